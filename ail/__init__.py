@@ -1,0 +1,46 @@
+"""A benchmark suite for adversarial imitation learning.
+
+The names below are the public interface. Each is imported on first use, so that `import ail`
+loads neither JAX nor MuJoCo.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from ail.errors import InputError, StorageError
+
+if TYPE_CHECKING:
+    from ail.envs.locomotion import make_env
+    from ail.runs.directory import load_weights
+    from ail.training.launch import run
+    from ail.training.policy import load_policy
+    from ail.training.setup import load_demos
+
+__version__ = "0.1.0"
+__all__ = [
+    "InputError",
+    "StorageError",
+    "load_demos",
+    "load_policy",
+    "load_weights",
+    "make_env",
+    "run",
+]
+
+_HOMES = {
+    "load_demos": "ail.training.setup",
+    "load_policy": "ail.training.policy",
+    "load_weights": "ail.runs.directory",
+    "make_env": "ail.envs.locomotion",
+    "run": "ail.training.launch",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'ail' has no attribute '{name}'")
+    return getattr(importlib.import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Figures from run directories. Nothing here imports JAX or MuJoCo."""

@@ -1,0 +1,33 @@
+"""`ail eval`."""
+
+import argparse
+import functools
+from typing import Any
+
+from ail.cli.options import add_roll_out_flags, check_roll_out_flags, describe
+
+
+def register(commands: Any) -> None:
+    """Add the command."""
+    summary = "play a trained policy's mode on fresh episodes, and print its score"
+    parser = commands.add_parser("eval", help=summary, description=summary)
+    add_roll_out_flags(parser, episodes=50)
+    parser.set_defaults(command=command)
+
+
+def command(options: argparse.Namespace) -> int:
+    """Evaluate the policy. Nothing is written."""
+    check_roll_out_flags(options)
+    from ail.envs.locomotion import make_env
+    from ail.training.evaluation import evaluate
+    from ail.training.policy import load_policy
+
+    policy = load_policy(options.run)
+    factory = functools.partial(make_env, policy.env)
+    found = evaluate(policy, factory, options.episodes, options.seed, during_run=False)
+    print(
+        f"{policy.env} at step {policy.step:,}: {describe(found.score, found.mean_return)} over "
+        f"{options.episodes} episodes; standard deviation of returns {found.return_deviation:,.0f}, "
+        f"mean length {found.length:,.0f}, falls {found.falls}"
+    )
+    return 0

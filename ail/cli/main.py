@@ -1,0 +1,52 @@
+"""Parse the command line, call the command, and turn errors into messages and exit codes."""
+
+import argparse
+import logging
+import signal
+import sys
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from ail import __version__
+from ail.cli import demos, evaluate, run
+from ail.errors import InputError, StorageError
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        # An abbreviation that works today would break when a later flag shares its start.
+        super().__init__(allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See `{self.prog} --help`.")
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(f"note: {record.getMessage()}", file=sys.stderr)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command. Exits 1 if a run diverged, 2 on bad input, and 128 + n on signal n."""
+    parser = _Parser(prog="ail", description="A benchmark suite for adversarial imitation learning.")
+    parser.add_argument("--version", action="version", version=f"ail {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in (run, evaluate, demos):
+        module.register(commands)
+
+    logger, notices = logging.getLogger("ail"), _Notices()
+    logger.addHandler(notices)
+    logger.propagate = False
+    try:
+        options = parser.parse_args(arguments)
+        return int(options.command(options))
+    except (InputError, StorageError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt as stop:
+        detail = f": {stop}. The same command carries on" if str(stop) else ""
+        print(f"Stopped{detail}.", file=sys.stderr)
+        return 128 + int(getattr(stop, "number", signal.SIGINT))
+    finally:
+        logger.removeHandler(notices)
+        logger.propagate = True

@@ -1,0 +1,31 @@
+"""Flags and wording that several commands share."""
+
+import argparse
+
+from ail.errors import InputError
+
+TASK_HELP = "hopper, halfcheetah, walker2d, ant or humanoid"
+
+
+def add_roll_out_flags(parser: argparse.ArgumentParser, episodes: int) -> None:
+    """Add the run to play, `--episodes` and `--seed`."""
+    parser.add_argument("run", metavar="RUN", help="a run directory or a policy file")
+    parser.add_argument(
+        "--episodes", type=int, default=episodes, metavar="N", help="default: %(default)s"
+    )
+    parser.add_argument("--seed", type=int, default=0, metavar="N", help="default: %(default)s")
+
+
+def check_roll_out_flags(options: argparse.Namespace) -> None:
+    """Refuse values of those flags that are out of range."""
+    if options.episodes < 1:
+        raise InputError(f"--episodes must be at least 1, not {options.episodes}.")
+    if not 0 <= options.seed < 2**32:
+        raise InputError(f"--seed must be from 0 to {2**32 - 1}, not {options.seed}.")
+
+
+def describe(score: float | None, mean_return: float) -> str:
+    """Word a score, always with its return beside it."""
+    if score is None:
+        return f"return {mean_return:,.0f}"
+    return f"score {score:.2f} (return {mean_return:,.0f})"

@@ -1,0 +1,63 @@
+"""Live progress: a bar on a terminal, and a plain line for each evaluation everywhere."""
+
+import datetime
+import time
+
+from rich import progress
+from rich.console import Console
+
+from ail.cli.options import describe
+from ail.training.loop import Progress
+
+_WINDOW_SECONDS = 90  # time left follows the pace of this long, evaluations included
+
+
+class Display:
+    """Shows `Progress` on standard error."""
+
+    def __init__(self) -> None:
+        self._bar = progress.Progress(
+            progress.TextColumn("{task.description}"),
+            progress.BarColumn(bar_width=None),
+            progress.TaskProgressColumn(),
+            progress.TextColumn("{task.fields[score]}"),
+            progress.TextColumn("{task.fields[left]}"),
+            console=Console(stderr=True, highlight=False, markup=False),
+            speed_estimate_period=_WINDOW_SECONDS,
+            refresh_per_second=2,
+            transient=True,
+            redirect_stdout=False,
+        )
+        self._task = self._bar.add_task("starting", total=None, score="", left="")
+        self._shown: Progress | None = None
+        self._shown_at = 0.0
+
+    def __enter__(self) -> "Display":
+        if self._bar.console.is_terminal:
+            self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar.console.is_terminal:
+            self._bar.stop()
+
+    def show(self, now: Progress) -> None:
+        """Take in where the run stands. Cheap enough to call on every iteration."""
+        last, row = self._shown, now.evaluation
+        new_phase = last is None or last.phase != now.phase
+        new_row = last is not None and row is not last.evaluation
+        if not (new_phase or new_row or time.monotonic() > self._shown_at + 0.25):
+            return
+        self._shown, self._shown_at = now, time.monotonic()
+        if last is None and now.done:
+            self._bar.console.print(f"Resuming {now.phase} at step {now.done:,}")
+        if new_phase:
+            self._bar.reset(self._task, total=now.total, completed=now.done, description=now.phase)
+        self._bar.update(self._task, completed=now.done)
+        seconds = self._bar.tasks[0].time_remaining
+        left = f"{datetime.timedelta(seconds=seconds)} left" if seconds else ""
+        score = describe(row["score"], row["return"]) if row else ""
+        self._bar.update(self._task, score=score, left=left)
+        if row and new_row:
+            line = f"step {row['step']:>9,}  {score}"
+            self._bar.console.print(line if self._bar.console.is_terminal else f"{line}  {left}".rstrip())

@@ -1,0 +1,1 @@
+"""Steps, their storage, and their encoding into the batches that networks see."""

@@ -1,0 +1,96 @@
+"""The one route from raw steps to network inputs, for expert and policy rows alike."""
+
+from typing import Literal, NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from ail.data.batch import Batch
+from ail.data.moments import Moments
+from ail.data.rows import FALLEN, STEP, Draw
+from ail.settings.fields import component, setting
+
+
+class Scales(NamedTuple):
+    """What encoding knows of the task: its observations' moments and its action bounds."""
+
+    moments: Moments
+    action_low: jax.Array
+    action_high: jax.Array
+
+    def to_task(self, action: jax.Array) -> jax.Array:
+        """Map an action from [-1, 1] to the task's units."""
+        low, high = self.action_low, self.action_high
+        return jnp.clip((high + low) / 2 + action * (high - low) / 2, low, high)
+
+    def from_task(self, action: jax.Array) -> jax.Array:
+        """Map an action to [-1, 1], clipping one out of bounds as the simulator does."""
+        low, high = self.action_low, self.action_high
+        return jnp.clip((action - (high + low) / 2) * 2 / (high - low), -1, 1)
+
+
+@component
+class Encoding:
+    """Observation normalisation and the absorbing state."""
+
+    normalisation: Literal["none", "fixed", "online"] = setting(
+        "fixed",
+        "Whose statistics standardise observations: the selected demonstrations' (fixed) or the "
+        "policy's (online).",
+        study="C55",
+    )
+    spread_floor: float = setting(
+        0.0, "Added to each column's standard deviation.", least=0, traced=True
+    )
+    clip: float | None = setting(None, "Bound on a normalised observation.", above=0)
+    columns: int | None = setting(
+        None, "Networks see only this many leading columns; all if none.", least=1
+    )
+    absorbing: bool = setting(True, "A fall leads to an absorbing state.", study="C32")
+    absorbing_distance: float = setting(
+        10.0,
+        "The absorbing state's indicator. Its other columns are the expert's mean, so near 0 it "
+        "looks expert and the agent learns to fall.",
+        above=0,
+        traced=True,
+    )
+
+    def observe(self, scales: Scales, observation: jax.Array) -> jax.Array:
+        """Return a real state as networks see it."""
+        moments = scales.moments
+        features = (observation - moments.mean) / moments.spread(self.spread_floor)
+        features = features[..., : self.columns]
+        if self.clip is not None:
+            features = jnp.clip(features, -self.clip, self.clip)
+        if self.absorbing:
+            features = jnp.concatenate([features, jnp.zeros_like(features[..., :1])], -1)
+        return features
+
+    def batch(self, scales: Scales, drawn: Draw, *, from_expert: bool) -> Batch:
+        """Encode drawn rows.
+
+        With the absorbing state, a fall leads there, and the row of the fallen observation stands
+        for the step from the absorbing state to itself. Without it, that row has no weight.
+        """
+        rows, successors, weight = drawn
+        is_step = rows.kind == STEP
+        falls = is_step & (successors.kind == FALLEN)
+        absorbing = (rows.kind == FALLEN) & self.absorbing
+        next_absorbing = absorbing | (falls & self.absorbing)
+
+        def state(observation: jax.Array, absorbed: jax.Array) -> jax.Array:
+            features = self.observe(scales, observation)
+            sink = jnp.zeros(features.shape[-1]).at[-1].set(self.absorbing_distance)
+            return jnp.where(absorbed[..., None], sink, features)
+
+        return Batch(
+            observation=state(rows.observation, absorbing),
+            action=jnp.where(is_step[..., None], scales.from_task(rows.action), 0),
+            reward=rows.reward,
+            next_observation=state(successors.observation, next_absorbing),
+            bootstrap=~falls | self.absorbing,
+            absorbing=absorbing,
+            next_absorbing=next_absorbing,
+            weight=weight * (is_step | absorbing),
+            from_expert=jnp.full(weight.shape, from_expert),
+        )

@@ -1,0 +1,75 @@
+"""The agent's own steps: a ring of rows for each environment, kept on the device."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from ail.data.rows import FALLEN, NOTHING, STEP, Draw, Rows, draw
+from ail.data.step import Step
+
+
+class Replay(NamedTuple):
+    """`cursor` counts each stream's finished rows: one a step, and one more an episode."""
+
+    rows: Rows
+    cursor: jax.Array
+
+    @staticmethod
+    def empty(streams: int, length: int, observation_size: int, action_size: int) -> "Replay":
+        """Return `streams` rings of `length` rows."""
+        rows = Rows(
+            observation=jnp.zeros((streams, length, observation_size), jnp.float32),
+            action=jnp.zeros((streams, length, action_size), jnp.float32),
+            reward=jnp.zeros((streams, length), jnp.float32),
+            kind=jnp.full((streams, length), NOTHING, jnp.int8),
+        )
+        return Replay(rows, jnp.zeros(streams, jnp.int32))
+
+    def insert(self, step: Step) -> "Replay":
+        """Write each step and its successor. The next step of the episode completes that row."""
+        streams, length = self.rows.kind.shape
+        here = Rows(
+            jnp.asarray(step.observation),
+            jnp.asarray(step.action),
+            jnp.asarray(step.reward),
+            jnp.full(streams, STEP, jnp.int8),
+        )
+        after = Rows(
+            jnp.asarray(step.next_observation),
+            jnp.zeros_like(here.action),
+            jnp.zeros_like(here.reward),
+            jnp.where(step.fell, FALLEN, NOTHING).astype(jnp.int8),
+        )
+        stream = jnp.arange(streams)[:, None]
+        time = (self.cursor[:, None] + jnp.arange(2)) % length
+        time = jnp.where(step.taken[:, None], time, length)  # out of range, so dropped
+        rows = jax.tree.map(
+            lambda column, *pair: column.at[stream, time].set(jnp.stack(pair, 1), mode="drop"),
+            self.rows,
+            here,
+            after,
+        )
+        return Replay(rows, self.cursor + step.taken + step.ended)
+
+    def sample(self, key: jax.Array, size: int) -> Draw:
+        """Draw rows uniformly. The few that start no transition get no weight when encoded."""
+        streams, length = self.rows.kind.shape
+        filled = jnp.minimum(self.cursor.max(), length)
+        time, stream = jnp.divmod(jax.random.randint(key, (size,), 0, filled * streams), streams)
+        return draw(self.rows, stream, time, jnp.ones(size))
+
+    def trimmed(self) -> "Replay":
+        """Return the replay without the rows that have never been written, to be stored."""
+        written = int(self.cursor.max()) + 1
+        return self._replace(rows=jax.tree.map(lambda column: column[:, :written], self.rows))
+
+    def padded(self, length: int) -> "Replay":
+        """Undo `trimmed`, on the host."""
+
+        def pad(column: jax.Array) -> np.ndarray:
+            missing = [(0, 0), (0, length - column.shape[1]), (0, 0)]
+            return np.pad(column, missing[: column.ndim], constant_values=NOTHING)
+
+        return self._replace(rows=jax.tree.map(pad, self.rows))

@@ -1,0 +1,37 @@
+"""The table of raw steps that both replay and the demonstrations are kept in."""
+
+from typing import NamedTuple
+
+import jax
+
+# What a row is. An episode of T transitions is T `STEP` rows and then its last observation.
+NOTHING = 0  # no transition starts here: a time limit, a step still to be taken, or an unused row
+STEP = 1  # a transition, whose successor is the next row
+FALLEN = 2  # the observation that a fall ended in
+
+
+class Rows(NamedTuple):
+    """Streams of consecutive steps, shaped [stream, time, ...], with each observation once."""
+
+    observation: jax.Array
+    action: jax.Array
+    reward: jax.Array
+    kind: jax.Array
+
+    def at(self, stream: jax.Array, time: jax.Array) -> "Rows":
+        """Return the rows at the given places. Time wraps around, as replay does."""
+        time = time % self.kind.shape[1]
+        return Rows(*(column.at[stream, time].get(mode="promise_in_bounds") for column in self))
+
+
+class Draw(NamedTuple):
+    """Sampled rows with their successors, still raw."""
+
+    rows: Rows
+    successors: Rows
+    weight: jax.Array
+
+
+def draw(rows: Rows, stream: jax.Array, time: jax.Array, weight: jax.Array) -> Draw:
+    """Return the transitions that start at the given places."""
+    return Draw(rows.at(stream, time), rows.at(stream, time + 1), weight)

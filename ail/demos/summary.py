@@ -1,0 +1,34 @@
+"""Describe demonstrations to a person."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ail.data.episode import Episode
+from ail.demos.selection import digest
+
+
+def summarise(episodes: Sequence[Episode]) -> str:
+    """Return a few aligned lines on the episodes' number, returns, lengths and shapes."""
+    lengths = [len(episode) for episode in episodes]
+    returns = [episode.total_reward for episode in episodes if episode.total_reward is not None]
+    falls = sum(episode.terminated for episode in episodes)
+    actions = np.concatenate([episode.actions for episode in episodes])
+    observations = episodes[0].observations
+    facts = {
+        "episodes": f"{len(episodes):,}, of which {falls:,} end in a fall",
+        "transitions": f"{sum(lengths):,}",
+        "return": _spread(returns) if returns else "not recorded",
+        "length": _spread(lengths),
+        "observation": f"{observations.shape[1:]} {observations.dtype}",
+        "action": f"{actions.shape[1:]} {actions.dtype}, {actions.min():.3g} to {actions.max():.3g}",
+        "sha256": digest(episodes),
+    }
+    return "\n".join(f"{name:<12} {fact}" for name, fact in facts.items())
+
+
+def _spread(values: Sequence[float]) -> str:
+    return (
+        f"mean {np.mean(values):,.1f}, standard deviation {np.std(values):,.1f}, "
+        f"from {min(values):,.0f} to {max(values):,.0f}"
+    )

@@ -1,0 +1,1 @@
+"""The locomotion tasks and their stepping in batches."""

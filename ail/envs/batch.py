@@ -1,0 +1,64 @@
+"""Step several environments together, each starting a new episode as soon as one ends."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ail.data.step import Step
+
+
+class EnvBatch:
+    """Gymnasium environments that also have `snapshot` and `restore`, one for each seed."""
+
+    def __init__(self, make_env: Callable[[], Any], seeds: Sequence[int]) -> None:
+        self._envs = [make_env() for _ in seeds]
+        starts = [env.reset(seed=seed)[0] for env, seed in zip(self._envs, seeds, strict=True)]
+        self.observations = np.array(starts, np.float32)
+        """What each environment's next action should be chosen from."""
+        self._lengths = [0] * len(seeds)
+        self._ended: list[int] = []
+
+    def step(self, actions: np.ndarray, count: int) -> Step:
+        """Step the first `count` environments. The others' rows are marked as not taken."""
+        size = len(self._envs)
+        step = Step(
+            observation=self.observations,
+            action=actions,
+            reward=np.zeros(size, np.float32),
+            next_observation=self.observations.copy(),
+            fell=np.zeros(size, bool),
+            ended=np.zeros(size, bool),
+            taken=np.arange(size) < count,
+        )
+        for i, env in enumerate(self._envs[:count]):
+            step.next_observation[i], step.reward[i], fell, timed_out, _ = env.step(actions[i])
+            step.fell[i], step.ended[i] = fell, fell or timed_out
+            self._lengths[i] += 1
+        self.observations = step.next_observation.copy()
+        for i in np.flatnonzero(step.ended).tolist():
+            self.observations[i] = self._envs[i].reset()[0]
+            self._ended.append(self._lengths[i])
+            self._lengths[i] = 0
+        return step
+
+    def pop_episode_lengths(self) -> list[int]:
+        """Return the lengths of the episodes that ended since the last call."""
+        lengths, self._ended = self._ended, []
+        return lengths
+
+    def snapshot(self) -> dict[str, Any]:
+        """Return the batch's whole state as JSON values."""
+        return {
+            "envs": [env.snapshot() for env in self._envs],
+            "observations": self.observations.tolist(),
+            "lengths": list(self._lengths),
+            "ended": list(self._ended),
+        }
+
+    def restore(self, snapshot: dict[str, Any]) -> None:
+        """Return to a `snapshot`."""
+        for env, saved in zip(self._envs, snapshot["envs"], strict=True):
+            env.restore(saved)
+        self.observations = np.array(snapshot["observations"], np.float32)
+        self._lengths, self._ended = list(snapshot["lengths"]), list(snapshot["ended"])

@@ -1,0 +1,115 @@
+"""The locomotion tasks as Gymnasium environments whose whole state can be saved."""
+
+from typing import Any
+
+import gymnasium
+import mujoco
+import numpy as np
+
+from ail.envs.physics import build_model
+from ail.envs.tasks import TASKS, TIME_LIMIT, task_name
+
+_INTEGRATION = mujoco.mjtState.mjSTATE_INTEGRATION
+
+
+def make_env(name: str) -> "Locomotion":
+    """Return the task `name` as a Gymnasium environment, in the task's own action units."""
+    return Locomotion(task_name(name))
+
+
+class Locomotion(gymnasium.Env[np.ndarray, np.ndarray]):
+    """One of the five tasks, on the physics that the study's datasets were recorded under."""
+
+    time_limit = TIME_LIMIT
+
+    def __init__(self, name: str) -> None:
+        self.task = TASKS[name]
+        self.model = build_model(self.task.model_file)
+        self.data = mujoco.MjData(self.model)
+        self.dt = self.model.opt.timestep * self.task.frame_skip
+        # These are views into the simulator, taken once because each look-up costs a microsecond.
+        self._qpos, self._qvel, self._ctrl = self.data.qpos, self.data.qvel, self.data.ctrl
+        self._tail = [
+            *(getattr(self.data, field).reshape(-1) for field in self.task.observed_fields),
+            np.zeros(self.task.contact_columns),
+        ]
+        self._elapsed = 0
+        self.set_state(self.model.qpos0, np.zeros(self.model.nv))
+        low, high = self.model.actuator_ctrlrange.T.astype(np.float32)
+        self.action_space = gymnasium.spaces.Box(low, high)
+        self.observation_space = gymnasium.spaces.Box(
+            -np.inf, np.inf, self._observe().shape, np.float64
+        )
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        """Start an episode near the model's resting pose."""
+        super().reset(seed=seed)
+        mujoco.mj_resetData(self.model, self.data)
+        noise, random = self.task.reset_noise, self.np_random
+        qpos = self.model.qpos0 + random.uniform(-noise, noise, self.model.nq)
+        if self.task.normal_reset_velocity:
+            qvel = noise * random.standard_normal(self.model.nv)
+        else:
+            qvel = random.uniform(-noise, noise, self.model.nv)
+        self.set_state(qpos, qvel)
+        self._elapsed = 0
+        return self._observe(), {}
+
+    def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        """Apply `action` for one control step."""
+        if np.shape(action) != self._ctrl.shape:
+            raise ValueError(f"an action has shape {self._ctrl.shape}, not {np.shape(action)}")
+        task, before = self.task, self._x
+        self._ctrl[:] = action
+        # No `mj_forward` follows: the recorded rewards and observations read the derived fields
+        # as `mj_step` leaves them.
+        mujoco.mj_step(self.model, self.data, task.frame_skip)
+        self._x = self._forward_position()
+        self._elapsed += 1
+        reward = (
+            task.speed_weight * (self._x - before) / self.dt
+            + task.alive_bonus
+            - task.control_cost * float(self._ctrl.dot(self._ctrl))
+        )
+        fell = not task.stands(self._qpos, self._qvel)
+        return self._observe(), reward, fell, self._elapsed >= self.time_limit, {}
+
+    def set_state(self, qpos: np.ndarray, qvel: np.ndarray) -> None:
+        """Put the body at the given positions and velocities."""
+        self._qpos[:] = qpos
+        self._qvel[:] = qvel
+        mujoco.mj_forward(self.model, self.data)
+        self._x = self._forward_position()
+
+    def snapshot(self) -> dict[str, Any]:
+        """Return, as JSON values, all that the coming steps and resets depend on."""
+        physics = np.empty(mujoco.mj_stateSize(self.model, _INTEGRATION))
+        mujoco.mj_getState(self.model, self.data, physics, _INTEGRATION)
+        return {
+            "physics": physics.tolist(),
+            "x": self._x,
+            "elapsed": self._elapsed,
+            "generator": self.np_random.bit_generator.state,
+        }
+
+    def restore(self, snapshot: dict[str, Any]) -> None:
+        """Return to a `snapshot`."""
+        mujoco.mj_setState(self.model, self.data, np.array(snapshot["physics"]), _INTEGRATION)
+        self._x, self._elapsed = snapshot["x"], snapshot["elapsed"]
+        self.np_random.bit_generator.state = snapshot["generator"]
+
+    def _forward_position(self) -> float:
+        if self.task.speed_of == "root":
+            return float(self._qpos[0])
+        if self.task.speed_of == "torso":
+            return float(self.data.xpos[1, 0])
+        masses = self.model.body_mass
+        return float(masses @ self.data.xipos[:, 0] / masses.sum())
+
+    def _observe(self) -> np.ndarray:
+        velocity, clip = self._qvel, self.task.velocity_clip
+        if clip is not None:
+            velocity = np.minimum(np.maximum(velocity, -clip), clip)
+        return np.concatenate([self._qpos[self.task.hidden_positions :], velocity, *self._tail])

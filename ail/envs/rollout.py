@@ -1,0 +1,59 @@
+"""Play whole episodes side by side."""
+
+import dataclasses
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ail.data.episode import Episode
+
+_SIDE_BY_SIDE = 50  # bounds the simulators held in memory
+
+
+@dataclasses.dataclass
+class RollOut:
+    """One episode as it was played."""
+
+    observations: list[np.ndarray]
+    actions: list[np.ndarray] = dataclasses.field(default_factory=list)
+    rewards: list[float] = dataclasses.field(default_factory=list)
+    fell: bool = False
+
+    @property
+    def total_reward(self) -> float:
+        """The undiscounted return."""
+        return float(sum(self.rewards))
+
+    def to_episode(self) -> Episode:
+        """Return the roll-out as a demonstration, in float32 like the study's."""
+        columns = (self.observations, self.actions, self.rewards)
+        observations, actions, rewards = (np.array(column, np.float32) for column in columns)
+        return Episode(observations, actions, rewards, self.fell)
+
+
+def roll_out(
+    make_env: Callable[[], Any], act: Callable[[np.ndarray], np.ndarray], seeds: Sequence[int]
+) -> Iterator[RollOut]:
+    """Yield one episode from each seed, played to its end, so short ones are not favoured.
+
+    `act` maps a batch of observations to actions. The batch keeps its size as episodes end.
+    """
+    for first in range(0, len(seeds), _SIDE_BY_SIDE):
+        group = seeds[first : first + _SIDE_BY_SIDE]
+        envs = [make_env() for _ in group]
+        starts = [env.reset(seed=seed)[0] for env, seed in zip(envs, group, strict=True)]
+        observations = np.array(starts, np.float32)
+        runs = [RollOut([start.copy()]) for start in observations]
+        playing = list(range(len(envs)))
+        while playing:
+            actions = act(observations)
+            for i in list(playing):
+                observations[i], reward, fell, timed_out, _ = envs[i].step(actions[i])
+                runs[i].observations.append(observations[i].copy())
+                runs[i].actions.append(actions[i])
+                runs[i].rewards.append(reward)
+                if fell or timed_out:
+                    runs[i].fell = bool(fell)
+                    playing.remove(i)
+        yield from runs

@@ -1,0 +1,66 @@
+"""Reading and writing that a kill, a full disk or a damaged file cannot turn into lost work."""
+
+import contextlib
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from ail.errors import InputError, StorageError
+
+
+@contextlib.contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Report a failure to write `path` as a `StorageError`."""
+    try:
+        yield
+    except StorageError:
+        raise
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno else error
+        raise StorageError(
+            f"cannot write {path}: {reason}. Nothing already saved is lost: free some space or "
+            "put the path right, then repeat the command."
+        ) from None
+
+
+def partial_path(path: Path) -> Path:
+    """Return where `path` is written until it is whole."""
+    return path.with_name(f".{path.name}.partial")
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Open a file that takes the place of `path` only once it is wholly on disk."""
+    partial = partial_path(path)
+    with writing(path):
+        try:
+            with partial.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def open_npz(path: Path) -> Iterator["np.lib.npyio.NpzFile"]:
+    """Open a NumPy archive without unpickling, and report any damage met while reading it."""
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+            yield archive
+    except InputError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+        raise InputError(
+            f"{path} is cut short, damaged or not a .npz archive ({error}). Copy or save it again."
+        ) from None
+    except ValueError as error:
+        raise InputError(f"cannot read {path}: {error}. Save plain arrays of numbers.") from None
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from None

@@ -1,0 +1,1 @@
+"""Flax modules. Every layer is named by hand, because weights are stored under those names."""

@@ -1,0 +1,36 @@
+"""The multi-layer perceptron that every network here is made of."""
+
+from collections.abc import Callable
+from typing import Any
+
+import flax.linen as nn
+import jax
+
+Params = Any
+
+ACTIVATIONS: dict[str, Callable[[jax.Array], jax.Array]] = {
+    "relu": jax.nn.relu,
+    "tanh": jax.nn.tanh,
+}
+
+
+class MLP(nn.Module):
+    """`depth` hidden layers of `width` units, then a linear layer of `outputs` units."""
+
+    depth: int
+    width: int
+    outputs: int
+    activation: str = "relu"
+    layer_norm: bool = False
+    output_scale: float = 1.0
+
+    @nn.compact
+    def __call__(self, x: jax.Array) -> jax.Array:
+        """Map [..., inputs] to [..., outputs]."""
+        for layer in range(self.depth):
+            x = nn.Dense(self.width, name=f"hidden_{layer}")(x)
+            if self.layer_norm:
+                x = nn.LayerNorm(name=f"norm_{layer}")(x)
+            x = ACTIVATIONS[self.activation](x)
+        init = nn.initializers.variance_scaling(self.output_scale**2, "fan_in", "truncated_normal")
+        return nn.Dense(self.outputs, kernel_init=init, name="output")(x)

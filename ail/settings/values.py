@@ -1,0 +1,78 @@
+"""Turn one value, as a person typed it, into the type and range that its setting declares."""
+
+import math
+import numbers
+import operator
+import os
+import typing
+from typing import Any, Literal
+
+from ail.errors import InputError, unknown
+from ail.settings.fields import Setting
+
+_SWITCHES = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
+_BOUNDS = (
+    ("above", "above", operator.gt),
+    ("least", "at least", operator.ge),
+    ("below", "below", operator.lt),
+    ("most", "at most", operator.le),
+)
+
+
+def is_none(value: Any) -> bool:
+    """Whether `value` is one of the spellings of "nothing"."""
+    return value is None or (isinstance(value, str) and value.lower() in ("none", "null", "~", ""))
+
+
+def convert(key: str, value: Any, kind: Any, setting: Setting) -> Any:
+    """Return `value` as a `kind` within the bounds of `setting`, or raise `InputError`."""
+    if type(None) in typing.get_args(kind):
+        if is_none(value):
+            return None
+        (kind,) = set(typing.get_args(kind)) - {type(None)}
+    if typing.get_origin(kind) is Literal:
+        return _choice(key, value, typing.get_args(kind))
+    if setting.among is not None:
+        return _choice(key, value, tuple(setting.among))
+    if kind is bool:
+        if str(value).lower() not in _SWITCHES:
+            raise InputError(f"{key} must be true or false, not {value!r}.")
+        return _SWITCHES[str(value).lower()]
+    if kind is str:
+        if not isinstance(value, str | os.PathLike) or not str(value):
+            raise InputError(f"{key} must be a name or a path, not {value!r}.")
+        return os.fspath(value)
+    number = _number(key, value, whole=kind is int)
+    _check_bounds(key, number, setting)
+    return number
+
+
+def _choice(key: str, value: Any, choices: tuple[str, ...]) -> str:
+    name = "none" if is_none(value) else str(value)
+    if name.lower() not in choices:
+        raise unknown(key, name, choices)
+    return name.lower()
+
+
+def _number(key: str, value: Any, *, whole: bool) -> float:
+    error = InputError(f"{key} must be a {'whole' if whole else 'finite'} number, not {value!r}.")
+    if isinstance(value, bool) or not isinstance(value, str | numbers.Real):
+        raise error
+    try:
+        number = float(value)
+    except (ValueError, OverflowError):
+        raise error from None
+    if not math.isfinite(number) or (whole and not number.is_integer()):
+        raise error
+    return int(number) if whole else number
+
+
+def _check_bounds(key: str, number: float, setting: Setting) -> None:
+    bounds = [
+        (words, holds, limit)
+        for name, words, holds in _BOUNDS
+        if (limit := getattr(setting, name)) is not None
+    ]
+    if not all(holds(number, limit) for _, holds, limit in bounds):
+        allowed = " and ".join(f"{words} {limit}" for words, _, limit in bounds)
+        raise InputError(f"{key} must be {allowed}, not {number}.")

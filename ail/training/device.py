@@ -1,0 +1,29 @@
+"""Choose where the compiled code runs."""
+
+import os
+from typing import Any
+
+import jax
+
+from ail.errors import InputError
+
+# Left to itself, XLA on a GPU picks its kernels by timing them and adds in any order, so that two
+# processes round differently and a resumed run would drift from an unbroken one.
+_REPEATABLE = "--xla_gpu_deterministic_ops"
+
+
+def find_device(name: str) -> Any:
+    """Return the first device of the named kind, or JAX's own choice for `auto`.
+
+    The settings made here take effect only if nothing in the process has used JAX yet.
+    """
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    if _REPEATABLE not in (flags := os.environ.get("XLA_FLAGS", "")):
+        os.environ["XLA_FLAGS"] = f"{flags} {_REPEATABLE}=true".strip()
+    try:
+        return jax.devices(None if name == "auto" else name)[0]
+    except RuntimeError:
+        remedy = "Install the `cuda` extra" if name == "gpu" else "Check JAX's installation"
+        raise InputError(
+            f"device is {name}, but JAX finds none. {remedy}, or set another device."
+        ) from None

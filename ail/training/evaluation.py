@@ -1,0 +1,60 @@
+"""Play a policy on the true reward, to evaluate it or to record it."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from ail.data.episode import Episode
+from ail.envs.rollout import RollOut, roll_out
+from ail.training.keys import Purpose, keys_at, reset_seeds
+from ail.training.policy import Policy
+
+
+class Evaluation(NamedTuple):
+    """Means over the episodes, and how they varied."""
+
+    mean_return: float
+    return_deviation: float
+    length: float
+    falls: int
+    score: float | None
+
+
+def evaluate(
+    policy: Policy, make_env: Callable[[], Any], episodes: int, seed: int, *, during_run: bool
+) -> Evaluation:
+    """Play the policy's mode. Later evaluations start from other states than a run's own."""
+    purpose = Purpose.EVALUATION_RESETS if during_run else Purpose.ROLL_OUT_RESETS
+    runs = _play(make_env, policy, reset_seeds(seed, purpose, policy.step, episodes))
+    returns, lengths, falls = np.array([(r.total_reward, len(r.rewards), r.fell) for r in runs]).T
+    mean = float(returns.mean())
+    score = policy.score_scale.score(mean)
+    return Evaluation(mean, float(returns.std()), float(lengths.mean()), int(falls.sum()), score)
+
+
+def record(policy: Policy, make_env: Callable[[], Any], episodes: int, seed: int) -> list[Episode]:
+    """Return the first `episodes` roll-outs of the stochastic policy, whatever becomes of them."""
+    steps, keys = itertools.count(), jax.jit(lambda step: keys_at(seed, step))
+
+    def sample(observations: np.ndarray) -> np.ndarray:
+        return policy(observations, keys(next(steps))[Purpose.ROLL_OUT_ACTIONS])
+
+    seeds = reset_seeds(seed, Purpose.ROLL_OUT_RESETS, 0, episodes)
+    return [run.to_episode() for run in _play(make_env, sample, seeds)]
+
+
+def _play(
+    make_env: Callable[[], Any], act: Callable[[np.ndarray], np.ndarray], seeds: Sequence[int]
+) -> Iterator[RollOut]:
+    return roll_out(make_env, lambda observations: finite(act(observations), "action"), seeds)
+
+
+def finite(values: Any, name: str) -> np.ndarray:
+    """Return `values` on the host, or raise `FloatingPointError` if any is NaN or infinite."""
+    array = np.asarray(values)
+    if not np.isfinite(array).all():
+        raise FloatingPointError(f"{name} is not finite")
+    return array

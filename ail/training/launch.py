@@ -1,0 +1,97 @@
+"""Start a run, resume it, or find it already ended."""
+
+import hashlib
+import json
+import os
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import jax
+
+from ail.errors import InputError
+from ail.runs.directory import RunDirectory
+from ail.runs.result import Result
+from ail.settings.tree import apply, differences, dump
+from ail.training.config import Config
+from ail.training.loop import Loop, Progress, check_same_demos
+from ail.training.presets import build_config
+from ail.training.setup import Setup, prepare
+
+PathLike = str | os.PathLike[str]
+
+
+def run(
+    env: str,
+    preset: PathLike = "fast",
+    *,
+    demos: PathLike | None = None,
+    seed: int | None = None,
+    steps: int | None = None,
+    out: PathLike | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> Result:
+    """Train an agent, or resume the same run in `out`, and return how it ended.
+
+    `settings` maps dotted keys to values, as `--set` does. Bad input raises `ail.InputError`
+    before anything is written.
+    """
+    flags = {"demos.source": demos, "seed": seed, "steps": steps}
+    return launch(env, preset, flags, [settings or {}], out, lambda _: None, time.monotonic())
+
+
+def launch(
+    env: str,
+    preset: PathLike,
+    flags: Mapping[str, Any],
+    changes: Sequence[Mapping[str, Any]],
+    out: PathLike | None,
+    show: Callable[[Progress], None],
+    started: float,
+) -> Result:
+    """Do what `run` does, reporting progress. A flag of None was not given."""
+    given = {key: value for key, value in flags.items() if value is not None}
+    config = build_config(env, os.fspath(preset), [given, *changes])
+    setup = prepare(config)
+    if out is None:
+        as_preset = config == build_config(env, os.fspath(preset), [{"seed": config.seed}])
+        out = _default_directory(setup.config, as_preset)
+    return train(setup, RunDirectory(out), show, started)
+
+
+def train(
+    setup: Setup, directory: RunDirectory, show: Callable[[Progress], None], started: float
+) -> Result:
+    """Carry a prepared run to its end. `started` is when, by `time.monotonic`, its start-up began."""
+    _has_run(directory, setup.config)  # a refusal must not leave even a lock file behind
+    with directory.lock(), jax.default_device(setup.device):
+        if not _has_run(directory, setup.config):
+            directory.write_config(dump(setup.config))
+        result = directory.read_result()
+        if result is None or result.status == "failed":
+            return Loop(setup, directory, started).run(show)
+        check_same_demos(result.demos_sha256, setup, directory)
+        directory.drop_checkpoint()
+        return result
+
+
+def _has_run(directory: RunDirectory, config: Config) -> bool:
+    """Return whether this run has been started in `directory`. Refuse if another one has."""
+    stored = directory.read_config()
+    if stored is None:
+        return False
+    if changed := differences(dump(apply(Config(), stored)), dump(config)):
+        raise InputError(
+            f"{directory.path} holds a run with other settings: {'; '.join(changed)}. Repeat its "
+            "settings to resume it, or choose another --out."
+        )
+    return True
+
+
+def _default_directory(config: Config, as_preset: bool) -> Path:
+    """Name a run so that the same command finds it again and a changed one does not."""
+    name = f"{config.env}-{config.method}-seed{config.seed}"
+    if not as_preset:
+        name += "-" + hashlib.sha256(json.dumps(dump(config)).encode()).hexdigest()[:6]
+    return Path("runs") / name

@@ -1,0 +1,62 @@
+"""Build a run's settings from a preset and the changes made on top of it."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from ail.envs.tasks import task_name
+from ail.errors import InputError, unknown
+from ail.runs.formats import check_version
+from ail.settings.files import read_yaml
+from ail.settings.tree import apply
+from ail.training.config import Config
+
+# A wheel carries `configs` inside the package; a checkout has it beside the package.
+_PACKAGE = Path(__file__).parents[1]
+_PRESETS = (_PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent) / "configs/presets"
+
+
+def preset_names() -> list[str]:
+    """Return the names of the presets that ship with the package."""
+    return sorted(path.stem for path in _PRESETS.glob("*.yaml"))
+
+
+def build_config(env: str, preset: str, changes: Iterable[Mapping[str, Any]] = ()) -> Config:
+    """Return the defaults, overlaid with `preset`, its section for `env`, and each change."""
+    env = task_name(env)
+    config = apply(_load(_find(preset, Path()), env, ()), {"env": env})
+    for change in changes:
+        config = apply(config, change)
+    if config.env != env:
+        raise InputError("the task is not a setting to change. Name it with --env.")
+    return config
+
+
+def _find(preset: str, folder: Path) -> Path:
+    if preset.lower() in preset_names():
+        return _PRESETS / f"{preset.lower()}.yaml"
+    path = folder / Path(preset).expanduser()
+    if not (path.suffix or path.exists() or Path(preset).parent.name):
+        raise unknown("preset", preset, preset_names())
+    return path
+
+
+def _load(path: Path, env: str, children: tuple[Path, ...]) -> Config:
+    if path.resolve() in children:
+        raise InputError(f"{path} extends itself. Remove one `extends` from the circle.")
+    changes = read_yaml(path)
+    if "format_version" in changes:
+        check_version("config", changes.pop("format_version"), path)
+    config = Config()
+    if parent := changes.pop("extends", None):
+        config = _load(_find(str(parent), path.parent), env, (*children, path.resolve()))
+    tasks = changes.pop("tasks", None) or {}
+    try:
+        config = apply(config, {"method": path.stem, **changes})
+        if not isinstance(tasks, dict):
+            raise InputError("`tasks` must map the names of tasks to their settings.")
+        # Every task's section is checked, whichever is in use.
+        by_task = {task_name(name): apply(config, own) for name, own in tasks.items()}
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return by_task.get(env, config)

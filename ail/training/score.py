@@ -1,0 +1,71 @@
+"""The score: a return on the scale from a random policy's, 0, to the expert's, 1."""
+
+import logging
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ail.data.episode import Episode
+from ail.envs.rollout import roll_out
+
+log = logging.getLogger(__name__)
+
+RANDOM_EPISODES = 50
+
+
+class ScoreScale(NamedTuple):
+    """The scale's two ends, or None for both where a score would mean nothing."""
+
+    random_return: float | None = None
+    expert_return: float | None = None
+
+    def score(self, value: float) -> float | None:
+        """Return the score of a return."""
+        if self.random_return is None or self.expert_return is None:
+            return None
+        return (value - self.random_return) / (self.expert_return - self.random_return)
+
+
+def measure_scale(make_env: Callable[[], Any], episodes: Sequence[Episode]) -> ScoreScale:
+    """Measure both ends: on the whole demonstration set, and with the same random policy always."""
+    env = make_env()
+    expert = _expert_return(episodes, env.time_limit)
+    if expert is None:
+        return ScoreScale()
+    space, generator = env.action_space, np.random.default_rng(0)
+
+    def act(observations: np.ndarray) -> np.ndarray:
+        return generator.uniform(space.low, space.high, (len(observations), *space.shape))
+
+    returns = [run.total_reward for run in roll_out(make_env, act, range(RANDOM_EPISODES))]
+    random = float(np.mean(returns))
+    if not expert - random > max(np.std(returns), 0.05 * abs(random)):
+        log.warning(
+            "the score is left empty: the expert's return, %.1f, is not clearly above a random "
+            "policy's, %.1f.",
+            *(expert, random),
+        )
+        return ScoreScale()
+    return ScoreScale(random, expert)
+
+
+def _expert_return(episodes: Sequence[Episode], time_limit: int) -> float | None:
+    """Return the mean over whole episodes: a fragment's return would inflate every score."""
+    if any(episode.rewards is None for episode in episodes):
+        log.warning("the score is left empty: the demonstrations have no rewards.")
+        return None
+    # A file without final observations leaves an episode one step short of the limit.
+    whole = [
+        episode.total_reward or 0.0
+        for episode in episodes
+        if len(episode) <= time_limit and (episode.terminated or len(episode) >= time_limit - 1)
+    ]
+    why = f"end neither in a fall nor at the task's limit of {time_limit} steps"
+    if not whole:
+        log.warning("the score is left empty: the demonstrations %s.", why)
+        return None
+    if len(whole) < len(episodes):
+        left_out = len(episodes) - len(whole)
+        log.warning("the expert's return leaves out %d episodes that %s.", left_out, why)
+    return float(np.mean(whole))

@@ -1,0 +1,66 @@
+"""Load and check all that a run needs, before it writes anything."""
+
+import dataclasses
+import functools
+import os
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from ail.data.episode import Episode
+from ail.demos import selection
+from ail.demos.checks import check_fit
+from ail.demos.sources import BUNDLED, canonical, read_source
+from ail.envs.locomotion import make_env
+from ail.envs.tasks import task_name
+from ail.errors import InputError
+from ail.settings.tree import apply
+from ail.training.config import Config
+from ail.training.device import find_device
+from ail.training.score import ScoreScale, measure_scale
+
+
+class Setup(NamedTuple):
+    """A run that is ready to start. No setting in `config` is left to be worked out."""
+
+    config: Config
+    device: Any
+    make_env: Callable[[], Any]
+    chosen: list[tuple[Episode, range]]
+    demos_sha256: str | None
+    score_scale: ScoreScale
+
+
+def load_demos(source: str | os.PathLike[str] = BUNDLED, env: str | None = None) -> list[Episode]:
+    """Return every episode of `source`, whole. Given a task, check that they fit it."""
+    source, task = os.fspath(source), None if env is None else task_name(env)
+    episodes = read_source(source, task)
+    if task is not None:
+        check_fit(episodes, source, task, make_env(task))
+    return episodes
+
+
+def prepare(config: Config) -> Setup:
+    """Return the run that `config` describes, or raise `InputError`."""
+    config.check()
+    device = find_device(config.device)
+    factory = functools.partial(make_env, config.env)
+    (size,) = factory().observation_space.shape or ()
+    if (config.observations.columns or 0) > size:
+        raise InputError(f"observations.columns must be at most {size} on {config.env}.")
+    config = apply(config, {"eval.every": config.eval.every or max(1, -(-config.steps // 10))})
+    demos = config.demos
+    if demos.source is None:
+        return Setup(config, device, factory, [], None, ScoreScale())
+
+    episodes = load_demos(demos.source, config.env)
+    as_study = demos.source == BUNDLED
+    trajectories = demos.trajectories or (selection.STUDY_TRAJECTORIES if as_study else len(episodes))
+    stride = demos.stride or (selection.STUDY_STRIDE if as_study else 1)
+    seed = config.seed if demos.seed is None else demos.seed
+    chosen = selection.select(episodes, trajectories, stride, seed)
+    demos = dataclasses.replace(
+        demos, source=canonical(demos.source), trajectories=trajectories, stride=stride, seed=seed
+    )
+    config = dataclasses.replace(config, demos=demos)
+    scale = measure_scale(factory, episodes)
+    return Setup(config, device, factory, chosen, selection.digest(episodes), scale)

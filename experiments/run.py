@@ -1,0 +1,8 @@
+"""Train one agent: `python experiments/run.py --env hopper`. The same as `ail run`."""
+
+import sys
+
+from ail.cli.main import main
+
+if __name__ == "__main__":
+    sys.exit(main(["run", *sys.argv[1:]]))
