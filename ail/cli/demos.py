@@ -18,7 +18,11 @@ def register(commands: Any) -> None:
     summary = "describe demonstrations"
     parser = actions.add_parser("info", help=summary, description=summary)
     parser.add_argument(
-        "source", nargs="?", default="bundled", metavar="SOURCE", help="bundled (the default) or a path"
+        "source",
+        nargs="?",
+        default="bundled",
+        metavar="SOURCE",
+        help="bundled (the default) or a path",
     )
     parser.add_argument("--env", help=f"the task that they should fit: {TASK_HELP}")
     parser.set_defaults(command=info)

@@ -27,7 +27,7 @@ def command(options: argparse.Namespace) -> int:
     found = evaluate(policy, factory, options.episodes, options.seed, during_run=False)
     print(
         f"{policy.env} at step {policy.step:,}: {describe(found.score, found.mean_return)} over "
-        f"{options.episodes} episodes; standard deviation of returns {found.return_deviation:,.0f}, "
+        f"{options.episodes} episodes; standard deviation {found.return_deviation:,.0f}, "
         f"mean length {found.length:,.0f}, falls {found.falls}"
     )
     return 0

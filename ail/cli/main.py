@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -28,7 +29,9 @@ class _Notices(logging.Handler):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command. Exits 1 if a run diverged, 2 on bad input, and 128 + n on signal n."""
-    parser = _Parser(prog="ail", description="A benchmark suite for adversarial imitation learning.")
+    parser = _Parser(
+        prog="ail", description="A benchmark suite for adversarial imitation learning."
+    )
     parser.add_argument("--version", action="version", version=f"ail {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in (run, evaluate, demos):
@@ -39,7 +42,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     logger.propagate = False
     try:
         options = parser.parse_args(arguments)
-        return int(options.command(options))
+        code = int(options.command(options))
+        sys.stdout.flush()
+        return code
+    except BrokenPipeError:  # as under `| head`; Python would complain again when it exits
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except (InputError, StorageError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2

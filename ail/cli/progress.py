@@ -60,4 +60,6 @@ class Display:
         self._bar.update(self._task, score=score, left=left)
         if row and new_row:
             line = f"step {row['step']:>9,}  {score}"
-            self._bar.console.print(line if self._bar.console.is_terminal else f"{line}  {left}".rstrip())
+            self._bar.console.print(
+                line if self._bar.console.is_terminal else f"{line}  {left}".rstrip()
+            )

@@ -12,10 +12,10 @@ from ail.data.rows import FALLEN, NOTHING, STEP, Draw, Rows, draw
 
 
 class ExpertData(NamedTuple):
-    """One stream of `rows`, of which those at `index` are drawn, each with its `weight`."""
+    """One stream of `rows`, of which those at `used` are drawn, each with its `weight`."""
 
     rows: Rows
-    index: jax.Array
+    used: jax.Array
     weight: jax.Array
 
     @staticmethod
@@ -26,31 +26,31 @@ class ExpertData(NamedTuple):
         go through, it weighs 1 / stride. The rewards are left out, so that they cannot leak.
         """
         observations, actions, kinds = [], [], []
-        index: list[int] = []
+        used: list[int] = []
         weight: list[float] = []
         start = 0
         for episode, times in chosen:
             observations.append(episode.observations)
             actions.append(np.pad(episode.actions, [(0, 1), (0, 0)]))
             kinds += [STEP] * len(episode) + [FALLEN if episode.terminated else NOTHING]
-            index += [start + time for time in times]
+            used += [start + time for time in times]
             weight += [1.0] * len(times)
             if episode.terminated:
-                index.append(start + len(episode))
+                used.append(start + len(episode))
                 weight.append(1 / times.step)
             start += len(episode) + 1
         rows = Rows(
-            observation=np.concatenate(observations, dtype=np.float32)[None],
-            action=np.concatenate(actions, dtype=np.float32)[None],
-            reward=np.zeros((1, start), np.float32),
-            kind=np.array([kinds], np.int8),
+            observation=jnp.asarray(np.concatenate(observations, dtype=np.float32)[None]),
+            action=jnp.asarray(np.concatenate(actions, dtype=np.float32)[None]),
+            reward=jnp.zeros((1, start)),
+            kind=jnp.asarray(np.array([kinds], np.int8)),
         )
-        return jax.device_put(ExpertData(rows, np.int32(index), np.float32(weight)))
+        return ExpertData(rows, jnp.asarray(np.array(used)), jnp.asarray(np.array(weight)))
 
     def take(self, picks: jax.Array) -> Draw:
         """Return the rows in use with the given numbers."""
-        return draw(self.rows, jnp.zeros_like(picks), self.index[picks], self.weight[picks])
+        return draw(self.rows, jnp.zeros_like(picks), self.used[picks], self.weight[picks])
 
     def sample(self, key: jax.Array, size: int) -> Draw:
         """Draw rows uniformly from those in use."""
-        return self.take(jax.random.randint(key, (size,), 0, len(self.index)))
+        return self.take(jax.random.randint(key, (size,), 0, len(self.used)))

@@ -36,10 +36,14 @@ def read_npz(path: Path) -> list[Episode]:
         seen = observations[start:stop]
         if successors is not None:
             seen = np.concatenate([seen, successors[stop - 1 : stop]])
+        if len(seen) == 1:
+            continue  # its only action was the last
         taken = slice(start, start + len(seen) - 1)
         rewards = columns["rewards"][taken] if "rewards" in columns else None
         with numbered(path, number):
             episodes.append(Episode(seen, columns["actions"][taken], rewards, bool(fell[stop - 1])))
+    if not episodes:
+        raise InputError(f"{path} holds no whole transition. Save next_observations too.")
     return episodes
 
 
@@ -50,7 +54,9 @@ def _read_columns(path: Path) -> dict[str, np.ndarray]:
                 f"{path} lacks {', '.join(missing)}; it holds {', '.join(archive) or 'nothing'}. "
                 f"Save {', '.join(_REQUIRED)} and, where known, {', '.join(_OPTIONAL)}."
             )
-        columns = {name: np.asarray(archive[name]) for name in _REQUIRED + _OPTIONAL if name in archive}
+        columns = {
+            name: np.asarray(archive[name]) for name in _REQUIRED + _OPTIONAL if name in archive
+        }
 
     def refuse(problem: str) -> InputError:
         return InputError(f"{path}: {problem}. Save a row of numbers for each transition.")

@@ -14,6 +14,7 @@ def summarise(episodes: Sequence[Episode]) -> str:
     returns = [episode.total_reward for episode in episodes if episode.total_reward is not None]
     falls = sum(episode.terminated for episode in episodes)
     actions = np.concatenate([episode.actions for episode in episodes])
+    low, high = actions.min(), actions.max()
     observations = episodes[0].observations
     facts = {
         "episodes": f"{len(episodes):,}, of which {falls:,} end in a fall",
@@ -21,7 +22,7 @@ def summarise(episodes: Sequence[Episode]) -> str:
         "return": _spread(returns) if returns else "not recorded",
         "length": _spread(lengths),
         "observation": f"{observations.shape[1:]} {observations.dtype}",
-        "action": f"{actions.shape[1:]} {actions.dtype}, {actions.min():.3g} to {actions.max():.3g}",
+        "action": f"{actions.shape[1:]} {actions.dtype}, from {low:.3g} to {high:.3g}",
         "sha256": digest(episodes),
     }
     return "\n".join(f"{name:<12} {fact}" for name, fact in facts.items())

@@ -34,6 +34,7 @@ class Locomotion(gymnasium.Env[np.ndarray, np.ndarray]):
             np.zeros(self.task.contact_columns),
         ]
         self._elapsed = 0
+        self._x = 0.0  # how far forward the body was when last measured
         self.set_state(self.model.qpos0, np.zeros(self.model.nv))
         low, high = self.model.actuator_ctrlrange.T.astype(np.float32)
         self.action_space = gymnasium.spaces.Box(low, high)

@@ -28,7 +28,9 @@ class Discriminator(RewardSource):
 
     learns: ClassVar[bool] = True
 
-    function: str = setting("airl", "Turns a logit into a reward.", among=REWARD_FUNCTIONS, study="C30")
+    function: str = setting(
+        "airl", "Turns a logit into a reward.", among=REWARD_FUNCTIONS, study="C30"
+    )
     depth: int = setting(1, "Hidden layers.", least=1, study="C36")
     width: int = setting(64, "Units in each of them.", least=1, study="C37")
     activation: str = setting("relu", "After each of them.", among=ACTIVATIONS, study="C38")
@@ -53,7 +55,12 @@ class Discriminator(RewardSource):
         return jnp.concatenate([batch.observation, batch.action], -1)
 
     def loss(
-        self, params: Params, state: DiscriminatorState, expert: Batch, policy: Batch, key: jax.Array
+        self,
+        params: Params,
+        state: DiscriminatorState,
+        expert: Batch,
+        policy: Batch,
+        key: jax.Array,
     ) -> tuple[jax.Array, Metrics]:
         """Return the cross-entropy, with both sides weighing the same, plus the penalties."""
         params = self._constrained(params, state)

@@ -72,7 +72,7 @@ class Agent:
         moments = Moments.empty(self.replay_shape[-1])
         if self.encoding.normalisation == "fixed":
             assert self.expert is not None
-            rows = self.expert.take(jnp.arange(len(self.expert.index))).rows
+            rows = self.expert.take(jnp.arange(len(self.expert.used))).rows
             moments = moments.add(rows.observation, rows.kind == STEP)
         scales = Scales(moments, self.action_low, self.action_high)
         replay = Replay.empty(*self.replay_shape, len(self.action_low))
@@ -113,7 +113,9 @@ class Agent:
         """Store `step`, make the updates that are due, and choose actions for `observation`."""
         state = state._replace(replay=state.replay.insert(step))
         if self.encoding.normalisation == "online":
-            moments = state.scales.moments.add(jnp.asarray(step.observation), jnp.asarray(step.taken))
+            moments = state.scales.moments.add(
+                jnp.asarray(step.observation), jnp.asarray(step.taken)
+            )
             state = state._replace(scales=state.scales._replace(moments=moments))
 
         # Replay stays out of what the loop carries, so that no update can copy it.

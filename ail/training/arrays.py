@@ -20,5 +20,4 @@ def to_named(tree: Any) -> dict[str, np.ndarray]:
 
 def from_named(like: T, arrays: Mapping[str, np.ndarray]) -> T:
     """Return a tree with the structure of `like` and the leaves of `arrays`."""
-    tree: T = jax.tree.map_with_path(lambda path, _: arrays[_name(path)], like)
-    return tree
+    return jax.tree.map_with_path(lambda path, _: arrays[_name(path)], like)

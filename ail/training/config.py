@@ -35,9 +35,7 @@ class Config:
     env: str = setting("hopper", "The task.", among=TASKS)
     method: str = setting("custom", "A label for the run: its preset's name unless set.")
     seed: int = setting(0, "Of everything random.", least=0, most=MAX_SEED)
-    steps: int = setting(
-        1_000_000, "Transitions, over all environments.", least=0, most=MAX_STEPS
-    )
+    steps: int = setting(1_000_000, "Transitions, over all environments.", least=0, most=MAX_STEPS)
     device: Literal["auto", "cpu", "gpu", "tpu"] = setting(
         "auto", "Where updates run. A named one never falls back."
     )

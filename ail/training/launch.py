@@ -63,7 +63,7 @@ def launch(
 def train(
     setup: Setup, directory: RunDirectory, show: Callable[[Progress], None], started: float
 ) -> Result:
-    """Carry a prepared run to its end. `started` is when, by `time.monotonic`, its start-up began."""
+    """Carry a prepared run to its end. Its start-up began at `started`, by `time.monotonic`."""
     _has_run(directory, setup.config)  # a refusal must not leave even a lock file behind
     with directory.lock(), jax.default_device(setup.device):
         if not _has_run(directory, setup.config):

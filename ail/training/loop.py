@@ -93,7 +93,9 @@ class Loop:
 
         if passed(config.log.every) or last:
             updates = config.updates_by(trainer.step)
-            self._log("metrics", {"step": trainer.step, "updates": updates, **trainer.pop_metrics()})
+            self._log(
+                "metrics", {"step": trainer.step, "updates": updates, **trainer.pop_metrics()}
+            )
         if passed(config.eval.every) or last:
             self._evaluate()
         if passed(config.checkpoint.every) and not last:

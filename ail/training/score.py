@@ -40,7 +40,7 @@ def measure_scale(make_env: Callable[[], Any], episodes: Sequence[Episode]) -> S
 
     returns = [run.total_reward for run in roll_out(make_env, act, range(RANDOM_EPISODES))]
     random = float(np.mean(returns))
-    if not expert - random > max(np.std(returns), 0.05 * abs(random)):
+    if not expert - random > max(float(np.std(returns)), 0.05 * abs(random)):
         log.warning(
             "the score is left empty: the expert's return, %.1f, is not clearly above a random "
             "policy's, %.1f.",

@@ -54,7 +54,9 @@ def prepare(config: Config) -> Setup:
 
     episodes = load_demos(demos.source, config.env)
     as_study = demos.source == BUNDLED
-    trajectories = demos.trajectories or (selection.STUDY_TRAJECTORIES if as_study else len(episodes))
+    trajectories = demos.trajectories or (
+        selection.STUDY_TRAJECTORIES if as_study else len(episodes)
+    )
     stride = demos.stride or (selection.STUDY_STRIDE if as_study else 1)
     seed = config.seed if demos.seed is None else demos.seed
     chosen = selection.select(episodes, trajectories, stride, seed)

@@ -1,0 +1,8 @@
+# A control: `fast`'s policy, trained by cloning alone. It never steps the environment.
+extends: fast
+steps: 0
+reward: constant
+replay:
+  ratio: 0
+pretrain:
+  steps: 20000

@@ -1,0 +1,47 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+# Set before JAX is imported, here and in the processes that tests start.
+os.environ["JAX_PLATFORMS"] = "cpu"
+
+settings.register_profile("ail", derandomize=True, max_examples=50, deadline=None, database=None)
+settings.load_profile("ail")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def compilation_cache(tmp_path_factory):
+    """Compile each program once, however many processes run it."""
+    import jax
+
+    folder = str(tmp_path_factory.mktemp("compiled"))
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = folder
+    os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.2"
+    jax.config.update("jax_compilation_cache_dir", folder)
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
+
+
+@pytest.fixture(scope="session")
+def samples():
+    """The folder of real files written by other people's software."""
+    if not os.environ.get("AIL_TEST_DATA"):
+        pytest.skip("AIL_TEST_DATA does not name a folder of sample datasets")
+    return Path(os.environ["AIL_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def unbroken(tmp_path_factory):
+    """A short finished run, which tests read and never change."""
+    import ail
+    from tests.helpers import SHORT_RUN
+
+    return ail.run("hopper", out=tmp_path_factory.mktemp("unbroken"), settings=SHORT_RUN).directory
+
+
+@pytest.fixture
+def finished(unbroken, tmp_path):
+    """A copy of that run, to do anything with."""
+    return shutil.copytree(unbroken, tmp_path / "finished")

@@ -1,0 +1,63 @@
+import collections
+
+import jax
+import numpy as np
+import pytest
+
+from ail.data.encoding import Encoding
+from ail.data.replay import Replay
+from ail.envs.batch import EnvBatch
+from tests.helpers import Counter, plain_scales
+
+insert = jax.jit(Replay.insert)
+
+
+def fill(length, steps):
+    """One environment times out, one falls, and one does both in turn."""
+    falls = iter([None, 1, 2])
+    envs = EnvBatch(lambda: Counter(next(falls)), [0, 1, 2])
+    replay = Replay.empty(3, length, 1, 1)
+    for _ in range(steps):
+        replay = insert(replay, envs.step(envs.observations / 10, 3))
+    return replay
+
+
+def sample(replay, absorbing, size=2000):
+    drawn = replay.sample(jax.random.key(0), size)
+    batch = Encoding(absorbing=absorbing).batch(plain_scales(1, 1), drawn, from_expert=False)
+    return jax.tree.map(lambda column: np.asarray(column)[np.asarray(batch.weight) > 0], batch)
+
+
+@pytest.mark.parametrize("length", [2, 7, 100])
+@pytest.mark.parametrize("steps", [1, 5, 23, 24])
+def test_no_transition_spans_a_reset_or_the_rings_seam(length, steps):
+    batch = sample(fill(length, steps), absorbing=False)
+    assert len(batch.weight) > 200
+    np.testing.assert_array_equal(batch.next_observation, batch.observation + 1)
+    np.testing.assert_allclose(batch.action, batch.observation / 10, atol=1e-7)
+    assert set(batch.next_observation[~batch.bootstrap].ravel()) <= {3}
+
+
+def test_every_transition_and_one_absorbing_row_a_fall_are_equally_likely():
+    batch = sample(fill(100, 15), absorbing=True, size=100_000)
+    kinds = np.where(batch.absorbing, -1, batch.observation[:, 0])
+    found = collections.Counter(kinds.tolist())
+    # Episodes of lengths 5, 5, 5; five times 3; and 5, 3, 5 with 2 steps of a fourth.
+    wanted = {0: 12, 1: 12, 2: 11, 3: 5, 4: 5, -1: 6}
+    assert found.keys() == wanted.keys()
+    for kind, rows in wanted.items():
+        assert found[kind] / len(kinds) == pytest.approx(rows / 51, abs=0.005)
+
+
+def test_an_environment_that_sat_out_stores_nothing():
+    step = EnvBatch(Counter, [0, 1]).step(np.zeros((2, 1), np.float32), 1)
+    replay = insert(Replay.empty(2, 4, 1, 1), step)
+    assert replay.cursor.tolist() == [1, 0]
+    assert replay.rows.kind.tolist() == [[1, 0, 0, 0], [0, 0, 0, 0]]
+
+
+@pytest.mark.parametrize(("length", "stored"), [(100, 14), (7, 7)])
+def test_trimming_drops_only_unwritten_rows(length, stored):
+    replay = fill(length, 10)
+    assert replay.trimmed().rows.kind.shape == (3, stored)
+    jax.tree.map(np.testing.assert_array_equal, replay.trimmed().padded(length), replay)

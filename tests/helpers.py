@@ -1,0 +1,140 @@
+"""Probe environments with known answers, and float64 NumPy versions of the networks."""
+
+import gymnasium
+import jax.numpy as jnp
+import numpy as np
+
+from ail.data.batch import Batch
+from ail.data.clock import Clock
+from ail.data.encoding import Scales
+from ail.data.episode import Episode
+from ail.data.moments import Moments
+from ail.runs.directory import RunDirectory
+
+SHORT_RUN = {
+    "steps": 1205,
+    "replay.start": 100,
+    "replay.batch_size": 16,
+    "replay.ratio": 16,
+    "pretrain.steps": 600,
+    "learner.policy_width": 16,
+    "learner.critic_width": 16,
+    "eval.every": 400,
+    "eval.episodes": 2,
+    "checkpoint.every": 300,
+    "log.every": 200,
+}
+START = Clock(jnp.int32(0), jnp.float32(0))
+
+
+def short_command(out, **changes):
+    settings = {**SHORT_RUN, **changes}
+    flags = [part for key, value in settings.items() for part in ("--set", f"{key}={value}")]
+    return ["run", "--env", "hopper", "--out", str(out), *flags]
+
+
+def outcome(path):
+    """Return all that a run leaves and that does not depend on the clock."""
+    run = RunDirectory(path)
+    return {
+        "weights": {name: array.tobytes() for name, array in run.read_weights().items()},
+        "evaluations": [{**row, "train_seconds": None} for row in run.read_log("evaluations")],
+        "metrics": run.read_log("metrics"),
+    }
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+class Counter(gymnasium.Env):
+    """Counts its steps, in one array that it reuses. Every `fall_every`th episode falls at 3."""
+
+    time_limit = 5
+    observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (1,))
+
+    def __init__(self, fall_every=None, pay=lambda action: 1.0, bounds=(-1, 1)):
+        self.action_space = gymnasium.spaces.Box(*bounds, (1,))
+        self.fall_every, self.pay = fall_every, pay
+        self.count = np.zeros(1, np.float32)
+        self.episodes = self.steps = 0
+
+    def reset(self, *, seed=None, options=None):
+        self.count[:] = 0
+        self.episodes += 1
+        return self.count, {}
+
+    def step(self, action):
+        self.count += 1
+        self.steps += 1
+        falls = self.fall_every is not None and self.episodes % self.fall_every == 0
+        fell = falls and self.count[0] == 3
+        return self.count, self.pay(action[0]), fell, self.count[0] == self.time_limit, {}
+
+
+def make_episode(length, terminated=False, seed=0, sizes=(11, 3), dtype=np.float32):
+    random = np.random.default_rng(seed)
+    return Episode(
+        random.normal(size=(length + 1, sizes[0])).astype(dtype),
+        random.uniform(-1, 1, (length, sizes[1])).astype(dtype),
+        random.uniform(1, 5, length).astype(dtype),
+        terminated,
+    )
+
+
+def flat(episodes):
+    """Return episodes as the columns of a flat archive."""
+    last = np.concatenate([np.arange(len(e)) == len(e) - 1 for e in episodes])
+    fell = np.concatenate([np.full(len(e), e.terminated) for e in episodes])
+    return {
+        "observations": np.concatenate([e.observations[:-1] for e in episodes]),
+        "actions": np.concatenate([e.actions for e in episodes]),
+        "rewards": np.concatenate([e.rewards for e in episodes]),
+        "next_observations": np.concatenate([e.observations[1:] for e in episodes]),
+        "terminals": last & fell,
+        "timeouts": last & ~fell,
+    }
+
+
+def assert_same_columns(found, wanted):
+    assert set(found) == set(wanted)
+    for name in wanted:
+        np.testing.assert_array_equal(found[name], wanted[name], name, strict=True)
+
+
+def plain_scales(observations, actions, low=-1.0, high=1.0):
+    return Scales(Moments.empty(observations), jnp.full(actions, low), jnp.full(actions, high))
+
+
+def make_batch(seed=0):
+    """Six rows: plain, a fall into the absorbing state, that state, a bare fall, padding, plain."""
+    random = np.random.default_rng(seed)
+    return Batch(
+        observation=random.normal(size=(6, 3)).astype(np.float32),
+        action=random.uniform(-1, 1, (6, 2)).astype(np.float32),
+        reward=random.normal(size=6).astype(np.float32),
+        next_observation=random.normal(size=(6, 3)).astype(np.float32),
+        bootstrap=np.array([1, 1, 1, 0, 1, 1], bool),
+        absorbing=np.array([0, 0, 1, 0, 0, 0], bool),
+        next_absorbing=np.array([0, 1, 1, 0, 0, 0], bool),
+        weight=np.array([1, 1, 0.05, 1, 0, 1], np.float32),
+        from_expert=np.array([0, 1, 1, 0, 0, 1], bool),
+    )
+
+
+def softplus(x):
+    return np.logaddexp(0, x)
+
+
+def mlp(params, *inputs):
+    """Apply a ReLU network in float64."""
+    x = np.concatenate(inputs, -1, dtype=np.float64)
+    for i in range(sum(name.startswith("hidden") for name in params)):
+        x = x @ np.asarray(params[f"hidden_{i}"]["kernel"]) + np.asarray(
+            params[f"hidden_{i}"]["bias"]
+        )
+        if norm := params.get(f"norm_{i}"):
+            x = (x - x.mean(-1, keepdims=True)) / np.sqrt(x.var(-1, keepdims=True) + 1e-6)
+            x = x * np.asarray(norm["scale"]) + np.asarray(norm["bias"])
+        x = np.maximum(x, 0)
+    return x @ np.asarray(params["output"]["kernel"]) + np.asarray(params["output"]["bias"])

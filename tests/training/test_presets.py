@@ -1,0 +1,103 @@
+import dataclasses
+
+import pytest
+
+import ail
+from ail.envs.tasks import TASKS
+from ail.rewards.fixed import ConstantReward
+from ail.rewards.regularisers import SpectralNorm
+from ail.settings.tree import apply, dump
+from ail.training.config import Config
+from ail.training.presets import build_config, preset_names
+
+
+def from_file(tmp_path, content, env="hopper"):
+    (tmp_path / "mine.yaml").write_bytes(
+        content if isinstance(content, bytes) else content.encode()
+    )
+    return build_config(env, str(tmp_path / "mine.yaml"))
+
+
+@pytest.mark.parametrize("env", TASKS)
+@pytest.mark.parametrize("preset", preset_names())
+def test_every_preset_is_sound_and_survives_being_written_out(preset, env, caplog):
+    config = build_config(env, preset)
+    config.check()
+    assert not caplog.text
+    assert (config.env, config.method) == (env, preset)
+    assert apply(Config(), dump(config)) == config
+
+
+def test_best_is_the_studys():
+    best = build_config("hopper", "best")
+    sac, reward, replay = best.learner, best.reward, best.replay
+    assert (sac.policy_depth, sac.policy_width, sac.critic_depth, sac.critic_width) == (2, 256) * 2
+    assert (sac.discount, sac.target_entropy, sac.learning_rate, sac.tau) == (
+        0.97,
+        -0.5,
+        3e-4,
+        0.01,
+    )
+    assert (sac.layer_norm, sac.decay, sac.policy_every, sac.cloning_weight) == (False, 0, 1, 0)
+    assert (reward.function, reward.depth, reward.width) == ("airl", 1, 64)
+    assert (reward.learning_rate, reward.regularisers) == (3e-5, (SpectralNorm(),))
+    assert dataclasses.astuple(replay) == (10_000, 3_000_000, 256, 256, None)
+    assert dataclasses.astuple(best.pretrain) == (100_000, 1e-4, 256)
+    assert (best.observations.absorbing, best.observations.normalisation) == (True, "fixed")
+    assert (best.steps, best.combined_updates, best.eval.episodes) == (1_000_000, 8, 50)
+
+
+@pytest.mark.parametrize("env", TASKS)
+def test_constant_is_fast_with_only_the_reward_changed(env):
+    fast = build_config(env, "fast")
+    wanted = dataclasses.replace(fast, method="constant", reward=ConstantReward())
+    assert build_config(env, "constant") == wanted
+
+
+def test_updates_fall_due_by_the_replay_ratio_in_whole_groups():
+    config = apply(Config(), {"replay": {"start": 100, "ratio": 64}, "combined_updates": 8})
+    steps = (0, 100, 131, 132, 163, 164, 1100)
+    assert [config.updates_by(step) for step in steps] == [0, 0, 0, 8, 8, 16, 248]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_yaml_as_people_type_it(encoding, tmp_path):
+    lines = [
+        "extends: best",
+        "steps: 1e5",
+        "seed: 010",
+        "learner.learning_rate: 1e-3",
+        "observations: {absorbing: Off, clip: None, normalisation: none}",
+        "eval:",
+        "  # episodes: 3",
+    ]
+    config = from_file(tmp_path, "\r\n".join(lines).encode(encoding))
+    assert (config.steps, config.seed, config.learner.learning_rate) == (100_000, 10, 0.001)
+    assert (config.observations.absorbing, config.observations.normalisation) == (False, "none")
+    assert (config.method, config.pretrain.steps, config.eval.episodes) == ("mine", 100_000, 50)
+
+
+def test_a_tasks_section_applies_to_that_task(tmp_path):
+    content = "steps: 5\ntasks:\n  Ant:\n    steps: 7"
+    assert [from_file(tmp_path, content, env).steps for env in ("hopper", "ant")] == [5, 7]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "holds no settings"),
+        ("- steps", "holds no settings"),
+        ("steps: 1\nsteps: 2", "line 2: 'steps' is given twice"),
+        ("steps: 1\n\tseed: 2", "not valid YAML at line 2"),
+        (b"method: caf\xe9", "Save it as UTF-8"),
+        ("step: 1", r"mine.yaml: unknown setting 'step'. Did you mean 'steps'\?"),
+        ("extends: mine.yaml", "extends itself"),
+        ("extends: fastest", "unknown preset 'fastest'"),
+        ("tasks: {ant: {steps: -1}}", "steps must be at least 0"),
+        ("tasks: {aunt: {steps: 1}}", "unknown task 'aunt'"),
+        ("steps: !!python/object/apply:os.getpid []", "steps must be a whole number"),
+    ],
+)
+def test_a_bad_file_is_refused_by_name(content, message, tmp_path):
+    with pytest.raises(ail.InputError, match=message):
+        from_file(tmp_path, content)

@@ -1,0 +1,181 @@
+import json
+import subprocess
+import sys
+
+import jax
+import numpy as np
+import pytest
+import yaml
+
+import ail
+from ail.runs.directory import RunDirectory
+from ail.training.tally import Tally
+from ail.training.trainer import Trainer
+from tests.helpers import SHORT_RUN, contents, flat, mlp, outcome
+
+
+def short_run(out, **changes):
+    return ail.run("hopper", out=out, settings={**SHORT_RUN, **changes})
+
+
+def test_a_finished_run_holds_its_files_and_no_replay(unbroken):
+    assert {path.name for path in unbroken.glob("[!.]*")} == {
+        "config.yaml",
+        "curve.png",
+        "evaluations.jsonl",
+        "metrics.jsonl",
+        "policy.npz",
+        "result.json",
+        "weights.npz",
+    }
+    assert (unbroken / "curve.png").read_bytes().startswith(b"\x89PNG")
+    weights = ail.load_weights(unbroken)
+    networks = {"policy", "critic", "target_critic", "discriminator", "log_temperature"}
+    assert {name.split("/")[0] for name in weights} == networks
+    assert weights["critic/q2/hidden_0/kernel"].shape == (11 + 1 + 3, 16)
+
+
+def test_the_result_agrees_with_the_logs_and_the_demonstrations(unbroken):
+    result = json.loads((unbroken / "result.json").read_text())
+    rows = RunDirectory(unbroken).read_log("evaluations")
+    assert [row["step"] for row in rows] == [400, 800, 1200, 1205]
+    assert list(rows[0]) == ["step", "return", "length", "score", "train_seconds"]
+    assert (result["format_version"], result["status"], result["steps"]) == (1, "finished", 1205)
+    expert = np.mean([episode.rewards.sum() for episode in ail.load_demos(env="hopper")])
+    random = result["random_return"]
+    assert 10 < random < 25
+    scores = [(row["return"] - random) / (expert - random) for row in rows]
+    assert [row["score"] for row in rows] == pytest.approx(scores)
+    assert result["final_score"] == pytest.approx(scores[-1])
+    assert result["average_score"] == pytest.approx(np.mean(scores))
+    assert result["final_return"] == rows[-1]["return"]
+
+
+def test_metrics(unbroken):
+    row = RunDirectory(unbroken).read_log("metrics")[2]
+    assert (row["step"], row["updates"]) == (600, 500)
+    assert row["reward_min"] < row["reward_mean"] < row["reward_max"]
+    assert 0 <= row["discriminator_accuracy"] <= 1
+    assert {"critic_loss", "policy_loss", "q", "temperature", "episode_length"} < set(row)
+
+
+def test_a_tally_takes_means_and_extremes():
+    tally = Tally.empty(["a", "a_min", "a_max"])
+    assert tally.read() == {}
+    for value in (-1.0, -4.0, -1.0):
+        tally = tally.add(dict.fromkeys(tally.totals, value))
+    assert tally.read() == {"a": -2, "a_min": -4, "a_max": -1}
+
+
+def test_the_stored_settings_are_resolved_and_repeat_the_run(unbroken, tmp_path):
+    config = yaml.safe_load((unbroken / "config.yaml").read_text())
+    assert config["demos"] == {"source": "bundled", "trajectories": 11, "stride": 20, "seed": 0}
+    ail.run("Hopper", preset=unbroken / "config.yaml", out=tmp_path)
+    assert outcome(tmp_path) == outcome(unbroken)
+    assert (tmp_path / "config.yaml").read_text() == (unbroken / "config.yaml").read_text()
+
+
+def test_evaluating_logging_and_checkpointing_change_nothing_else(unbroken, tmp_path):
+    short_run(tmp_path, **{"eval.every": 170, "log.every": 30, "checkpoint.every": 10**6})
+    assert outcome(tmp_path)["weights"] == outcome(unbroken)["weights"]
+    assert outcome(tmp_path)["evaluations"][-1] == outcome(unbroken)["evaluations"][-1]
+
+
+def test_a_finished_run_is_reported_and_left_as_it_is(finished):
+    before = contents(finished)
+    assert short_run(finished) == RunDirectory(finished).read_result()
+    assert contents(finished) == before
+
+
+def test_other_settings_are_refused_by_name(finished):
+    before = contents(finished)
+    with pytest.raises(ail.InputError, match=r"learner\.tau was 0\.01 and is now 0\.5"):
+        short_run(finished, **{"learner.tau": 0.5})
+    with pytest.raises(ail.InputError, match="reward was discriminator and is now constant"):
+        short_run(finished, reward="constant")
+    assert contents(finished) == before
+
+
+@pytest.mark.parametrize("name", ["config.yaml", "policy.npz"])
+def test_somebody_elses_files_are_not_overwritten(name, tmp_path):
+    (tmp_path / name).write_text("mine: true")
+    with pytest.raises(ail.InputError, match=name):
+        short_run(tmp_path)
+    assert contents(tmp_path) == {tmp_path / name: b"mine: true"}
+
+
+def test_a_newer_format_is_refused(finished):
+    path = finished / "result.json"
+    path.write_text(path.read_text().replace('"format_version": 1', '"format_version": 99'))
+    with pytest.raises(ail.InputError, match=r"format version 99.*Upgrade ail"):
+        short_run(finished)
+
+
+def fail_at(step, monkeypatch):
+    advance = Trainer.advance
+
+    def failing(trainer):
+        if trainer.step == step:
+            raise RuntimeError("the simulator broke")
+        advance(trainer)
+
+    monkeypatch.setattr(Trainer, "advance", failing)
+
+
+@pytest.mark.parametrize("step", [0, 500, 1200])
+def test_a_crash_is_marked_failed_and_resumes_exactly(step, unbroken, tmp_path, monkeypatch):
+    fail_at(step, monkeypatch)
+    with pytest.raises(RuntimeError):
+        short_run(tmp_path)
+    result = RunDirectory(tmp_path).read_result()
+    assert (result.status, result.final_score) == ("failed", None)
+    assert "the simulator broke" in result.reason
+    monkeypatch.undo()
+    with (tmp_path / "metrics.jsonl").open("a") as log:
+        log.write('{"step": 12')
+    assert short_run(tmp_path).status == "finished"
+    assert outcome(tmp_path) == outcome(unbroken)
+
+
+def test_changed_demonstrations_are_not_resumed(tmp_path, monkeypatch):
+    episodes, path = ail.load_demos(env="hopper"), tmp_path / "demos.npz"
+    np.savez(path, **flat(episodes[:2]))
+    fail_at(0, monkeypatch)
+    with pytest.raises(RuntimeError):
+        short_run(tmp_path / "run", **{"demos.source": path})
+    stored = RunDirectory(tmp_path / "run").read_config()["demos"]
+    assert (stored["trajectories"], stored["stride"]) == (2, 1)
+    np.savez(path, **flat(episodes[2:4]))
+    with pytest.raises(ail.InputError, match="have changed"):
+        short_run(tmp_path / "run", **{"demos.source": path})
+
+
+def test_the_policy_acts_alike_from_raw_observations_in_a_new_process(unbroken):
+    observations = ail.load_demos(env="hopper")[0].observations[:50:10]
+    script = (
+        "import ail, json, sys; print(ail.load_policy(sys.argv[1])(json.load(sys.stdin)).tolist())"
+    )
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script, unbroken], input=json.dumps(observations.tolist()), text=True
+    )
+    stored = np.load(unbroken / "policy.npz", allow_pickle=False)
+    features = (observations - stored["normaliser/mean"]) / np.sqrt(stored["normaliser/variance"])
+    weights = ail.load_weights(unbroken)
+    params = {
+        layer: {part: weights[f"policy/{layer}/{part}"] for part in ("kernel", "bias")}
+        for layer in ("hidden_0", "hidden_1", "output")
+    }
+    wanted = np.tanh(mlp(params, features, np.zeros((5, 1)))[:, :3])
+    np.testing.assert_allclose(json.loads(printed), wanted, atol=1e-5)
+
+
+def test_a_policy_takes_one_observation_samples_by_key_and_checks_shapes(unbroken):
+    policy = ail.load_policy(unbroken / "policy.npz")
+    observation, key = ail.make_env("hopper").reset(seed=0)[0], jax.random.key(0)
+    assert policy(observation).shape == (3,)
+    assert (policy(observation, key) == policy(observation, key)).all()
+    assert (policy(observation, key) != policy(observation)).any()
+    with pytest.raises(ail.InputError, match=r"has 11 values.*shape \(17,\)"):
+        policy(np.zeros(17))
+    with pytest.raises(ail.InputError, match="not a policy file"):
+        ail.load_policy(unbroken / "weights.npz")

@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+
+from ail.data.episode import Episode
+from ail.training.score import ScoreScale, measure_scale
+from tests.helpers import Counter
+
+
+def episode(total, length=5, terminated=False):
+    rewards = None if total is None else np.full(length, total / length)
+    return Episode(np.zeros((length + 1, 1)), np.zeros((length, 1)), rewards, terminated)
+
+
+def test_the_scale_runs_from_a_random_policy_to_the_whole_set():
+    scale = measure_scale(Counter, [episode(30), episode(20, 2, terminated=True)])
+    assert scale == (5, 25)
+    assert [scale.score(value) for value in (5, 15, 35)] == [0, 0.5, 1.5]
+
+
+def test_the_random_policy_is_uniform_within_the_tasks_bounds():
+    scale = measure_scale(lambda: Counter(pay=float, bounds=(2, 4)), [episode(100)])
+    assert scale.random_return == pytest.approx(15, abs=0.6)
+
+
+def test_a_fragment_does_not_lower_the_experts_return(caplog):
+    assert measure_scale(Counter, [episode(30), episode(6, length=1)]).expert_return == 30
+    assert "leaves out 1 " in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("demonstration", "why"),
+    [
+        (episode(5.1), "not clearly above"),
+        (episode(-20), "not clearly above"),
+        (episode(None), "no rewards"),
+        (episode(50, length=2), "neither in a fall nor at the task's limit"),
+        (episode(50, length=9), "neither in a fall nor at the task's limit"),
+    ],
+)
+def test_a_meaningless_score_is_left_empty_with_a_notice(demonstration, why, caplog):
+    assert measure_scale(Counter, [demonstration]) == ScoreScale()
+    assert ScoreScale().score(10) is None
+    assert why in caplog.text

@@ -1,0 +1,175 @@
+"""Faults that users of other tools have hit, checked through the whole training step."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import ail
+from ail.data.episode import Episode
+from ail.data.expert import ExpertData
+from ail.data.rows import STEP, draw
+from ail.settings.tree import apply
+from ail.training.config import Config
+from ail.training.presets import build_config
+from ail.training.score import ScoreScale
+from ail.training.setup import prepare
+from ail.training.trainer import Trainer
+from tests.helpers import SHORT_RUN, START, Counter
+
+PROBE = {
+    "steps": 3000,
+    "replay": {"start": 0, "batch_size": 32, "ratio": 32},
+    "learner": {"policy_width": 16, "critic_width": 16, "learning_rate": 0.01, "decay": 1},
+    "learner.discount": 0.8,
+    "learner.tau": 0.1,
+}
+TRUE_REWARD = {
+    "reward": "task",
+    "observations": {"normalisation": "online", "absorbing": False},
+    "learner.initial_temperature": 1e-4,
+}
+
+
+def train(make_env, *changes, expert=None):
+    config = functools.reduce(apply, (PROBE, *changes), Config())
+    trainer = Trainer(config, make_env, expert)
+    while trainer.pretraining:
+        trainer.pretrain()
+    while trainer.step < config.steps:
+        trainer.advance()
+    return trainer
+
+
+def q_values(trainer, counts):
+    agent, state = trainer.agent, trainer.state
+    features = agent.encoding.observe(state.scales, jnp.float32(counts)[:, None])
+    action = agent.policy(state.learner.policy.params, features).mode()
+    return agent.learner.critic(state.learner.critic.params, features, action).mean(0)
+
+
+def counting_expert(action):
+    episode = Episode(np.arange(6.0)[:, None], np.full((5, 1), action), None, False)
+    return ExpertData.of([(episode, range(5))])
+
+
+def test_a_time_limit_is_not_a_fall():
+    class Blind(Counter):
+        def step(self, action):
+            return 0 * self.count, *super().step(action)[1:]
+
+    np.testing.assert_allclose(q_values(train(Blind, TRUE_REWARD), [0]), 1 / (1 - 0.8), rtol=0.02)
+
+
+def test_a_fall_ends_the_sum():
+    trainer = train(lambda: Counter(fall_every=1), TRUE_REWARD)
+    np.testing.assert_allclose(q_values(trainer, [0, 1, 2]), [2.44, 1.8, 1], rtol=0.02)
+
+
+def test_sac_finds_the_best_action_within_unusual_bounds():
+    def make_env():
+        return Counter(1, pay=lambda action: -((action - 3) ** 2), bounds=(0, 4))
+
+    policy = train(make_env, TRUE_REWARD).policy(ScoreScale())
+    np.testing.assert_allclose(policy([[0], [1], [2]]), 3, atol=0.15)
+
+
+def test_the_discriminator_alone_teaches_the_action_and_the_true_reward_cannot_leak():
+    def imitate(paid):
+        def make_env():
+            return Counter(pay=lambda action: paid, bounds=(-0.4, 0.4))
+
+        changes = {"reward.learning_rate": 0.003, "learner.initial_temperature": 0.01}
+        return train(make_env, changes, expert=counting_expert(0.2))
+
+    honest, poisoned = imitate(1.0), imitate(np.nan)
+    np.testing.assert_allclose(honest.policy(ScoreScale())(np.arange(5)[:, None]), 0.2, atol=0.05)
+    jax.tree.map(np.testing.assert_array_equal, honest.weights(), poisoned.weights())
+    assert honest.pop_metrics() == poisoned.pop_metrics()
+
+
+def test_cloning_alone_learns_the_action_in_the_tasks_units():
+    changes = {"steps": 0, "pretrain": {"steps": 700, "learning_rate": 0.01}}
+    trainer = train(lambda: Counter(bounds=(-0.4, 0.4)), changes, expert=counting_expert(0.2))
+    np.testing.assert_allclose(trainer.policy(ScoreScale())(np.arange(5)[:, None]), 0.2, atol=0.01)
+
+
+def test_steps_are_counted_exactly_and_replay_is_no_longer_than_the_run():
+    envs = []
+    trainer = train(lambda: envs.append(Counter()) or envs[-1], TRUE_REWARD, {"steps": 2995})
+    assert sum(env.steps for env in envs) == trainer.step == 2995
+    assert trainer.state.tally.updates == 2992
+    assert trainer.state.replay.rows.kind.shape == (8, 375)
+
+
+def started(task, *changes):
+    """Return a trainer that has taken some steps and made some updates."""
+    setup = prepare(build_config(task, "fast", [SHORT_RUN, *changes]))
+    trainer = Trainer(setup.config, setup.make_env, ExpertData.of(setup.chosen))
+    while trainer.step < 1000:
+        trainer.advance()
+    return trainer
+
+
+def test_a_policy_and_its_own_recording_give_the_discriminator_equal_inputs():
+    changes = {"steps": 800, "replay.start": 800, "observations.absorbing": True}
+    trainer = train(lambda: ail.make_env("humanoid"), TRUE_REWARD, changes)
+    agent, state = trainer.agent, trainer.state
+    rows = jax.tree.map(lambda column: np.asarray(column[0]), state.replay.rows)
+    end = int(np.argmax(rows.kind != STEP))
+    recording = Episode(rows.observation[: end + 1], rows.action[:end], None, terminated=True)
+    assert 0.2 < np.abs(recording.actions).max() <= np.float32(0.4)
+
+    time = jnp.arange(end + 1)
+    stored = draw(state.replay.rows, 0 * time, time, jnp.ones(end + 1))
+    recorded = ExpertData.of([(recording, range(end))]).take(time)
+    own = agent.encoding.batch(state.scales, stored, from_expert=False)
+    shown = agent.encoding.batch(state.scales, recorded, from_expert=True)
+    assert np.abs(own.action).max() > 0.5
+    source = Config().reward
+    np.testing.assert_array_equal(source.inputs(own), source.inputs(shown))
+    network = jax.jit(source.init)(jax.random.key(0), own)
+    np.testing.assert_array_equal(source.reward(network, own), source.reward(network, shown))
+
+
+def test_old_rows_are_relabelled_by_the_current_discriminator():
+    trainer = started("hopper", {"reward.function": "airl"})
+    before = trainer.state
+    network = before.reward.network
+    output = {**network.params["output"], "bias": network.params["output"]["bias"] + 3}
+    network = network._replace(params={**network.params, "output": output})
+    after = before._replace(reward=before.reward._replace(network=network))
+    mean_reward = jax.jit(lambda state: trainer.agent.update(state, START)[2]["reward_mean"])
+    assert mean_reward(after) - mean_reward(before) == pytest.approx(3, abs=0.05)
+
+
+@pytest.mark.parametrize("preset", ["fast", "best"])
+def test_the_absorbing_state_is_far_from_every_demonstration(preset):
+    setup = prepare(build_config("hopper", preset, [{"steps": 8}]))
+    trainer = Trainer(setup.config, setup.make_env, expert := ExpertData.of(setup.chosen))
+    drawn = expert.take(jnp.arange(len(expert.used)))
+    fallen = drawn._replace(rows=drawn.rows._replace(kind=0 * drawn.rows.kind + 2))
+    shown, sink = (
+        trainer.agent.encoding.batch(trainer.state.scales, rows, from_expert=True)
+        for rows in (drawn, fallen)
+    )
+    real = shown.observation[~shown.absorbing]
+    np.testing.assert_allclose(real.mean(0), 0, atol=1e-4)
+    assert np.linalg.norm(real - sink.observation[0], axis=1).min() >= 10
+
+
+def test_fixed_statistics_come_from_the_selected_rows_alone():
+    setup = prepare(build_config("hopper", "fast", [SHORT_RUN]))
+    moments = started("hopper").state.scales.moments
+    rows = np.concatenate([episode.observations[times] for episode, times in setup.chosen])
+    np.testing.assert_allclose(moments.mean, rows.mean(0), atol=1e-4)
+    np.testing.assert_allclose(moments.variance, rows.var(0), rtol=1e-3)
+
+
+def test_a_changed_rate_reuses_the_compiled_program():
+    first, second = started("hopper"), started("hopper", {"seed": 1, "learner.tau": 0.5})
+    assert jax.tree.structure(first.agent) == jax.tree.structure(second.agent)
+    name = "target_critic/q1/output/kernel"
+    assert not np.allclose(first.weights()[name], second.weights()[name])
