@@ -1,11 +1,11 @@
-# SAC on the task's true reward, which `ail expert` runs.
-steps: 400000
-envs: 10
-combined_updates: 10
+# SAC on the task's true reward, which `ail expert` runs. The networks are small and the updates
+# few, to reach a good return in the least time on one core.
+steps: 1000000
+envs: 20
+combined_updates: 1
 demos:
   source: none
-reward:
-  name: task
+reward: task
 observations:
   normalisation: online
   spread_floor: 0.05
@@ -14,9 +14,9 @@ observations:
 replay:
   start: 5000
   batch_size: 128
-  ratio: 128
+  ratio: 64
 learner:
-  policy_width: 64
+  policy_width: 128
   critic_width: 128
   layer_norm: true
   discount: 0.99
@@ -30,3 +30,23 @@ checkpoint:
   every: 50000
 log:
   every: 5000
+
+tasks:
+  # At the settings above Hopper runs faster, but its sampled actions make it fall.
+  hopper:
+    steps: 400000
+    envs: 10
+    combined_updates: 10
+    replay: {ratio: 128}
+    learner: {policy_width: 64, discount: 0.993, target_entropy: -1, tau: 0.02}
+  halfcheetah:
+    steps: 800000
+  walker2d:
+    learner: {discount: 0.993, target_entropy: -1, tau: 0.02}
+  ant:
+    observations: {columns: 27}  # the rest are zero
+    learner: {target_entropy: -1, initial_temperature: 0.05}
+  humanoid:
+    steps: 2000000
+    observations: {columns: 45}  # positions and velocities
+    learner: {initial_temperature: 0.05}
