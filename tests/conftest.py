@@ -7,6 +7,7 @@ from hypothesis import settings
 
 # Set before JAX is imported, here and in the processes that tests start.
 os.environ["JAX_PLATFORMS"] = "cpu"
+os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0"  # tests mostly wait for compiling
 
 settings.register_profile("ail", derandomize=True, max_examples=50, deadline=None, database=None)
 settings.load_profile("ail")

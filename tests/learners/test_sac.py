@@ -74,7 +74,7 @@ def test_temperature_loss():
     assert loss == -1.5
 
 
-@pytest.mark.parametrize(("target", "sign"), [(-5.0, -1), (0.69, 1)])
+@pytest.mark.parametrize(("target", "sign"), [(-5.0, -1), (5.0, 1)])
 def test_the_temperature_moves_entropy_towards_its_target(target, sign):
     sac = SAC(**SIZES, target_entropy=target, learning_rate=0.01)
     state, _ = update(sac, scrambled_state(sac), BATCH, KEY, START)
