@@ -1,5 +1,6 @@
 import os
 import shutil
+import socket
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,8 @@ from hypothesis import settings
 # Set before JAX is imported, here and in the processes that tests start.
 os.environ["JAX_PLATFORMS"] = "cpu"
 os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0"  # tests mostly wait for compiling
+# No test may reach the real address, even by mistake.
+os.environ["AIL_MIRROR"] = "not an address"
 
 settings.register_profile("ail", derandomize=True, max_examples=50, deadline=None, database=None)
 settings.load_profile("ail")
@@ -23,6 +26,22 @@ def compilation_cache(tmp_path_factory):
     os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.2"
     jax.config.update("jax_compilation_cache_dir", folder)
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
+
+
+@pytest.fixture(autouse=True)
+def only_loopback(monkeypatch):
+    """Fail a test in which anything looks up another host, as TFDS is apt to."""
+    look_up, strays = socket.getaddrinfo, []
+
+    def guarded(host, *arguments, **options):
+        if host != "127.0.0.1":
+            strays.append(host)
+            raise socket.gaierror("tests use no network")
+        return look_up(host, *arguments, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", guarded)
+    yield
+    assert not strays
 
 
 @pytest.fixture(scope="session")

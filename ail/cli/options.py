@@ -4,6 +4,7 @@ import argparse
 
 from ail.errors import InputError
 
+SOURCE_HELP = "bundled, official, tfds:NAME/CONFIG or a path"
 TASK_HELP = "hopper, halfcheetah, walker2d, ant or humanoid"
 
 

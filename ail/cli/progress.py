@@ -4,9 +4,9 @@ import datetime
 import time
 
 from rich import progress
-from rich.console import Console
 
 from ail.cli.options import describe
+from ail.terminal import CONSOLE
 from ail.training.loop import Progress
 
 _WINDOW_SECONDS = 90  # time left follows the pace of this long, evaluations included
@@ -22,7 +22,7 @@ class Display:
             progress.TaskProgressColumn(),
             progress.TextColumn("{task.fields[score]}"),
             progress.TextColumn("{task.fields[left]}"),
-            console=Console(stderr=True, highlight=False, markup=False),
+            console=CONSOLE,
             speed_estimate_period=_WINDOW_SECONDS,
             refresh_per_second=2,
             transient=True,
@@ -33,12 +33,12 @@ class Display:
         self._shown_at = 0.0
 
     def __enter__(self) -> "Display":
-        if self._bar.console.is_terminal:
+        if CONSOLE.is_terminal:
             self._bar.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._bar.console.is_terminal:
+        if CONSOLE.is_terminal:
             self._bar.stop()
 
     def show(self, now: Progress) -> None:
@@ -50,7 +50,7 @@ class Display:
             return
         self._shown, self._shown_at = now, time.monotonic()
         if last is None and now.done:
-            self._bar.console.print(f"Resuming {now.phase} at step {now.done:,}")
+            CONSOLE.print(f"Resuming {now.phase} at step {now.done:,}")
         if new_phase:
             self._bar.reset(self._task, total=now.total, completed=now.done, description=now.phase)
         self._bar.update(self._task, completed=now.done)
@@ -60,6 +60,4 @@ class Display:
         self._bar.update(self._task, score=score, left=left)
         if row and new_row:
             line = f"step {row['step']:>9,}  {score}"
-            self._bar.console.print(
-                line if self._bar.console.is_terminal else f"{line}  {left}".rstrip()
-            )
+            CONSOLE.print(line if CONSOLE.is_terminal else f"{line}  {left}".rstrip())

@@ -5,7 +5,7 @@ import sys
 import time
 from typing import Any
 
-from ail.cli.options import TASK_HELP, describe
+from ail.cli.options import SOURCE_HELP, TASK_HELP, describe
 
 
 def register(commands: Any) -> None:
@@ -18,7 +18,7 @@ def register(commands: Any) -> None:
         add = parser.add_argument
         add("--env", required=True, help=TASK_HELP)
         add("--preset", default=preset, metavar="NAME|FILE", help="default: %(default)s")
-        add("--demos", metavar="SOURCE", help="bundled, a prepared TFDS directory or a .npz file")
+        add("--demos", metavar="SOURCE", help=SOURCE_HELP)
         add("--seed", metavar="N", help="default: 0")
         add("--steps", metavar="N", help="transitions, over all environments")
         add("--out", metavar="DIR", help="default: under runs/; the same command resumes there")

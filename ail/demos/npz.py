@@ -2,14 +2,16 @@
 
 import itertools
 import logging
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ail.data.episode import Episode
 from ail.demos.checks import numbered
 from ail.errors import InputError
-from ail.files import open_npz
+from ail.files import open_npz, replacing, writing
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +49,25 @@ def read_npz(path: Path) -> list[Episode]:
     return episodes
 
 
+def write_npz(episodes: Sequence[Episode], path: Path) -> None:
+    """Write episodes as a flat archive. `timeouts` marks every end that is not a fall."""
+    ends = np.concatenate([np.arange(len(episode)) == len(episode) - 1 for episode in episodes])
+    fell = np.concatenate([np.full(len(episode), episode.terminated) for episode in episodes])
+    columns: dict[str, Any] = {
+        "observations": np.concatenate([episode.observations[:-1] for episode in episodes]),
+        "actions": np.concatenate([episode.actions for episode in episodes]),
+        "next_observations": np.concatenate([episode.observations[1:] for episode in episodes]),
+        "terminals": ends & fell,
+        "timeouts": ends & ~fell,
+    }
+    if rewards := [episode.rewards for episode in episodes if episode.rewards is not None]:
+        columns["rewards"] = np.concatenate(rewards)
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as file:
+        np.savez_compressed(file, **columns)
+
+
 def _read_columns(path: Path) -> dict[str, np.ndarray]:
     with open_npz(path) as archive:
         if missing := [name for name in _REQUIRED if name not in archive]:
@@ -78,4 +99,4 @@ def _read_columns(path: Path) -> dict[str, np.ndarray]:
             columns[name] = values.reshape(-1)
         if name in ("terminals", "timeouts") and not np.isin(values, (0, 1)).all():
             raise refuse(f"{name} hold values other than 0 and 1")
-    return columns
+    return {name: c.astype(c.dtype.newbyteorder("="), copy=False) for name, c in columns.items()}

@@ -23,12 +23,13 @@ from ail.errors import InputError
 from ail.files import partial_path, writing
 
 _INFO = "dataset_info.json"
+_SHARD = "parquet-00000-of-00001"
 _COLUMN = "data"  # TFDS keeps each serialised episode in this one Parquet column
 
 
 def read_rlds(path: Path) -> list[Episode]:
     """Return the episodes of the one dataset in or below `path`, in the order stored."""
-    folder = _find_dataset(path)
+    folder = _only_dataset(path)
     with _damage(folder):
         info = tfds.builder_from_directory(folder).info
     fields = _step_fields(info, folder)
@@ -47,8 +48,13 @@ def read_rlds(path: Path) -> list[Episode]:
             if len(parsed) != length:
                 raise ValueError(f"it holds {len(parsed)} of its {length} episodes")
         for steps in parsed:
-            rewards = steps["reward"][:-1] if "reward" in steps else None
             fell = bool(steps["is_terminal"][-1:].any())
+            if info.name.startswith("d4rl_mujoco_"):
+                # There an episode's last observation is the whole file's last, not its own.
+                steps = {name: values[:-1] for name, values in steps.items()}
+            if len(steps["action"]) == 1:
+                continue  # a bare reset
+            rewards = steps["reward"][:-1] if "reward" in steps else None
             with numbered(folder, len(episodes)):
                 episodes.append(Episode(steps["observation"], steps["action"][:-1], rewards, fell))
     if not episodes:
@@ -57,14 +63,11 @@ def read_rlds(path: Path) -> list[Episode]:
 
 
 def write_rlds(
-    episodes: Sequence[Episode], folder: Path, name: str, config: str, description: str
+    episodes: Sequence[Episode], folder: Path, name: str, config: str | None, description: str
 ) -> None:
     """Create `folder` as version 1.0.0 of a TFDS dataset. It appears whole or not at all."""
-    steps = [_encode(episode) for episode in episodes]
-    features = tfds.features.FeaturesDict(
-        {"steps": tfds.features.Dataset({key: _tensor(values) for key, values in steps[0].items()})}
-    )
-    records = [features.serialize_example({"steps": columns}) for columns in steps]
+    step = {key: _tensor(column) for key, column in _encode(episodes[0]).items()}
+    features = tfds.features.FeaturesDict({"steps": tfds.features.Dataset(step)})
     partial = partial_path(folder.absolute())
     identity = tfds.core.DatasetIdentity(
         name=name,
@@ -75,40 +78,54 @@ def write_rlds(
     )
     info = tfds.core.DatasetInfo(builder=identity, description=description, features=features)
     info.set_file_format("parquet")
-    split = tfds.core.SplitInfo("train", [len(records)], num_bytes=sum(map(len, records)))
-    info.set_splits(tfds.core.SplitDict([split]))
+
+    records = (features.serialize_example({"steps": _encode(episode)}) for episode in episodes)
     with writing(folder):
         try:
             partial.mkdir(parents=True, exist_ok=True)
-            pq.write_table(
-                pa.table({_COLUMN: pa.array(records, pa.binary())}),
-                partial / info.splits["train"].filenames[0],
-                row_group_size=1,
-                compression="zstd",
-                use_dictionary=False,
-                write_statistics=False,
-                write_page_checksum=True,
-            )
+            size = _write_shard(partial / f"{name}-train.{_SHARD}", records)
+            split = tfds.core.SplitInfo("train", [len(episodes)], num_bytes=size)
+            info.set_splits(tfds.core.SplitDict([split]))
             info.write_to_directory(partial)
             partial.rename(folder)
         finally:
             shutil.rmtree(partial, ignore_errors=True)
 
 
-def _find_dataset(path: Path) -> Path:
-    """Return the dataset at `path`, or the only one under it as name/config/version."""
+def _write_shard(path: Path, records: Iterator[bytes]) -> int:
+    """Write each record as it comes, and return their total size."""
+    schema, size = pa.schema({_COLUMN: pa.binary()}), 0
+    options = {"use_dictionary": False, "write_statistics": False, "write_page_checksum": True}
+    with pq.ParquetWriter(path, schema, compression="zstd", **options) as shard:
+        for record in records:
+            shard.write_table(pa.table({_COLUMN: [record]}, schema))
+            size += len(record)
+    return size
+
+
+def datasets_in(path: Path) -> list[Path]:
+    """Return the dataset at `path`, or those under it as name/config/version."""
     for depth in range(4):
         found = sorted(
             info.parent
             for info in path.glob("*/" * depth + _INFO)
             if not any(part.startswith(".") for part in info.relative_to(path).parts)
         )
-        if len(found) == 1:
-            return found[0]
         if found:
-            names = ", ".join(str(folder.relative_to(path)) for folder in found)
-            raise InputError(f"{path} holds several datasets. Name one of them: {names}.")
-    raise InputError(f"{path} is not a prepared TFDS dataset: it has no {_INFO}. Check the path.")
+            return found
+    return []
+
+
+def _only_dataset(path: Path) -> Path:
+    found = datasets_in(path)
+    if not found:
+        raise InputError(
+            f"{path} is not a prepared TFDS dataset or an EnvLogger log. Check the path."
+        )
+    if len(found) > 1:
+        names = ", ".join(str(folder.relative_to(path)) for folder in found)
+        raise InputError(f"{path} holds several datasets. Name one of them: {names}.")
+    return found[0]
 
 
 @contextlib.contextmanager
@@ -183,5 +200,5 @@ def _encode(episode: Episode) -> dict[str, np.ndarray]:
 
 def _tensor(column: np.ndarray) -> Any:
     # Stored as numbers, float64 would be rounded to float32 without a word.
-    encoding = "bytes" if column.dtype == np.float64 else "none"
+    encoding = "none" if column.dtype in (np.float32, np.bool_) else "bytes"
     return tfds.features.Tensor(shape=column.shape[1:], dtype=column.dtype.type, encoding=encoding)

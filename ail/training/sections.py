@@ -10,15 +10,20 @@ MAX_STEPS = 10**9  # counters on the device are 32-bit
 class DemoSettings:
     """Which demonstrations are learnt from."""
 
-    source: str | None = setting("bundled", "`bundled`, a path, or none.")
+    source: str | None = setting(
+        "bundled", "`bundled`, `official`, `tfds:NAME/CONFIG`, a path, or none."
+    )
     trajectories: int | None = setting(
-        None, "Episodes used. If none: 11 of `bundled`, all of any other source.", least=1
+        None, "Episodes used. If none: 11 of `bundled` or `official`, else all.", least=1
     )
     stride: int | None = setting(
-        None, "One transition in this many is used. If none: 20 for `bundled`, else 1.", least=1
+        None, "One transition in this many is used. If none: 20 for those two, else 1.", least=1
     )
     seed: int | None = setting(
         None, "Picks the episodes and offsets. If none, the run's seed.", least=0, most=MAX_SEED
+    )
+    mirror: str | None = setting(
+        None, "The address of a folder with the official archives. If none, `AIL_MIRROR`."
     )
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from ail.data.episode import Episode
 from ail.demos import selection
 from ail.demos.checks import check_fit
-from ail.demos.sources import BUNDLED, canonical, read_source
+from ail.demos.sources import BUNDLED, NAMED, canonical, read_source
 from ail.envs.locomotion import make_env
 from ail.envs.tasks import task_name
 from ail.errors import InputError
@@ -17,6 +17,7 @@ from ail.settings.tree import apply
 from ail.training.config import Config
 from ail.training.device import find_device
 from ail.training.score import ScoreScale, measure_scale
+from ail.training.sections import DemoSettings
 
 
 class Setup(NamedTuple):
@@ -30,10 +31,12 @@ class Setup(NamedTuple):
     score_scale: ScoreScale
 
 
-def load_demos(source: str | os.PathLike[str] = BUNDLED, env: str | None = None) -> list[Episode]:
+def load_demos(
+    source: str | os.PathLike[str] = BUNDLED, env: str | None = None, *, mirror: str | None = None
+) -> list[Episode]:
     """Return every episode of `source`, whole. Given a task, check that they fit it."""
     source, task = os.fspath(source), None if env is None else task_name(env)
-    episodes = read_source(source, task)
+    episodes = read_source(source, task, mirror)
     if task is not None:
         check_fit(episodes, source, task, make_env(task))
     return episodes
@@ -52,16 +55,17 @@ def prepare(config: Config) -> Setup:
     if demos.source is None:
         return Setup(config, device, factory, [], None, ScoreScale())
 
-    episodes = load_demos(demos.source, config.env)
-    as_study = demos.source == BUNDLED
+    episodes = load_demos(demos.source, config.env, mirror=demos.mirror)
+    as_study = demos.source in NAMED
     trajectories = demos.trajectories or (
         selection.STUDY_TRAJECTORIES if as_study else len(episodes)
     )
     stride = demos.stride or (selection.STUDY_STRIDE if as_study else 1)
     seed = config.seed if demos.seed is None else demos.seed
     chosen = selection.select(episodes, trajectories, stride, seed)
-    demos = dataclasses.replace(
-        demos, source=canonical(demos.source), trajectories=trajectories, stride=stride, seed=seed
+    # The mirror is left out: the checksum makes it no part of the run, so a resume may change it.
+    demos = DemoSettings(
+        source=canonical(demos.source), trajectories=trajectories, stride=stride, seed=seed
     )
     config = dataclasses.replace(config, demos=demos)
     scale = measure_scale(factory, episodes)

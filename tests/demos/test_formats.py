@@ -1,4 +1,5 @@
 import dataclasses
+import itertools
 import shutil
 import sys
 
@@ -8,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ail
+from ail.cli.main import main
 from ail.demos.rlds import write_rlds
 from ail.envs.tasks import TASKS
 from tests.helpers import assert_same_columns, flat, make_episode
@@ -170,3 +172,24 @@ def test_a_folder_must_hold_exactly_one_dataset(tmp_path):
     write_rlds(EPISODES, tmp_path / "mine/b/1.0.0", "mine", "b", "")
     with pytest.raises(ail.InputError, match=r"several datasets.*mine/a/1.0.0, mine/b/1.0.0"):
         ail.load_demos(tmp_path)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64", ">f8", "int64", "uint8"])
+def test_converting_there_and_back_loses_nothing(dtype, tmp_path):
+    columns = flat(EPISODES)
+    for name in ("observations", "next_observations", "actions", "rewards"):
+        columns[name] = np.abs(columns[name].astype(float) * np.pi).astype(dtype)
+    for name in ("observations", "next_observations"):
+        columns[name] = columns[name][:, :10].reshape(-1, 2, 5)
+    paths = [saved(tmp_path, **columns), tmp_path / "new/rlds", tmp_path / "newer/back.npz"]
+    for source, dest in itertools.pairwise(paths):
+        assert main(["demos", "convert", str(source), str(dest)]) == 0
+    wanted = {name: column.astype(column.dtype.name) for name, column in columns.items()}
+    assert_same_columns(dict(np.load(paths[-1])), wanted)
+
+
+def test_d4rls_false_last_observation_is_dropped(tmp_path):
+    write_rlds(EPISODES, tmp_path / "set", "d4rl_mujoco_hopper", "v2-expert", "")
+    episodes = ail.load_demos(tmp_path / "set")
+    assert [(len(episode), episode.terminated) for episode in episodes] == [(5, True), (3, False)]
+    np.testing.assert_array_equal(episodes[0].observations, EPISODES[0].observations[:-1])

@@ -69,7 +69,7 @@ def test_a_tally_takes_means_and_extremes():
 
 def test_the_stored_settings_are_resolved_and_repeat_the_run(unbroken, tmp_path):
     config = yaml.safe_load((unbroken / "config.yaml").read_text())
-    assert config["demos"] == {"source": "bundled", "trajectories": 11, "stride": 20, "seed": 0}
+    assert list(config["demos"].values()) == ["bundled", 11, 20, 0, None]
     ail.run("Hopper", preset=unbroken / "config.yaml", out=tmp_path)
     assert outcome(tmp_path) == outcome(unbroken)
     assert (tmp_path / "config.yaml").read_text() == (unbroken / "config.yaml").read_text()

@@ -1,0 +1,123 @@
+"""Fetch one file of known size and checksum, with retries, resume and a progress bar."""
+
+import hashlib
+import time
+from collections.abc import Callable
+from http import HTTPStatus
+from pathlib import Path
+from typing import NamedTuple
+
+import requests
+import urllib3
+from rich import progress
+
+from ail.files import partial_path, writing
+from ail.terminal import CONSOLE
+
+PAUSES = (1.0, 2.0, 4.0)
+"""Seconds before each retry. A try that gets further than any before starts the count afresh."""
+_TIMEOUTS = (10, 30)  # seconds to connect, and of silence after that
+_WORTH_A_RETRY = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
+
+
+class Remote(NamedTuple):
+    """A file on a server."""
+
+    url: str
+    size: int
+    sha256: str
+
+
+class DownloadError(Exception):
+    """The file could not be had. The message is the reason."""
+
+
+class _PassingError(DownloadError):
+    """A failure that another try may not meet."""
+
+
+def download(remote: Remote, path: Path) -> None:
+    """Make `path` the verified file. The caller keeps other processes away from it."""
+    if path.exists() and _sha256(path) == remote.sha256:
+        return
+    partial = partial_path(path)
+    columns = (
+        progress.TextColumn("downloading"),
+        progress.BarColumn(bar_width=None),
+        progress.DownloadColumn(),
+        progress.TimeRemainingColumn(),
+    )
+    bar = progress.Progress(
+        *columns, console=CONSOLE, transient=True, disable=not CONSOLE.is_terminal
+    )
+    task = bar.add_task("", total=remote.size)
+    pauses, furthest = iter(PAUSES), 0
+    with writing(path), bar:
+        while True:
+            try:
+                _attempt(remote, partial, lambda size: bar.update(task, completed=size))
+                partial.replace(path)
+                return
+            except _PassingError:
+                if _size(partial) > furthest:
+                    pauses, furthest = iter(PAUSES), _size(partial)
+                if (pause := next(pauses, None)) is None:
+                    raise
+                time.sleep(pause)
+
+
+def _attempt(remote: Remote, partial: Path, show: Callable[[int], None]) -> None:
+    resumed = _size(partial) > 0
+    if _size(partial) < remote.size:
+        try:
+            _receive(remote, partial, show)
+        except requests.Timeout:
+            raise _PassingError("the server did not answer in time") from None
+        except requests.exceptions.SSLError:
+            raise DownloadError("the server's certificate could not be verified") from None
+        except requests.ConnectionError:
+            raise _PassingError("there is no connection to the server") from None
+        except requests.RequestException as error:
+            raise DownloadError(str(error).rstrip(".")) from None
+        except urllib3.exceptions.HTTPError:
+            raise _PassingError("the connection kept dropping") from None
+    if _size(partial) < remote.size:
+        raise _PassingError(f"only {_size(partial):,} of its {remote.size:,} bytes arrived")
+    if _sha256(partial) != remote.sha256:
+        partial.unlink()
+        # What was resumed may have been the faulty part, so it gets a try from the start.
+        raise (_PassingError if resumed else DownloadError)("its SHA-256 is not the published one")
+
+
+def _receive(remote: Remote, partial: Path, show: Callable[[int], None]) -> None:
+    headers = {"Accept-Encoding": "identity"}
+    if have := _size(partial):
+        headers["Range"] = f"bytes={have}-"
+    with requests.get(remote.url, headers=headers, stream=True, timeout=_TIMEOUTS) as response:
+        status = response.status_code
+        if status == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+            partial.unlink(missing_ok=True)
+            raise _PassingError(f"the server's file is shorter than {remote.size:,} bytes")
+        if not response.ok:
+            passing = status >= 500 or status in _WORTH_A_RETRY
+            answer = f"the server answered {status} {response.reason}"
+            raise (_PassingError if passing else DownloadError)(answer)
+        if "html" in response.headers.get("Content-Type", ""):
+            raise DownloadError("the server sent a page of HTML, as a proxy or a sign-in does")
+        # A server that ignores ranges answers 200, with the whole file.
+        with partial.open("ab" if status == HTTPStatus.PARTIAL_CONTENT else "wb") as file:
+            while file.tell() <= remote.size and (piece := response.raw.read(2**16)):
+                file.write(piece)
+                show(file.tell())
+    if _size(partial) > remote.size:
+        partial.unlink()
+        raise DownloadError(f"it is larger than the published {remote.size:,} bytes")
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
