@@ -1,4 +1,5 @@
-steps: 80000
+# Our recipe for the least time to the expert's level, tuned on Hopper. docs/method.md explains it.
+steps: 60000
 envs: 10
 combined_updates: 10
 replay:
@@ -13,12 +14,14 @@ learner:
   policy_width: 64
   critic_width: 64
   layer_norm: true
+  discount: 0.99
+  target_entropy: -1
   initial_temperature: 0.1
   learning_rate: 1.0e-3
   decay: 1
+  tau: 0.02
   policy_every: 2
-  cloning_weight: 10
 reward:
+  function: gail
   learning_rate: 3.0e-4
-eval:
-  episodes: 10
+  decay: 1

@@ -89,7 +89,7 @@ def test_a_finished_run_is_reported_and_left_as_it_is(finished):
 
 def test_other_settings_are_refused_by_name(finished):
     before = contents(finished)
-    with pytest.raises(ail.InputError, match=r"learner\.tau was 0\.01 and is now 0\.5"):
+    with pytest.raises(ail.InputError, match=r"learner\.tau was 0\.02 and is now 0\.5"):
         short_run(finished, **{"learner.tau": 0.5})
     with pytest.raises(ail.InputError, match="reward was discriminator and is now constant"):
         short_run(finished, reward="constant")
