@@ -12,9 +12,9 @@ from ail.errors import InputError, StorageError
 if TYPE_CHECKING:
     from ail.envs.locomotion import make_env
     from ail.runs.directory import load_weights
+    from ail.training.demonstrations import load_demos
     from ail.training.launch import run
     from ail.training.policy import load_policy
-    from ail.training.setup import load_demos
 
 __version__ = "0.1.0"
 __all__ = [
@@ -28,7 +28,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "load_demos": "ail.training.setup",
+    "load_demos": "ail.training.demonstrations",
     "load_policy": "ail.training.policy",
     "load_weights": "ail.runs.directory",
     "make_env": "ail.envs.locomotion",

@@ -38,7 +38,7 @@ def register(commands: Any) -> None:
 def info(options: argparse.Namespace) -> int:
     """Print what a source holds."""
     from ail.demos.summary import summarise
-    from ail.training.setup import load_demos
+    from ail.training.demonstrations import load_demos
 
     print(summarise(load_demos(options.source, options.env)))
     return 0
@@ -51,7 +51,7 @@ def convert(options: argparse.Namespace) -> int:
         raise InputError("CSV cannot be written. Name a .npz file or a directory.")
     from ail.demos.npz import write_npz
     from ail.demos.rlds import write_rlds
-    from ail.training.setup import load_demos
+    from ail.training.demonstrations import load_demos
 
     episodes = load_demos(options.source, options.env)
     if dest.suffix.lower() == ".npz":

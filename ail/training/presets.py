@@ -48,7 +48,9 @@ def _load(path: Path, env: str, children: tuple[Path, ...]) -> Config:
     if "format_version" in changes:
         check_version("config", changes.pop("format_version"), path)
     config = Config()
-    if parent := changes.pop("extends", None):
+    if (parent := changes.pop("extends", None)) == "":
+        raise InputError(f"{path}: `extends` is empty. Name a preset, or remove the line.")
+    if parent is not None:
         config = _load(_find(str(parent), path.parent), env, (*children, path.resolve()))
     tasks = changes.pop("tasks", None) or {}
     try:

@@ -2,19 +2,17 @@
 
 import dataclasses
 import functools
-import os
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ail.data.episode import Episode
 from ail.demos import selection
-from ail.demos.checks import check_fit
-from ail.demos.sources import BUNDLED, NAMED, canonical, read_source
+from ail.demos.sources import NAMED, canonical
 from ail.envs.locomotion import make_env
-from ail.envs.tasks import task_name
 from ail.errors import InputError
 from ail.settings.tree import apply
 from ail.training.config import Config
+from ail.training.demonstrations import load_demos
 from ail.training.device import find_device
 from ail.training.score import ScoreScale, measure_scale
 from ail.training.sections import DemoSettings
@@ -29,17 +27,6 @@ class Setup(NamedTuple):
     chosen: list[tuple[Episode, range]]
     demos_sha256: str | None
     score_scale: ScoreScale
-
-
-def load_demos(
-    source: str | os.PathLike[str] = BUNDLED, env: str | None = None, *, mirror: str | None = None
-) -> list[Episode]:
-    """Return every episode of `source`, whole. Given a task, check that they fit it."""
-    source, task = os.fspath(source), None if env is None else task_name(env)
-    episodes = read_source(source, task, mirror)
-    if task is not None:
-        check_fit(episodes, source, task, make_env(task))
-    return episodes
 
 
 def prepare(config: Config) -> Setup:

@@ -92,6 +92,7 @@ def test_a_tasks_section_applies_to_that_task(tmp_path):
         (b"method: caf\xe9", "Save it as UTF-8"),
         ("step: 1", r"mine.yaml: unknown setting 'step'. Did you mean 'steps'\?"),
         ("extends: mine.yaml", "extends itself"),
+        ("extends:", "`extends` is empty"),
         ("extends: fastest", "unknown preset 'fastest'"),
         ("tasks: {ant: {steps: -1}}", "steps must be at least 0"),
         ("tasks: {aunt: {steps: 1}}", "unknown task 'aunt'"),
