@@ -7,12 +7,9 @@ It is the input for timing the reader, and needs an interpreter that has `envlog
 import sys
 from pathlib import Path
 
-import numpy as np
-
-vars(np).update(unicode_=np.str_, string_=np.bytes_)  # NumPy 2 dropped names that envlogger uses
-
 import dm_env
 import envlogger
+import numpy as np
 from envlogger.backends.riegeli_backend_writer import RiegeliBackendWriter
 
 STEPS, OBSERVATION, ACTION = 1000, 376, 17
@@ -20,6 +17,7 @@ STEPS, OBSERVATION, ACTION = 1000, 376, 17
 
 def main(folder: Path, episodes: int) -> None:
     """Write `episodes` episodes with the writer's defaults: transposed chunks under Brotli."""
+    vars(np).update(unicode_=np.str_, string_=np.bytes_)  # envlogger uses these; NumPy 2 lacks them
     folder.mkdir(parents=True)
     writer, generator = RiegeliBackendWriter(str(folder)), np.random.default_rng(0)
     for _ in range(episodes):

@@ -13,6 +13,7 @@ from ail.runs.directory import RunDirectory
 
 SHORT_RUN = {
     "steps": 1205,
+    "envs": 10,
     "replay.start": 100,
     "replay.batch_size": 16,
     "replay.ratio": 16,

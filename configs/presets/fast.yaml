@@ -1,6 +1,6 @@
 # Our recipe for the least time to the expert's level, tuned on Hopper. docs/method.md explains it.
 steps: 60000
-envs: 10
+envs: 2
 combined_updates: 10
 replay:
   start: 1000
@@ -22,6 +22,5 @@ learner:
   tau: 0.02
   policy_every: 2
 reward:
-  function: gail
   learning_rate: 3.0e-4
   decay: 1
