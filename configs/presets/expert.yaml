@@ -1,5 +1,5 @@
 # SAC on the task's true reward, which `ail expert` runs. The networks are small and the updates
-# few, to reach a good return in the least time on one core.
+# few, to suit one core. Only Hopper's settings have been tuned.
 steps: 1000000
 envs: 20
 combined_updates: 1
@@ -39,14 +39,7 @@ tasks:
     combined_updates: 10
     replay: {ratio: 128}
     learner: {policy_width: 64, discount: 0.993, target_entropy: -1, tau: 0.02}
-  halfcheetah:
-    steps: 800000
-  walker2d:
-    learner: {discount: 0.993, target_entropy: -1, tau: 0.02}
   ant:
     observations: {columns: 27}  # the rest are zero
-    learner: {target_entropy: -1, initial_temperature: 0.05}
   humanoid:
-    steps: 2000000
     observations: {columns: 45}  # positions and velocities
-    learner: {initial_temperature: 0.05}

@@ -15,7 +15,7 @@ learner:
   critic_width: 64
   layer_norm: true
   discount: 0.99
-  target_entropy: -1
+  target_entropy: 0
   initial_temperature: 0.1
   learning_rate: 1.0e-3
   decay: 1
