@@ -1,7 +1,6 @@
 """Start a run, resume it, or find it already ended."""
 
 import hashlib
-import json
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -55,8 +54,9 @@ def launch(
     config = build_config(env, os.fspath(preset), [given, *changes])
     setup = prepare(config)
     if out is None:
-        as_preset = config == build_config(env, os.fspath(preset), [{"seed": config.seed}])
-        out = _default_directory(setup.config, as_preset)
+        plain = build_config(env, os.fspath(preset), [{"seed": config.seed}])
+        changed = [] if config == plain else differences(dump(plain), dump(setup.config))
+        out = _default_directory(config, changed)
     return train(setup, RunDirectory(out), show, started)
 
 
@@ -89,9 +89,9 @@ def _has_run(directory: RunDirectory, config: Config) -> bool:
     return True
 
 
-def _default_directory(config: Config, as_preset: bool) -> Path:
+def _default_directory(config: Config, changed: list[str]) -> Path:
     """Name a run so that the same command finds it again and a changed one does not."""
     name = f"{config.env}-{config.method}-seed{config.seed}"
-    if not as_preset:
-        name += "-" + hashlib.sha256(json.dumps(dump(config)).encode()).hexdigest()[:6]
+    if changed:
+        name += "-" + hashlib.sha256("\n".join(sorted(changed)).encode()).hexdigest()[:6]
     return Path("runs") / name

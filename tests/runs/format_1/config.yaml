@@ -1,0 +1,64 @@
+format_version: 1
+env: hopper
+method: fast
+seed: 0
+steps: 1205
+device: auto
+envs: 10
+combined_updates: 10
+demos:
+  source: bundled
+  trajectories: 11
+  stride: 20
+  seed: 0
+  mirror: null
+observations:
+  normalisation: fixed
+  spread_floor: 0.0
+  clip: null
+  columns: null
+  absorbing: true
+  absorbing_distance: 10.0
+replay:
+  start: 100
+  capacity: 3000000
+  batch_size: 16
+  ratio: 16.0
+  policy_per_expert: 3
+pretrain:
+  steps: 600
+  learning_rate: 0.001
+  batch_size: 256
+learner:
+  name: sac
+  policy_depth: 2
+  policy_width: 16
+  critic_depth: 2
+  critic_width: 16
+  activation: relu
+  layer_norm: true
+  discount: 0.99
+  target_entropy: 0.0
+  initial_temperature: 0.1
+  learning_rate: 0.001
+  decay: 1.0
+  tau: 0.02
+  policy_every: 2
+  cloning_weight: 0.0
+reward:
+  name: discriminator
+  function: airl
+  depth: 1
+  width: 64
+  activation: relu
+  learning_rate: 0.0003
+  decay: 1.0
+  regularisers:
+    spectral_norm: {}
+eval:
+  every: 400
+  episodes: 2
+checkpoint:
+  every: 300
+log:
+  every: 200
