@@ -33,12 +33,12 @@ TRUE_REWARD = {
 }
 
 
-def train(make_env, *changes, expert=None):
+def train(make_env, *changes, expert=None, until=None):
     config = functools.reduce(apply, (PROBE, *changes), Config())
     trainer = Trainer(config, make_env, expert)
     while trainer.pretraining:
         trainer.pretrain()
-    while trainer.step < config.steps:
+    while trainer.step < (until or config.steps):
         trainer.advance()
     return trainer
 
@@ -114,8 +114,8 @@ def started(task, *changes):
 
 
 def test_a_policy_and_its_own_recording_give_the_discriminator_equal_inputs():
-    changes = {"steps": 800, "replay.start": 800, "observations.absorbing": True}
-    trainer = train(lambda: ail.make_env("humanoid"), TRUE_REWARD, changes)
+    changes = {"replay.start": 800, "observations.absorbing": True}
+    trainer = train(lambda: ail.make_env("humanoid"), TRUE_REWARD, changes, until=800)
     agent, state = trainer.agent, trainer.state
     rows = jax.tree.map(lambda column: np.asarray(column[0]), state.replay.rows)
     end = int(np.argmax(rows.kind != STEP))
