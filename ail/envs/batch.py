@@ -1,15 +1,27 @@
 """Step several environments together, each starting a new episode as soon as one ends."""
 
+import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 
 from ail.data.step import Step
 
+_ENVS_A_THREAD = 16  # at least, so that waking a thread is cheap beside its work
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
 
 class EnvBatch:
-    """Gymnasium environments that also have `snapshot` and `restore`, one for each seed."""
+    """Gymnasium environments that also have `snapshot` and `restore`, one for each seed.
+
+    A large batch is shared among the process's cores, as MuJoCo steps outside Python's lock. The
+    environments are independent, so the number of threads changes no result.
+    """
 
     def __init__(self, make_env: Callable[[], Any], seeds: Sequence[int]) -> None:
         self._envs = [make_env() for _ in seeds]
@@ -18,6 +30,8 @@ class EnvBatch:
         """What each environment's next action should be chosen from."""
         self._lengths = [0] * len(seeds)
         self._ended: list[int] = []
+        self._threads = max(1, min(_cores(), len(seeds) // _ENVS_A_THREAD))
+        self._map = ThreadPoolExecutor(self._threads).map if self._threads > 1 else map
 
     def step(self, actions: np.ndarray, count: int) -> Step:
         """Step the first `count` environments. The others' rows are marked as not taken."""
@@ -31,10 +45,15 @@ class EnvBatch:
             ended=np.zeros(size, bool),
             taken=np.arange(size) < count,
         )
-        for i, env in enumerate(self._envs[:count]):
-            step.next_observation[i], step.reward[i], fell, timed_out, _ = env.step(actions[i])
-            step.fell[i], step.ended[i] = fell, fell or timed_out
-            self._lengths[i] += 1
+
+        def step_share(thread: int) -> None:
+            for i in range(thread, count, self._threads):
+                observation, reward, fell, timed_out, _ = self._envs[i].step(actions[i])
+                step.next_observation[i], step.reward[i] = observation, reward
+                step.fell[i], step.ended[i] = fell, fell or timed_out
+                self._lengths[i] += 1
+
+        list(self._map(step_share, range(self._threads)))
         self.observations = step.next_observation.copy()
         for i in np.flatnonzero(step.ended).tolist():
             self.observations[i] = self._envs[i].reset()[0]

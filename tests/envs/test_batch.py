@@ -1,6 +1,7 @@
 import numpy as np
 
 from ail.envs.batch import EnvBatch
+from ail.envs.locomotion import make_env
 from ail.envs.rollout import roll_out
 from tests.helpers import Counter
 
@@ -23,3 +24,16 @@ def test_roll_outs_are_whole_and_one_for_each_seed():
     episode = runs[0].to_episode()
     assert episode.observations.ravel().tolist() == [0, 1, 2, 3]
     np.testing.assert_allclose(episode.actions.ravel(), [0, 0.1, 0.2])
+
+
+def test_the_number_of_threads_changes_no_step(monkeypatch):
+    actions = np.random.default_rng(0).uniform(-1, 1, (40, 50, 3)).astype(np.float32)
+
+    def steps(cores):
+        monkeypatch.setattr("ail.envs.batch._cores", lambda: cores)
+        envs = EnvBatch(lambda: make_env("hopper"), range(50))
+        return [envs.step(action, 47) for action in actions], envs.pop_episode_lengths()
+
+    alone, shared = steps(1), steps(3)
+    assert len(alone[1]) > 20
+    np.testing.assert_equal(shared, alone)
