@@ -141,11 +141,14 @@ class SAC:
             )
             return policy, log_temperature, metrics
 
-        policy, log_temperature, policy_metrics = jax.lax.cond(
-            self.policy_every == 1 or clock.update % self.policy_every == 0,
-            improve,
-            lambda: (state.policy, state.log_temperature, state.policy_metrics),
-        )
+        def skip() -> tuple[Trainable, Trainable, Metrics]:
+            return state.policy, state.log_temperature, state.policy_metrics
+
+        if self.policy_every == 1:  # a branch would copy the policy and its optimiser's state
+            policy, log_temperature, policy_metrics = improve()
+        else:
+            due = clock.update % self.policy_every == 0
+            policy, log_temperature, policy_metrics = jax.lax.cond(due, improve, skip)
         state = SACState(policy, critic, target, log_temperature, policy_metrics)
         return state, {**metrics, **policy_metrics, "temperature": state.temperature}
 

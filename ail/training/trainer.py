@@ -24,10 +24,16 @@ from ail.training.tally import Tally
 
 _PRETRAIN_CHUNK = 500  # steps a call, so that progress shows and a signal is answered
 
+# On a CPU, reusing buffers keeps an update in the cache, and XLA uses AVX-512 only when asked.
+_CPU_TUNING = {
+    "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
+    "xla_cpu_prefer_vector_width": 512,
+}
+
 _init = jax.jit(Agent.init)
 _act = jax.jit(Agent.act)
 _pretrain = jax.jit(Agent.pretrain, donate_argnums=1)
-_advance = jax.jit(Agent.advance, donate_argnums=1)
+_advance = jax.jit(Agent.advance, donate_argnums=1, compiler_options=_CPU_TUNING)
 _weights = jax.jit(Agent.weights)
 
 
