@@ -75,7 +75,7 @@ def record(options: argparse.Namespace) -> int:
     from ail.training import evaluation
     from ail.training.policy import load_policy
 
-    policy = load_policy(options.run)
+    policy = load_policy(options.run, options.env)
     factory = functools.partial(make_env, policy.env)
     episodes = evaluation.record(policy, factory, options.episodes, options.seed)
     description = (

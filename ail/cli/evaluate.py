@@ -22,7 +22,7 @@ def command(options: argparse.Namespace) -> int:
     from ail.training.evaluation import evaluate
     from ail.training.policy import load_policy
 
-    policy = load_policy(options.run)
+    policy = load_policy(options.run, options.env)
     factory = functools.partial(make_env, policy.env)
     found = evaluate(policy, factory, options.episodes, options.seed, during_run=False)
     print(

@@ -9,8 +9,9 @@ TASK_HELP = "hopper, halfcheetah, walker2d, ant or humanoid"
 
 
 def add_roll_out_flags(parser: argparse.ArgumentParser, episodes: int) -> None:
-    """Add the run to play, `--episodes` and `--seed`."""
-    parser.add_argument("run", metavar="RUN", help="a run directory or a policy file")
+    """Add the run to play, `--env`, `--episodes` and `--seed`."""
+    parser.add_argument("run", metavar="RUN", help="a run directory, a policy file or bundled")
+    parser.add_argument("--env", help=f"whose bundled expert to play: {TASK_HELP}")
     parser.add_argument(
         "--episodes", type=int, default=episodes, metavar="N", help="default: %(default)s"
     )

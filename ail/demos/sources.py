@@ -34,6 +34,13 @@ def read_source(source: str, task: str | None, mirror: str | None = None) -> lis
     return episodes
 
 
+def bundled_expert(task: str | None) -> Path:
+    """Return the file of the policy that a task's bundled demonstrations were recorded from."""
+    if task is None:
+        raise InputError(f"'{BUNDLED}' has an expert for each task. Name one with --env.")
+    return BUNDLE_DIR / "experts" / f"{task}.npz"
+
+
 def _locate(source: str, task: str | None, mirror: str | None) -> Path:
     if source.startswith(_TFDS):
         return _named_dataset(source, mirror)

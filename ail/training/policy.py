@@ -11,6 +11,8 @@ from flax import traverse_util
 
 from ail.data.encoding import Encoding, Scales
 from ail.data.moments import Moments
+from ail.demos.sources import BUNDLED, bundled_expert
+from ail.envs.tasks import task_name
 from ail.errors import InputError
 from ail.networks.mlp import Params
 from ail.networks.policies import GaussianPolicy
@@ -63,17 +65,23 @@ class Policy:
         Archive(header, to_named(arrays)).save(path, "policy")
 
 
-def load_policy(run: str | os.PathLike[str]) -> Policy:
-    """Return the latest policy of a run directory, or the policy in a file."""
-    path = Path(run).expanduser()
+def load_policy(run: str | os.PathLike[str], env: str | None = None) -> Policy:
+    """Return the latest policy of a run directory, the policy in a file, or the `bundled` expert.
+
+    `env` chooses the bundled expert. Any other policy has its own task, which `env` must match.
+    """
+    task = None if env is None else task_name(env)
+    path = bundled_expert(task) if run == BUNDLED else Path(run).expanduser()
     if not path.is_file():
         path = RunDirectory(path).policy_path
         if not path.exists():
             raise InputError(
-                f"there is no policy at {run}. Give the directory of a run that has been "
-                "evaluated at least once."
+                f"there is no policy at {run}. Give {BUNDLED}, or the directory of a run that has "
+                "been evaluated at least once."
             )
     header, named = Archive.load(path, "policy")
+    if task not in (None, header["env"]):
+        raise InputError(f"the policy at {run} is for {header['env']}, not {task}. Drop --env.")
     arrays = jax.device_put(traverse_util.unflatten_dict(named, sep="/"), find_device("auto"))
     bounds = arrays["action"]
     return Policy(

@@ -45,6 +45,8 @@ def elsewhere(tmp_path, monkeypatch):
         ("run --env ant --demos good.npz", "but ant has (111,) and (8,)"),
         ("run --env hopper --out good.npz", "cannot write good.npz"),
         ("eval nowhere", "there is no policy at nowhere"),
+        ("eval bundled", "Name one with --env"),
+        ("eval bundled --env hoper", "Did you mean 'hopper'?"),
         ("eval nowhere --episodes 0", "--episodes must be at least 1"),
         ("demos record nowhere --out good.npz", "already exists"),
         ("demos info cut.npz", "cut.npz is cut short"),
