@@ -5,7 +5,7 @@ BIN := .venv/bin
 EXTRAS := dev$(shell nvidia-smi -L 2>/dev/null | grep -q '^GPU' && echo ,cuda)
 READY := .venv/.ready-$(EXTRAS)
 
-.PHONY: run test check install benchmark lock
+.PHONY: run test check install benchmark docs lock
 
 run: $(READY)
 	$(BIN)/python experiments/run.py --env hopper
@@ -23,6 +23,11 @@ install: $(READY)
 
 benchmark: $(READY)
 	$(BIN)/python experiments/benchmark.py
+
+# Rewrites the table of settings, and keeps the text above it.
+docs: $(READY)
+	{ sed '/^| Key /,$$d' docs/choices.md && $(BIN)/ail choices --markdown; } > docs/choices.tmp
+	mv docs/choices.tmp docs/choices.md
 
 # Needs uv. The lock holds names and versions for every platform, and no address.
 lock:

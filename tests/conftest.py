@@ -1,6 +1,7 @@
 import os
 import shutil
 import socket
+import sys
 from pathlib import Path
 
 import pytest
@@ -65,3 +66,17 @@ def unbroken(tmp_path_factory):
 def finished(unbroken, tmp_path):
     """A copy of that run, to do anything with."""
     return shutil.copytree(unbroken, tmp_path / "finished")
+
+
+@pytest.fixture
+def own_modules(tmp_path, monkeypatch):
+    """A working folder for a user's modules, which are forgotten afterwards."""
+    folder = tmp_path / "own"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setattr("ail.settings.plugins._folders", [])
+    yield folder
+    for path in tmp_path.rglob("*.py"):
+        sys.modules.pop(path.stem, None)

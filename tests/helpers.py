@@ -1,6 +1,7 @@
 """Probe environments with known answers, and float64 NumPy versions of the networks."""
 
 import gymnasium
+import jax
 import jax.numpy as jnp
 import numpy as np
 
@@ -107,7 +108,7 @@ def plain_scales(observations, actions, low=-1.0, high=1.0):
     return Scales(Moments.empty(observations), jnp.full(actions, low), jnp.full(actions, high))
 
 
-def make_batch(seed=0):
+def make_batch(seed=0, **changes):
     """Six rows: plain, a fall into the absorbing state, that state, a bare fall, padding, plain."""
     random = np.random.default_rng(seed)
     return Batch(
@@ -115,12 +116,40 @@ def make_batch(seed=0):
         action=random.uniform(-1, 1, (6, 2)).astype(np.float32),
         reward=random.normal(size=6).astype(np.float32),
         next_observation=random.normal(size=(6, 3)).astype(np.float32),
-        bootstrap=np.array([1, 1, 1, 0, 1, 1], bool),
+        discount=np.float32([0.9, 0.9, 0.9, 0, 0.9, 0.9]),
         absorbing=np.array([0, 0, 1, 0, 0, 0], bool),
         next_absorbing=np.array([0, 1, 1, 0, 0, 0], bool),
         weight=np.array([1, 1, 0.05, 1, 0, 1], np.float32),
         from_expert=np.array([0, 1, 1, 0, 0, 1], bool),
-    )
+        log_prob=random.normal(size=6).astype(np.float32),
+    )._replace(**changes)
+
+
+def scramble(params, seed=0):
+    """Return weights in which no bias is zero, and which differ from any others."""
+    random = np.random.default_rng(seed)
+    return jax.tree.map(lambda x: x + np.float32(random.normal(0, 0.2, x.shape)), params)
+
+
+@jax.jit
+def fresh_state(learner):
+    batch, key = make_batch(), jax.random.key(1)
+    return learner.init(key, batch, learner.policy(2).init(key, batch.observation))
+
+
+def scrambled_state(learner):
+    """A learner's state for `make_batch`, in which no target equals its network."""
+    state = fresh_state(learner)
+    for seed, (name, part) in enumerate(state._asdict().items()):
+        if name in ("policy", "critic"):
+            state = state._replace(**{name: part._replace(params=scramble(part.params, seed))})
+        elif name.startswith("target"):
+            state = state._replace(**{name: scramble(part, seed)})
+    return state
+
+
+def both_q(params, observation, action):
+    return np.array([mlp(params[name], observation, action)[..., 0] for name in ("q1", "q2")])
 
 
 def softplus(x):

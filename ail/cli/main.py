@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from ail import __version__
-from ail.cli import demos, evaluate, run
+from ail.cli import choices, demos, evaluate, run
 from ail.errors import InputError, StorageError
 
 
@@ -23,8 +23,14 @@ class _Parser(argparse.ArgumentParser):
 
 
 class _Notices(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._given: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
-        print(f"note: {record.getMessage()}", file=sys.stderr)
+        if (message := record.getMessage()) not in self._given:
+            self._given.add(message)
+            print(f"note: {message}", file=sys.stderr)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -34,7 +40,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"ail {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (run, evaluate, demos):
+    for module in (run, evaluate, demos, choices):
         module.register(commands)
 
     logger, notices = logging.getLogger("ail"), _Notices()

@@ -34,7 +34,7 @@ def command(options: argparse.Namespace) -> int:
     from ail.training.launch import launch
 
     flags = {"demos.source": options.demos, "seed": options.seed, "steps": options.steps}
-    changes = [parse_assignment(text) for text in options.set]
+    changes = [dict(item for text in options.set for item in parse_assignment(text).items())]
     with Display() as display:
         result = launch(
             options.env, options.preset, flags, changes, options.out, display.show, started

@@ -1,10 +1,11 @@
 """What learners and reward sources see."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
 
+T = TypeVar("T")
 Metrics = dict[str, jax.Array]
 
 
@@ -15,13 +16,15 @@ class Batch(NamedTuple):
     action: jax.Array
     reward: jax.Array
     next_observation: jax.Array
-    bootstrap: jax.Array
-    """Whether value flows back from the successor: all but a fall with no absorbing state."""
+    discount: jax.Array
+    """What the successor's value counts for: γ, or 0 at a fall with no absorbing state."""
     absorbing: jax.Array
     next_absorbing: jax.Array
     weight: jax.Array
     """Each row's weight in a loss, which is 0 for a row that is no transition."""
     from_expert: jax.Array
+    log_prob: jax.Array
+    """Of the action under the current policy, for a reward source that asks; otherwise 0."""
 
     @property
     def action_weight(self) -> jax.Array:
@@ -29,9 +32,32 @@ class Batch(NamedTuple):
         return self.weight * ~self.absorbing
 
 
-def join(first: Batch, second: Batch) -> Batch:
-    """Return the rows of both batches."""
-    return jax.tree.map(lambda *columns: jnp.concatenate(columns), first, second)
+def join(*batches: T) -> T:
+    """Return the rows of all the batches."""
+    return jax.tree.map(lambda *columns: jnp.concatenate(columns), *batches)
+
+
+def flatten(rows: T) -> T:
+    """Merge the first two axes of every array in `rows`."""
+    return jax.tree.map(lambda column: jax.lax.collapse(column, 0, 2), rows)
+
+
+def fold(windows: Batch) -> Batch:
+    """Turn each window, [window, step, ...], into one transition over its steps that have weight.
+
+    The reward is their discounted sum, so each step must have been given its own first.
+    """
+    first = jax.tree.map(lambda column: column[:, 0], windows)
+    counts = windows.weight > 0
+    discounts = jnp.cumprod(jnp.where(counts, windows.discount, 1), axis=1)
+    later = jnp.where(counts[:, 1:], discounts[:, :-1] * windows.reward[:, 1:], 0)
+    last = jnp.arange(len(counts)), jnp.maximum(counts.sum(1) - 1, 0)
+    return first._replace(
+        reward=first.reward + later.sum(1),
+        next_observation=windows.next_observation[last],
+        next_absorbing=windows.next_absorbing[last],
+        discount=discounts[:, -1],
+    )
 
 
 def weighted_mean(values: jax.Array, weight: jax.Array) -> jax.Array:

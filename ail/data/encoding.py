@@ -53,6 +53,7 @@ class Encoding:
         "looks expert and the agent learns to fall.",
         above=0,
         traced=True,
+        requires={"observations.absorbing": True},
     )
 
     def observe(self, scales: Scales, observation: jax.Array) -> jax.Array:
@@ -66,7 +67,7 @@ class Encoding:
             features = jnp.concatenate([features, jnp.zeros_like(features[..., :1])], -1)
         return features
 
-    def batch(self, scales: Scales, drawn: Draw, *, from_expert: bool) -> Batch:
+    def batch(self, scales: Scales, drawn: Draw, discount: float, *, from_expert: bool) -> Batch:
         """Encode drawn rows.
 
         With the absorbing state, a fall leads there, and the row of the fallen observation stands
@@ -88,9 +89,10 @@ class Encoding:
             action=jnp.where(is_step[..., None], scales.from_task(rows.action), 0),
             reward=rows.reward,
             next_observation=state(successors.observation, next_absorbing),
-            bootstrap=~falls | self.absorbing,
+            discount=discount * (~falls | self.absorbing),
             absorbing=absorbing,
             next_absorbing=next_absorbing,
             weight=weight * (is_step | absorbing),
             from_expert=jnp.full(weight.shape, from_expert),
+            log_prob=jnp.zeros(weight.shape),
         )

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ail.data.rows import FALLEN, NOTHING, STEP, Draw, Rows, draw
+from ail.data.rows import FALLEN, NOTHING, STEP, Draw, Rows, draw, draw_windows
 from ail.data.step import Step
 
 
@@ -53,12 +53,33 @@ class Replay(NamedTuple):
         )
         return Replay(rows, self.cursor + step.taken + step.ended)
 
-    def sample(self, key: jax.Array, size: int) -> Draw:
-        """Draw rows uniformly. The few that start no transition get no weight when encoded."""
+    def sample(
+        self, key: jax.Array, size: int, capacity: int | None = None, window: int | None = None
+    ) -> Draw:
+        """Draw rows, or windows of them, uniformly from the newest `capacity`.
+
+        The few rows that start no transition get no weight when encoded.
+        """
         streams, length = self.rows.kind.shape
-        filled = jnp.minimum(self.cursor.max(), length)
+        reach = length if capacity is None else min(length, -(-capacity // streams))
+        filled = jnp.minimum(self.cursor.max(), reach)
         time, stream = jnp.divmod(jax.random.randint(key, (size,), 0, filled * streams), streams)
-        return draw(self.rows, stream, time, jnp.ones(size))
+        if reach < length:
+            time = self.cursor[stream] - 1 - time
+        if window is None:
+            return draw(self.rows, stream, time, jnp.ones(size))
+        return draw_windows(self.rows, stream, time, window)
+
+    def latest(self, fragments: int, unroll: int) -> Draw:
+        """Cut each stream's newest rows into `fragments` of `unroll`, shaped [fragment, step, ...].
+
+        Each fragment has one row more, to show what follows its last step.
+        """
+        streams = len(self.cursor)
+        starts = self.cursor[:, None] - unroll * jnp.arange(1, fragments + 1)
+        time = starts.reshape(-1, 1) + jnp.arange(unroll + 1)
+        stream = jnp.broadcast_to(jnp.arange(streams).repeat(fragments)[:, None], time.shape)
+        return draw(self.rows, stream, time, jnp.ones(time.shape))
 
     def trimmed(self) -> "Replay":
         """Return the replay without the rows that have never been written, to be stored."""

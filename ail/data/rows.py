@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import jax
+import jax.numpy as jnp
 
 # What a row is. An episode of T transitions is T `STEP` rows and then its last observation.
 NOTHING = 0  # no transition starts here: a time limit, a step still to be taken, or an unused row
@@ -35,3 +36,15 @@ class Draw(NamedTuple):
 def draw(rows: Rows, stream: jax.Array, time: jax.Array, weight: jax.Array) -> Draw:
     """Return the transitions that start at the given places."""
     return Draw(rows.at(stream, time), rows.at(stream, time + 1), weight)
+
+
+def draw_windows(rows: Rows, stream: jax.Array, time: jax.Array, length: int) -> Draw:
+    """Return `length` consecutive transitions from each place, shaped [place, step, ...].
+
+    A window never leaves its episode. It stays on the episode's last row, which repeats the
+    absorbing state after a fall and has no weight otherwise.
+    """
+    stream, time = stream[:, None], time[:, None]
+    moves = jnp.cumprod(rows.at(stream, time + jnp.arange(length - 1)).kind == STEP, axis=1)
+    time = time + jnp.pad(jnp.cumsum(moves, axis=1), [(0, 0), (1, 0)])
+    return draw(rows, jnp.broadcast_to(stream, time.shape), time, jnp.ones(time.shape))

@@ -1,32 +1,139 @@
-"""What the training step asks of a learner, and the cloning loss that any of them can use."""
+"""What every learner has and what the training step asks of it."""
 
-from typing import Any, Protocol
+from collections.abc import Callable
+from typing import Any, ClassVar, TypeVar
 
 import jax
 
 from ail.data.batch import Batch, Metrics, weighted_mean
 from ail.data.clock import Clock
-from ail.networks.mlp import Params
-from ail.networks.policies import GaussianPolicy
+from ail.networks.mlp import ACTIVATIONS, Params
+from ail.networks.policies import DeterministicPolicy, GaussianPolicy, PolicyNetwork
+from ail.settings.fields import component, setting
+
+T = TypeVar("T")
+
+_DEPTHS, _WIDTHS = (1, 2, 3), (64, 128, 256, 512)
+RATES = (1e-4, 3e-4, 1e-3)
+LOW_RATES = (3e-5, 1e-4, 3e-4)
 
 
-class Learner(Protocol):
+@component
+class Learner:
     """A component that improves a policy from batches, and never asks where they came from.
 
     Its state is a named tuple whose `policy` field is a `Trainable`.
     """
 
-    def policy(self, action_size: int) -> GaussianPolicy:
-        """Return the policy network."""
+    replays: ClassVar[bool] = True
+    """Whether its batches are drawn from all of replay. If not, it is an `OnPolicyLearner`."""
+    stochastic: ClassVar[bool] = True
+    """Whether its policy gives actions a density."""
 
-    def init(self, key: jax.Array, example: Batch) -> Any:
-        """Return a fresh state for batches shaped like `example`."""
+    policy_depth: int = setting(
+        2, "Hidden layers of the policy.", least=1, study="C1", grid=_DEPTHS
+    )
+    policy_width: int = setting(256, "Units in each of them.", least=1, study="C2", grid=_WIDTHS)
+    critic_depth: int = setting(
+        2, "Hidden layers of each critic.", least=1, study="C3", grid=_DEPTHS
+    )
+    critic_width: int = setting(256, "Units in each of them.", least=1, study="C4", grid=_WIDTHS)
+    activation: str = setting(
+        "relu", "In policy and critics.", among=ACTIVATIONS, study="C5", grid=("relu", "tanh")
+    )
+    layer_norm: bool = setting(False, "Normalise the critics' hidden layers.")
+    discount: float = setting(
+        0.97, "Per step.", least=0, below=1, traced=True, study="C6", grid=(0.9, 0.97, 0.99, 0.997)
+    )
+    decay: float = setting(
+        0.0,
+        "Share of each learning rate lost over the run, along a cosine.",
+        least=0,
+        most=1,
+        traced=True,
+    )
+
+    @property
+    def window(self) -> int:
+        """How many steps each transition of a batch spans, at most."""
+        return 1
+
+    @property
+    def critic_shape(self) -> tuple[int, int, str, bool]:
+        """The first arguments of a `Critic` or a `TwinCritic`."""
+        return self.critic_depth, self.critic_width, self.activation, self.layer_norm
+
+    def policy(self, action_size: int) -> PolicyNetwork:
+        """Return the policy network."""
+        raise NotImplementedError
+
+    def init(self, key: jax.Array, example: Batch, policy: Params) -> Any:
+        """Return a fresh state around the weights `policy`, for batches shaped like `example`."""
+        raise NotImplementedError
 
     def update(self, state: Any, batch: Batch, key: jax.Array, clock: Clock) -> tuple[Any, Metrics]:
         """Learn from one batch. The metrics have the same names on every call."""
+        raise NotImplementedError
 
     def weights(self, state: Any) -> dict[str, Params]:
         """Return every network's weights under the name that it is stored by."""
+        return {"policy": state.policy.params}
+
+
+@component
+class StochasticLearner(Learner):
+    """A learner whose policy is tanh of a normal distribution."""
+
+    def policy(self, action_size: int) -> GaussianPolicy:
+        """Return the policy network."""
+        return GaussianPolicy(action_size, self.policy_depth, self.policy_width, self.activation)
+
+
+@component
+class DeterministicLearner(Learner):
+    """A learner whose policy gives one action, and explores by adding noise to it."""
+
+    stochastic: ClassVar[bool] = False
+
+    noise: float = setting(
+        0.2,
+        "Spread of the normal noise added to actions in ±1, to explore.",
+        least=0,
+        traced=True,
+        study="C21",
+        grid=(0.1, 0.2, 0.3, 0.5),
+    )
+
+    def policy(self, action_size: int) -> DeterministicPolicy:
+        """Return the policy network."""
+        shape = self.policy_depth, self.policy_width, self.activation
+        return DeterministicPolicy(action_size, *shape, self.noise)
+
+
+@component
+class OnPolicyLearner(StochasticLearner):
+    """A learner that sees each step once, in batches shaped [fragment, `unroll` + 1, ...].
+
+    A fragment's rows are consecutive. Its last is there only to show what follows the others.
+    """
+
+    replays: ClassVar[bool] = False
+
+    unroll: int = setting(
+        16, "Steps in each fragment of a batch.", least=1, study="C9", grid=(4, 8, 16, 32)
+    )
+
+    @property
+    def gradient_steps(self) -> int:
+        """How many each update takes. A discriminator takes as many before it."""
+        return 1
+
+
+def every(period: int, clock: Clock, act: Callable[[], T], otherwise: T) -> T:
+    """Return what `act` does on one update in `period`, and `otherwise` on the rest."""
+    if period == 1:  # a branch would copy all that passes through it
+        return act()
+    return jax.lax.cond(clock.update % period == 0, act, lambda: otherwise)
 
 
 def cloning_loss(action: jax.Array, batch: Batch) -> jax.Array:

@@ -8,11 +8,10 @@ import optax
 
 from ail.data.batch import Batch, Metrics, weighted_mean
 from ail.data.clock import Clock
-from ail.learners.base import cloning_loss
+from ail.learners.base import RATES, StochasticLearner, cloning_loss, every
 from ail.networks.critics import TwinCritic
-from ail.networks.mlp import ACTIVATIONS, Params
+from ail.networks.mlp import Params
 from ail.networks.optimiser import Trainable
-from ail.networks.policies import GaussianPolicy
 from ail.settings.fields import component, setting
 
 
@@ -33,48 +32,49 @@ class SACState(NamedTuple):
 
 
 @component
-class SAC:
+class SAC(StochasticLearner):
     """Soft actor-critic."""
 
-    policy_depth: int = setting(2, "Hidden layers of the policy.", least=1, study="C1")
-    policy_width: int = setting(256, "Units in each of them.", least=1, study="C2")
-    critic_depth: int = setting(2, "Hidden layers of each critic.", least=1, study="C3")
-    critic_width: int = setting(256, "Units in each of them.", least=1, study="C4")
-    activation: str = setting("relu", "In policy and critics.", among=ACTIVATIONS, study="C5")
-    layer_norm: bool = setting(False, "Normalise the critics' hidden layers.")
-    discount: float = setting(0.97, "Per step.", least=0, below=1, traced=True, study="C6")
     target_entropy: float = setting(
-        -0.5, "Per action dimension, in nats.", below=0.693, traced=True, study="C16"
+        -0.5,
+        "Per action dimension, in nats.",
+        below=0.693,
+        traced=True,
+        study="C16",
+        grid=(-2.0, -1.0, -0.5, 0.0),
     )
     initial_temperature: float = setting(1.0, "The entropy's first weight.", above=0, traced=True)
     learning_rate: float = setting(
-        3e-4, "Of policy, critics and temperature.", above=0, traced=True, study="C17"
-    )
-    decay: float = setting(
-        0.0, "Share of that rate lost over the run, along a cosine.", least=0, most=1, traced=True
+        3e-4, "Of policy, critics and temperature.", above=0, traced=True, study="C17", grid=RATES
     )
     tau: float = setting(
-        0.01, "Step of the target critics.", above=0, most=1, traced=True, study="C18"
+        0.01,
+        "Step of the target critics.",
+        above=0,
+        most=1,
+        traced=True,
+        study="C18",
+        grid=(0.001, 0.003, 0.01, 0.03),
     )
+    n_step: int = setting(1, "Rewards summed before a target bootstraps.", least=1)
     policy_every: int = setting(1, "Batches for each update of the policy.", least=1)
     cloning_weight: float = setting(
         0.0, "Of a cloning term on the batch's expert rows.", least=0, traced=True
     )
 
-    def policy(self, action_size: int) -> GaussianPolicy:
-        """Return the policy network."""
-        return GaussianPolicy(action_size, self.policy_depth, self.policy_width, self.activation)
+    @property
+    def window(self) -> int:
+        """How many steps each transition of a batch spans, at most."""
+        return self.n_step
 
     @property
     def critic(self) -> TwinCritic:
         """The critic network."""
-        return TwinCritic(self.critic_depth, self.critic_width, self.activation, self.layer_norm)
+        return TwinCritic(*self.critic_shape)
 
-    def init(self, key: jax.Array, example: Batch) -> SACState:
-        """Return fresh networks for batches shaped like `example`."""
-        policy_key, critic_key = jax.random.split(key)
-        policy = self.policy(example.action.shape[-1]).init(policy_key, example.observation)
-        critic = self.critic.init(critic_key, example.observation, example.action)
+    def init(self, key: jax.Array, example: Batch, policy: Params) -> SACState:
+        """Return fresh critics around the weights `policy`."""
+        critic = self.critic.init(key, example.observation, example.action)
         return SACState(
             policy=Trainable.of(policy),
             critic=Trainable.of(critic),
@@ -94,7 +94,7 @@ class SAC:
         log_prob = jnp.where(batch.next_absorbing, 0, log_prob)
         next_q = self.critic(state.target_critic, batch.next_observation, next_action).min(0)
         next_value = next_q - state.temperature * log_prob
-        target = batch.reward + self.discount * batch.bootstrap * next_value
+        target = batch.reward + batch.discount * next_value
 
         q = self.critic(params, batch.observation, batch.action)
         loss = weighted_mean(((q - target) ** 2).mean(0), batch.weight) / 2
@@ -141,14 +141,8 @@ class SAC:
             )
             return policy, log_temperature, metrics
 
-        def skip() -> tuple[Trainable, Trainable, Metrics]:
-            return state.policy, state.log_temperature, state.policy_metrics
-
-        if self.policy_every == 1:  # a branch would copy the policy and its optimiser's state
-            policy, log_temperature, policy_metrics = improve()
-        else:
-            due = clock.update % self.policy_every == 0
-            policy, log_temperature, policy_metrics = jax.lax.cond(due, improve, skip)
+        kept = state.policy, state.log_temperature, state.policy_metrics
+        policy, log_temperature, policy_metrics = every(self.policy_every, clock, improve, kept)
         state = SACState(policy, critic, target, log_temperature, policy_metrics)
         return state, {**metrics, **policy_metrics, "temperature": state.temperature}
 

@@ -1,4 +1,4 @@
-"""Action-value networks."""
+"""Value networks."""
 
 from typing import NamedTuple
 
@@ -10,6 +10,29 @@ from ail.networks.mlp import MLP, Params
 _TWINS = ("q1", "q2")
 
 
+class Critic(NamedTuple):
+    """An MLP with `outputs` outputs, on its inputs side by side."""
+
+    depth: int
+    width: int
+    activation: str
+    layer_norm: bool
+    outputs: int = 1
+    output_scale: float = 1.0
+
+    @property
+    def _mlp(self) -> MLP:
+        return MLP(**self._asdict())
+
+    def init(self, key: jax.Array, *inputs: jax.Array) -> Params:
+        """Return fresh weights."""
+        return self._mlp.init(key, jnp.concatenate(inputs, -1))["params"]
+
+    def __call__(self, params: Params, *inputs: jax.Array) -> jax.Array:
+        """Return the outputs, shaped [..., outputs]."""
+        return jnp.asarray(self._mlp.apply({"params": params}, jnp.concatenate(inputs, -1)))
+
+
 class TwinCritic(NamedTuple):
     """Two independent estimates of Q(observation, action)."""
 
@@ -18,18 +41,16 @@ class TwinCritic(NamedTuple):
     activation: str
     layer_norm: bool
 
-    @property
-    def _mlp(self) -> MLP:
-        return MLP(self.depth, self.width, 1, self.activation, self.layer_norm)
-
     def init(self, key: jax.Array, observation: jax.Array, action: jax.Array) -> Params:
         """Return fresh weights."""
-        x = jnp.concatenate([observation, action], -1)
         keys = dict(zip(_TWINS, jax.random.split(key), strict=True))
-        return {twin: self._mlp.init(key, x)["params"] for twin, key in keys.items()}
+        return {twin: Critic(*self).init(key, observation, action) for twin, key in keys.items()}
 
     def __call__(self, params: Params, observation: jax.Array, action: jax.Array) -> jax.Array:
         """Return both estimates, shaped [2, ...]."""
         x = jnp.concatenate([observation, action], -1)
-        values = [jnp.asarray(self._mlp.apply({"params": params[twin]}, x)) for twin in _TWINS]
-        return jnp.stack(values)[..., 0]
+        return jnp.stack([Critic(*self)(params[twin], x) for twin in _TWINS])[..., 0]
+
+    def first(self, params: Params, observation: jax.Array, action: jax.Array) -> jax.Array:
+        """Return the first estimate alone."""
+        return Critic(*self)(params[_TWINS[0]], observation, action)[..., 0]

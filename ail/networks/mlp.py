@@ -11,6 +11,10 @@ Params = Any
 ACTIVATIONS: dict[str, Callable[[jax.Array], jax.Array]] = {
     "relu": jax.nn.relu,
     "tanh": jax.nn.tanh,
+    "elu": jax.nn.elu,
+    "leaky_relu": jax.nn.leaky_relu,
+    "sigmoid": jax.nn.sigmoid,
+    "swish": jax.nn.swish,
 }
 
 
@@ -25,12 +29,14 @@ class MLP(nn.Module):
     output_scale: float = 1.0
 
     @nn.compact
-    def __call__(self, x: jax.Array) -> jax.Array:
-        """Map [..., inputs] to [..., outputs]."""
+    def __call__(
+        self, x: jax.Array, hidden: Callable[[jax.Array, int], jax.Array] = lambda x, layer: x
+    ) -> jax.Array:
+        """Map [..., inputs] to [..., outputs], with `hidden` applied after each activation."""
         for layer in range(self.depth):
             x = nn.Dense(self.width, name=f"hidden_{layer}")(x)
             if self.layer_norm:
                 x = nn.LayerNorm(name=f"norm_{layer}")(x)
-            x = ACTIVATIONS[self.activation](x)
+            x = hidden(ACTIVATIONS[self.activation](x), layer)
         init = nn.initializers.variance_scaling(self.output_scale**2, "fan_in", "truncated_normal")
         return nn.Dense(self.outputs, kernel_init=init, name="output")(x)

@@ -1,13 +1,16 @@
-"""The stochastic policy: tanh of a normal distribution."""
+"""The policies: tanh of a normal distribution, or one action with noise added to explore."""
 
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+from jax.scipy.special import log_ndtr
+from jax.scipy.stats import norm
 
 from ail.networks.mlp import MLP, Params
 
 MIN_SCALE = 1e-3
+EDGE = 0.999  # beyond it, a given action is known only to lie in the tail
 
 
 class TanhNormal(NamedTuple):
@@ -32,6 +35,36 @@ class TanhNormal(NamedTuple):
         log_slope = 2 * (jnp.log(2) - raw - jax.nn.softplus(-2 * raw))
         return jnp.tanh(raw), (log_normal - log_slope).sum(-1)
 
+    def log_prob(self, action: jax.Array) -> jax.Array:
+        """Return the log-probability of a given action, which is finite at and past ±1.
+
+        Tanh cannot be inverted there, so beyond ±`EDGE` this is the tail's mean density.
+        """
+        inside = jnp.clip(action, -EDGE, EDGE)
+        raw = jnp.arctanh(inside)
+        density = norm.logpdf(raw, self.loc, self.scale) - jnp.log1p(-(inside**2))
+        tail = log_ndtr(jnp.sign(action) * (self.loc - raw) / self.scale) - jnp.log(1 - EDGE)
+        return jnp.where(jnp.abs(action) < EDGE, density, tail).sum(-1)
+
+    def draw(self, key: jax.Array) -> jax.Array:
+        """Return an action to explore with."""
+        return self.sample(key)[0]
+
+
+class Noisy(NamedTuple):
+    """One action in [-1, 1], and the spread of the normal noise that explores around it."""
+
+    action: jax.Array
+    noise: float
+
+    def mode(self) -> jax.Array:
+        """Return the action without noise."""
+        return self.action
+
+    def draw(self, key: jax.Array) -> jax.Array:
+        """Return an action to explore with."""
+        return jnp.clip(self.action + self.noise * jax.random.normal(key, self.action.shape), -1, 1)
+
 
 class GaussianPolicy(NamedTuple):
     """An MLP whose outputs are a `TanhNormal`'s locations, then its scales before softplus."""
@@ -53,3 +86,34 @@ class GaussianPolicy(NamedTuple):
         """Return the distribution over actions at an encoded observation."""
         loc, rho = jnp.split(jnp.asarray(self._mlp.apply({"params": params}, observation)), 2, -1)
         return TanhNormal(loc, jax.nn.softplus(rho) + MIN_SCALE)
+
+
+class DeterministicPolicy(NamedTuple):
+    """Tanh of an MLP."""
+
+    action_size: int
+    depth: int
+    width: int
+    activation: str
+    noise: float
+
+    @property
+    def _mlp(self) -> MLP:
+        return MLP(self.depth, self.width, self.action_size, self.activation, output_scale=0.1)
+
+    def init(self, key: jax.Array, observation: jax.Array) -> Params:
+        """Return fresh weights."""
+        return self._mlp.init(key, observation)["params"]
+
+    def __call__(self, params: Params, observation: jax.Array) -> Noisy:
+        """Return the action at an encoded observation."""
+        raw = jnp.asarray(self._mlp.apply({"params": params}, observation))
+        return Noisy(jnp.tanh(raw), self.noise)
+
+
+PolicyNetwork = GaussianPolicy | DeterministicPolicy
+POLICIES: dict[str, type[PolicyNetwork]] = {
+    "gaussian": GaussianPolicy,
+    "deterministic": DeterministicPolicy,
+}
+"""By the name that a stored policy gives, so that opening one runs no code of its author's."""

@@ -1,12 +1,25 @@
 """What the training step asks of a reward source."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import jax
 
 from ail.data.batch import Batch, Metrics
 from ail.data.clock import Clock
+from ail.data.rows import Rows
+from ail.data.step import Step
 from ail.networks.mlp import Params
+
+
+class Context(NamedTuple):
+    """What a reward source may know of the run when it starts."""
+
+    example: Batch
+    """A batch of the shape that it will be given, but for the number of rows."""
+    demonstrations: Rows | None
+    """The selected rows, raw."""
+    envs: int
+    time_limit: int
 
 
 class RewardSource:
@@ -14,10 +27,21 @@ class RewardSource:
 
     learns: ClassVar[bool] = False
     """Whether `update` is called, before each update of the learner."""
+    needs_demonstrations: ClassVar[bool] = False
+    updates: int = 1
+    """Calls of `update` for each of the learner's."""
+    replay_capacity: int | None = None
+    """How many of the newest rows `update` is given batches of. If None, as for the learner."""
+    logit_shift: bool = False
+    """Whether its batches carry `log_prob`."""
 
-    def init(self, key: jax.Array, example: Batch) -> Any:
-        """Return a fresh state for batches shaped like `example`."""
+    def init(self, key: jax.Array, context: Context) -> Any:
+        """Return a fresh state."""
         return ()
+
+    def collect(self, state: Any, step: Step) -> tuple[Any, Step]:
+        """See a raw step from each environment, and return it with the reward to be stored."""
+        return state, step
 
     def update(
         self, state: Any, expert: Batch, policy: Batch, key: jax.Array, clock: Clock

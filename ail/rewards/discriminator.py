@@ -1,18 +1,24 @@
 """The GAIL-style discriminator (Ho and Ermon, 2016): a classifier whose logit sets the reward."""
 
-from typing import Any, ClassVar, NamedTuple
+import functools
+import zlib
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import optax
 
 from ail.data.batch import Batch, Metrics, weighted_mean
 from ail.data.clock import Clock
 from ail.networks.mlp import ACTIVATIONS, MLP, Params
 from ail.networks.optimiser import Trainable
-from ail.rewards.base import RewardSource
-from ail.rewards.functions import REWARD_FUNCTIONS
+from ail.rewards.base import Context, RewardSource
+from ail.rewards.examples import Examples, Fit, cross_entropy
+from ail.rewards.functions import AIRL, REWARD_FUNCTIONS, RewardFunction
 from ail.rewards.regularisers import REGULARISERS, Regulariser, SpectralNorm
-from ail.settings.fields import any_of, component, setting
+from ail.settings.fields import any_of, component, one_of, setting
+
+_POTENTIAL = "potential_"  # starts the names of its layers, which stand beside the main network's
 
 
 class DiscriminatorState(NamedTuple):
@@ -24,35 +30,107 @@ class DiscriminatorState(NamedTuple):
 
 @component
 class Discriminator(RewardSource):
-    """Tells the expert's (observation, action) pairs, labelled 1, from the policy's."""
+    """Tells the expert's transitions, labelled 1, from the policy's."""
 
     learns: ClassVar[bool] = True
+    needs_demonstrations: ClassVar[bool] = True
 
-    function: str = setting(
-        "airl", "Turns a logit into a reward.", among=REWARD_FUNCTIONS, study="C30"
+    function: RewardFunction = one_of(
+        REWARD_FUNCTIONS, AIRL(), "Turns a logit into a reward.", study="C30"
     )
-    depth: int = setting(1, "Hidden layers.", least=1, study="C36")
-    width: int = setting(64, "Units in each of them.", least=1, study="C37")
+    clip: float | None = setting(
+        None,
+        "Rewards are kept within ± this.",
+        above=0,
+        traced=True,
+        study="C31",
+        grid=(0.5, 1.0, 2.0, 5.0, 10.0, 50.0, None),
+    )
+    inputs: Literal["s", "sa", "ss", "sas"] = setting(
+        "sa", "What it sees: the state, then the action, the next state or both.", study="C35"
+    )
+    depth: int = setting(1, "Hidden layers.", least=1, study="C36", grid=(1, 2, 3))
+    width: int = setting(
+        64, "Units in each of them.", least=1, study="C37", grid=(16, 32, 64, 128, 256, 512)
+    )
     activation: str = setting("relu", "After each of them.", among=ACTIVATIONS, study="C38")
-    learning_rate: float = setting(3e-5, "Adam's.", above=0, traced=True, study="C42")
+    shaping: bool = setting(False, "Add γ φ(s′) − φ(s) to the logit, for a learnt φ.", study="C39")
+    logit_shift: bool = setting(
+        False,
+        "Subtract ln π(a | s) from the logit.",
+        study="C40",
+        requires={"learner.stochastic": True},
+    )
+    output_scale: float = setting(
+        1.0,
+        "Multiplies the last layer's first weights.",
+        above=0,
+        traced=True,
+        study="C41",
+        grid=(0.001, 1.0),
+    )
+    learning_rate: float = setting(
+        3e-5,
+        "Adam's.",
+        above=0,
+        traced=True,
+        study="C42",
+        grid=(1e-6, 3e-6, 1e-5, 3e-5, 1e-4, 3e-4),
+    )
     decay: float = setting(
         0.0, "Share of that rate lost over the run, along a cosine.", least=0, most=1, traced=True
     )
-    regularisers: tuple[Regulariser, ...] = any_of(REGULARISERS, (SpectralNorm(),))
+    replay_capacity: int = setting(
+        3_000_000,
+        "Newest rows of the policy's that it trains on.",
+        least=1,
+        study="C43",
+        grid=(300_000, 1_000_000, 3_000_000),
+    )
+    updates: int = setting(
+        1,
+        "Its updates for each of the learner's.",
+        least=1,
+        study="C44",
+        grid=(1, 2),
+        requires={"learner.replays": True},
+    )
+    regularisers: tuple[Regulariser, ...] = any_of(
+        REGULARISERS, (SpectralNorm(),), "Any number of them, as a list.", study="C45"
+    )
 
-    @property
-    def _mlp(self) -> MLP:
-        return MLP(self.depth, self.width, 1, self.activation)
-
-    def init(self, key: jax.Array, example: Batch) -> DiscriminatorState:
-        """Return a fresh network for batches shaped like `example`."""
-        params = self._mlp.init(key, self.inputs(example))["params"]
+    def init(self, key: jax.Array, context: Context) -> DiscriminatorState:
+        """Return a fresh network."""
+        example = context.example
+        params = self._fresh(key, jnp.concatenate(self._seen(example), -1))
+        if self.shaping:
+            potential = self._fresh(jax.random.fold_in(key, 1), example.observation)
+            params |= {_POTENTIAL + name: layer for name, layer in potential.items()}
         states = tuple(regulariser.init(params) for regulariser in self.regularisers)
-        return DiscriminatorState(Trainable.of(params), states)
+        return DiscriminatorState(Trainable.of(params, self._optimiser), states)
 
-    def inputs(self, batch: Batch) -> jax.Array:
-        """Return what the network sees of each row."""
-        return jnp.concatenate([batch.observation, batch.action], -1)
+    def examples(self, batch: Batch) -> Examples:
+        """Return each row as the networks see it."""
+        parts = self._seen(batch)
+        if self.shaping and not self.inputs.endswith("s", 1):
+            parts.append(batch.next_observation)
+        inputs, label = jnp.concatenate(parts, -1), jnp.float32(batch.from_expert)
+        return Examples(inputs, label, batch.weight, batch.discount, batch.log_prob)
+
+    def logit(self, params: Params, rows: Examples, key: jax.Array | None = None) -> jax.Array:
+        """Return h = g(inputs) + γ φ(s′) − φ(s) − ln π(a | s), as far as those terms are on.
+
+        With a key, the regularisers act on the hidden layers as they do in training.
+        """
+        main = {name: layer for name, layer in params.items() if not name.startswith(_POTENTIAL)}
+        logit = self._apply(main, rows.inputs[:, : len(main["hidden_0"]["kernel"])], key)
+        if self.shaping:
+            potential = {n.removeprefix(_POTENTIAL): params[n] for n in params.keys() - main.keys()}
+            size = len(potential["hidden_0"]["kernel"])
+            key = None if key is None else jax.random.fold_in(key, self.depth)
+            logit += rows.discount * self._apply(potential, rows.inputs[:, -size:], key)
+            logit -= self._apply(potential, rows.inputs[:, :size], key)
+        return logit - rows.log_prob if self.logit_shift else logit
 
     def loss(
         self,
@@ -62,22 +140,25 @@ class Discriminator(RewardSource):
         policy: Batch,
         key: jax.Array,
     ) -> tuple[jax.Array, Metrics]:
-        """Return the cross-entropy, with both sides weighing the same, plus the penalties."""
-        params = self._constrained(params, state)
-        x_expert, x_policy = self.inputs(expert), self.inputs(policy)
-        h_expert, h_policy = self._logit(params, x_expert), self._logit(params, x_policy)
-
-        def mean(of_expert: jax.Array, of_policy: jax.Array) -> jax.Array:
-            return (
-                weighted_mean(of_expert, expert.weight) + weighted_mean(of_policy, policy.weight)
-            ) / 2
-
-        loss = mean(jax.nn.softplus(-h_expert), jax.nn.softplus(h_policy))
+        """Return the cross-entropy, with both sides weighing the same, as regularised."""
+        inputs_key, expert_key, policy_key, penalty_key = jax.random.split(key, 4)
+        sides = self.examples(expert), self.examples(policy)
         for regulariser in self.regularisers:
-            penalty = regulariser.penalty(lambda x: self._logit(params, x), x_expert, x_policy, key)
-            loss += weighted_mean(penalty, expert.weight * policy.weight)
-        accuracy = mean(h_expert > 0, h_policy <= 0)
-        return loss, {"discriminator_loss": loss, "discriminator_accuracy": accuracy}
+            sides = regulariser.inputs(*sides, _own(inputs_key, regulariser))
+        params = self._constrained(params, state)
+        logit = functools.partial(self.logit, params)
+        fit = Fit(*sides, logit(sides[0], expert_key), logit(sides[1], policy_key), params, logit)
+
+        loss = fit.mean(cross_entropy)
+        for regulariser in self.regularisers:
+            loss = regulariser.objective(loss, fit)
+        metrics = {"discriminator_accuracy": fit.mean(lambda h, label: (h > 0) == (label > 0.5))}
+        for regulariser in self.regularisers:
+            penalty, own = regulariser.penalty(fit, _own(penalty_key, regulariser))
+            loss, metrics = loss + penalty, metrics | own
+        for name, values in self.function.metrics(logit(self.examples(policy))).items():
+            metrics[name] = weighted_mean(values, policy.weight)
+        return loss, {"discriminator_loss": loss, **metrics}
 
     def update(
         self, state: DiscriminatorState, expert: Batch, policy: Batch, key: jax.Array, clock: Clock
@@ -86,6 +167,7 @@ class Discriminator(RewardSource):
         network, metrics = state.network.descend(
             lambda params: self.loss(params, state, expert, policy, key),
             clock.decayed(self.learning_rate, self.decay),
+            self._optimiser,
         )
         states = tuple(
             regulariser.track(own, network.params)
@@ -96,16 +178,46 @@ class Discriminator(RewardSource):
     def reward(self, state: DiscriminatorState, batch: Batch) -> jax.Array:
         """Return what the discriminator, as it is now, makes of each row."""
         params = self._constrained(state.network.params, state)
-        return REWARD_FUNCTIONS[self.function](self._logit(params, self.inputs(batch)))
+        reward = self.function(self.logit(params, self.examples(batch)))
+        return reward if self.clip is None else jnp.clip(reward, -self.clip, self.clip)
 
     def weights(self, state: DiscriminatorState) -> dict[str, Params]:
         """Return the weights as they are applied, so that they give the reward on their own."""
         return {"discriminator": self._constrained(state.network.params, state)}
+
+    @property
+    def _mlp(self) -> MLP:
+        return MLP(self.depth, self.width, 1, self.activation)
+
+    def _seen(self, batch: Batch) -> list[jax.Array]:
+        later = {"a": batch.action, "s": batch.next_observation}
+        return [batch.observation, *(later[letter] for letter in self.inputs[1:])]
+
+    def _fresh(self, key: jax.Array, inputs: jax.Array) -> Params:
+        params = self._mlp.init(key, inputs)["params"]
+        return {**params, "output": jax.tree.map(lambda w: w * self.output_scale, params["output"])}
+
+    def _apply(self, params: Params, inputs: jax.Array, key: jax.Array | None) -> jax.Array:
+        def hidden(x: jax.Array, layer: int) -> jax.Array:
+            if key is not None:
+                for regulariser in self.regularisers:
+                    x = regulariser.hidden(x, _own(jax.random.fold_in(key, layer), regulariser))
+            return x
+
+        return jnp.asarray(self._mlp.apply({"params": params}, inputs, hidden))[..., 0]
 
     def _constrained(self, params: Params, state: DiscriminatorState) -> Params:
         for regulariser, own in zip(self.regularisers, state.regularisers, strict=True):
             params = regulariser.constrain(own, params)
         return params
 
-    def _logit(self, params: Params, inputs: jax.Array) -> jax.Array:
-        return jnp.asarray(self._mlp.apply({"params": params}, inputs))[..., 0]
+    def _optimiser(self, rate: jax.Array) -> optax.GradientTransformation:
+        optimiser = optax.adam(rate)
+        for regulariser in self.regularisers:
+            optimiser = regulariser.optimiser(optimiser, rate)
+        return optimiser
+
+
+def _own(key: jax.Array, regulariser: Regulariser) -> jax.Array:
+    """Return a key that does not depend on which other regularisers are in use."""
+    return jax.random.fold_in(key, zlib.crc32(type(regulariser).__name__.encode()) >> 1)

@@ -1,6 +1,6 @@
 """Reward sources that learn nothing."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -28,3 +28,14 @@ class ConstantReward(RewardSource):
     def reward(self, state: Any, batch: Batch) -> jax.Array:
         """Return `value`, or 0 in the absorbing state: paid there too, a fall would be free."""
         return jnp.where(batch.absorbing, 0.0, self.value)
+
+
+@component
+class SQIL(RewardSource):
+    """Soft Q imitation learning (Reddy et al., 2020). The batches need the expert's rows."""
+
+    needs_demonstrations: ClassVar[bool] = True
+
+    def reward(self, state: Any, batch: Batch) -> jax.Array:
+        """Return 1 for the expert's steps and 0 for the policy's."""
+        return jnp.float32(batch.from_expert & ~batch.absorbing)

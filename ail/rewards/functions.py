@@ -3,14 +3,60 @@
 None goes through D itself, which would round to 0 or 1 and cap the reward.
 """
 
-from collections.abc import Callable
-
 import jax
 import jax.numpy as jnp
 
-REWARD_FUNCTIONS: dict[str, Callable[[jax.Array], jax.Array]] = {
-    "gail": jax.nn.softplus,  # −ln(1 − D)
-    "airl": lambda h: h,  # ln D − ln(1 − D)
-    "log_d": jax.nn.log_sigmoid,  # ln D
-    "fairl": lambda h: -h * jnp.exp(jnp.minimum(h, 20)),
-}
+from ail.data.batch import Metrics
+from ail.settings.fields import component
+
+
+@component
+class RewardFunction:
+    """A component that turns each logit into a reward."""
+
+    def __call__(self, logit: jax.Array) -> jax.Array:
+        """Return a reward for each logit."""
+        raise NotImplementedError
+
+    def metrics(self, logit: jax.Array) -> Metrics:
+        """Return a value for each logit under each name. Their means on policy rows are logged."""
+        return {}
+
+
+@component
+class GAIL(RewardFunction):
+    """Positive, so it also pays for staying alive."""
+
+    def __call__(self, logit: jax.Array) -> jax.Array:
+        """Return −ln(1 − D)."""
+        return jax.nn.softplus(logit)
+
+
+@component
+class AIRL(RewardFunction):
+    """Of either sign."""
+
+    def __call__(self, logit: jax.Array) -> jax.Array:
+        """Return ln D − ln(1 − D)."""
+        return logit
+
+
+@component
+class LogD(RewardFunction):
+    """Negative, so it also pays for ending an episode."""
+
+    def __call__(self, logit: jax.Array) -> jax.Array:
+        """Return ln D."""
+        return jax.nn.log_sigmoid(logit)
+
+
+@component
+class FAIRL(RewardFunction):
+    """For the forward KL divergence (Ghasemipour et al., 2019)."""
+
+    def __call__(self, logit: jax.Array) -> jax.Array:
+        """Return −h exp(h), with the exponent capped at 20."""
+        return -logit * jnp.exp(jnp.minimum(logit, 20))
+
+
+REWARD_FUNCTIONS: dict[str, type] = {"gail": GAIL, "airl": AIRL, "log_d": LogD, "fairl": FAIRL}

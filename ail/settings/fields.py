@@ -19,6 +19,11 @@ class Setting:
 
     doc: str
     study: str | None = None
+    """Its number among the study's choices."""
+    grid: tuple[Any, ...] = ()
+    """The values that the study tries, where they are not all that the type allows."""
+    requires: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    """What other settings, or traits of the chosen components, must be for it to have an effect."""
     above: float | None = None
     least: float | None = None
     below: float | None = None
@@ -27,7 +32,7 @@ class Setting:
 
 
 def setting(default: Any, doc: str, *, traced: bool = False, **facts: Any) -> Any:
-    """Declare a setting. `facts` are its number in the study and its bounds (see `Setting`)."""
+    """Declare a setting. `facts` are its bounds and the other fields of `Setting`."""
     metadata = {"setting": Setting(doc, **facts), "static": not traced}
     return dataclasses.field(default=default, metadata=metadata)
 
@@ -37,14 +42,16 @@ def static() -> Any:
     return dataclasses.field(metadata={"static": True})
 
 
-def one_of(table: Mapping[str, type], default: Any) -> Any:
-    """Declare a section that holds one component of `table`, chosen by its `name` key."""
-    return dataclasses.field(default=default, metadata={"one_of": table})
+def one_of(table: Mapping[str, type], default: Any, doc: str, study: str | None = None) -> Any:
+    """Declare a section that holds one component of `table`, or a user's, chosen by its `name`."""
+    return dataclasses.field(default=default, metadata={"one_of": Setting(doc, study, among=table)})
 
 
-def any_of(table: Mapping[str, type], default: tuple[Any, ...]) -> Any:
-    """Declare a section that holds any number of components of `table`, each under its name."""
-    return dataclasses.field(default=default, metadata={"any_of": table})
+def any_of(
+    table: Mapping[str, type], default: tuple[Any, ...], doc: str, study: str | None = None
+) -> Any:
+    """Declare a section that holds any number of such components, each under its name."""
+    return dataclasses.field(default=default, metadata={"any_of": Setting(doc, study, among=table)})
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)

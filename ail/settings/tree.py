@@ -1,20 +1,24 @@
 """Apply nested or dotted changes to a tree of components, and write the tree out again."""
 
 import dataclasses
+import logging
 import typing
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar
 
 from ail.errors import InputError, unknown
+from ail.settings import plugins
 from ail.settings.values import convert, is_none
 
+log = logging.getLogger(__name__)
+
 T = TypeVar("T")
+Table = Mapping[str, type]
 
 
 def apply(node: T, changes: Any, prefix: str = "") -> T:
     """Return `node` with `changes`, a mapping of checked keys to checked values, applied."""
-    fields = {field.name: field for field in dataclasses.fields(typing.cast(Any, node))}
-    kinds = typing.get_type_hints(type(node))
+    fields, kinds = _fields(node), typing.get_type_hints(type(node))
     for name, value in _items(changes, prefix):
         key = prefix + name
         if name not in fields:
@@ -25,9 +29,10 @@ def apply(node: T, changes: Any, prefix: str = "") -> T:
                 raise InputError(f"{key} takes one value and has no settings under it.")
             new = convert(key, value, kinds[name], facts["setting"])
         elif "one_of" in facts:
-            new = _apply_one_of(old, value, key, facts["one_of"])
+            new = _Section(key, facts["one_of"].among, kinds[name]).apply_one(old, value)
         elif "any_of" in facts:
-            new = _apply_any_of(old, value, key, facts["any_of"])
+            base = typing.get_args(kinds[name])[0]
+            new = _Section(key, facts["any_of"].among, base).apply_any(old, value)
         else:
             new = apply(old, value, key + ".")
         node = dataclasses.replace(typing.cast(Any, node), **{name: new})
@@ -37,17 +42,42 @@ def apply(node: T, changes: Any, prefix: str = "") -> T:
 def dump(node: Any) -> dict[str, Any]:
     """Return every setting of `node` as plain nested values, which `apply` reads back."""
     plain: dict[str, Any] = {}
-    for field in dataclasses.fields(node):
-        value, facts = getattr(node, field.name), field.metadata
+    for name, field in _fields(node).items():
+        value, facts = getattr(node, name), field.metadata
         if "setting" in facts:
-            plain[field.name] = value
+            plain[name] = value
         elif "one_of" in facts:
-            plain[field.name] = {"name": _name(value, facts["one_of"]), **dump(value)}
+            table = facts["one_of"].among
+            chosen, own = name_of(value, table), dump(value)
+            plain[name] = {"name": chosen, **own} if own or has_settings(table) else chosen
         elif "any_of" in facts:
-            plain[field.name] = {_name(member, facts["any_of"]): dump(member) for member in value}
+            plain[name] = {name_of(each, facts["any_of"].among): dump(each) for each in value}
         else:
-            plain[field.name] = dump(value)
+            plain[name] = dump(value)
     return plain
+
+
+def walk(node: Any, prefix: str = "") -> Iterator[tuple[str, dataclasses.Field[Any], Any]]:
+    """Yield the key, the declaration and the value of everything in `node`, sections included."""
+    for name, field in _fields(node).items():
+        key, value = prefix + name, getattr(node, name)
+        yield key, field, value
+        if "any_of" in field.metadata:
+            for member in value:
+                yield from walk(member, f"{key}.{name_of(member, field.metadata['any_of'].among)}.")
+        elif "setting" not in field.metadata:
+            yield from walk(value, key + ".")
+
+
+def name_of(member: Any, table: Table) -> str:
+    """Return the name that chooses a component."""
+    names = {cls: name for name, cls in table.items()}
+    return names.get(type(member)) or plugins.name_of(type(member))
+
+
+def has_settings(table: Table) -> bool:
+    """Whether a section that holds one of `table` is written as a mapping with a `name`."""
+    return any(map(_fields, table.values()))
 
 
 def differences(old: Any, new: Any, key: str = "") -> list[str]:
@@ -63,10 +93,15 @@ def differences(old: Any, new: Any, key: str = "") -> list[str]:
 
 
 class _Dotted(dict[str, Any]):
-    """The rest of a dotted key. It adds to a section, where a mapping could replace it."""
+    """The rest of a dotted key. It changes a member of a section, where a mapping lists them."""
+
+
+def _fields(node: Any) -> dict[str, dataclasses.Field[Any]]:
+    return {field.name: field for field in dataclasses.fields(node)}
 
 
 def _items(changes: Any, prefix: str) -> list[tuple[str, Any]]:
+    """Split each key at its first dot. Shorter keys lead, so a component is chosen, then set."""
     if changes is None or changes == "":  # a heading in a file, with nothing under it
         return []
     if not isinstance(changes, Mapping):
@@ -74,40 +109,71 @@ def _items(changes: Any, prefix: str) -> list[tuple[str, Any]]:
             f"{prefix[:-1]} is a section, so it cannot be {changes!r}. Set a key under it."
         )
     items = []
-    for key, value in changes.items():
+    for key in sorted(changes, key=lambda key: str(key).removesuffix(".name").count(".")):
         name, dot, rest = str(key).partition(".")
-        items.append((name, _Dotted({rest: value}) if dot else value))
+        items.append((name, _Dotted({rest: changes[key]}) if dot else changes[key]))
     return items
 
 
-def _name(member: Any, table: Mapping[str, type]) -> str:
-    return next(name for name, cls in table.items() if type(member) is cls)
+class _Section(typing.NamedTuple):
+    """The place at `key` for components of `table`, or for a user's subclasses of `base`."""
 
+    key: str
+    table: Table
+    base: type
 
-def _member(name: Any, key: str, table: Mapping[str, type], present: tuple[Any, ...]) -> Any:
-    """Return the component called `name`: the one already there, else one with its defaults."""
-    cls = table.get(str(name).lower())
-    if cls is None:
-        raise unknown(key, str(name), table)
-    return next((member for member in present if type(member) is cls), None) or cls()
+    def apply_one(self, old: Any, value: Any) -> Any:
+        changes = dict(value) if isinstance(value, Mapping) else {"name": value}
+        new = self._member(changes.pop("name"), (old,)) if "name" in changes else old
+        # What two components inherit from one class, such as a network's size, is carried over.
+        shared = [name for name, field in _fields(new).items() if _fields(old).get(name) is field]
+        new = dataclasses.replace(new, **{name: getattr(old, name) for name in shared})
 
+        for key in list(changes):
+            first = str(key).partition(".")[0]
+            owners = [name for name, cls in self.table.items() if first in _fields(cls)]
+            if owners and first not in _fields(new):
+                apply(self.table[owners[0]](), {key: changes.pop(key)}, self.key + ".")
+                self._ignore(key, f"{self.key} is {name_of(new, self.table)}", owners)
+        return apply(new, changes, self.key + ".")
 
-def _apply_one_of(old: Any, value: Any, key: str, table: Mapping[str, type]) -> Any:
-    changes = dict(value) if isinstance(value, Mapping) else {"name": value}
-    if "name" in changes:
-        old = _member(changes.pop("name"), key + ".name", table, (old,))
-    return apply(old, changes, key + ".")
+    def apply_any(self, old: tuple[Any, ...], value: Any) -> tuple[Any, ...]:
+        if isinstance(value, _Dotted):
+            ((key, change),) = value.items()
+            module, colon, rest = key.rpartition(":")  # a module's name may hold dots
+            name, dot, rest = rest.partition(".")
+            name, change = module + colon + name, _Dotted({rest: change}) if dot else change
+            new = apply(self._member(name, old), change, f"{self.key}.{name}.")
+            if type(new) not in map(type, old):
+                self._ignore(key, f"{self.key} does not list it", [name])
+            return tuple(new if type(member) is type(new) else member for member in old)
 
+        if not isinstance(value, Mapping):
+            names = [] if is_none(value) else value if isinstance(value, list | tuple) else [value]
+            value = {name if isinstance(name, type) else str(name): {} for name in names}
+        members = [
+            apply(self._member(name, old), changes, f"{self.key}.{name}.")
+            for name, changes in value.items()
+        ]
+        by_class = {type(member): member for member in members}
+        return tuple(
+            by_class[cls]
+            for cls in {**dict.fromkeys(self.table.values()), **by_class}
+            if cls in by_class
+        )
 
-def _apply_any_of(
-    old: tuple[Any, ...], value: Any, key: str, table: Mapping[str, type]
-) -> tuple[Any, ...]:
-    kept = old if isinstance(value, _Dotted) else ()
-    if not isinstance(value, Mapping):
-        names = [] if is_none(value) else value if isinstance(value, list | tuple) else [value]
-        value = {str(name): {} for name in names}
-    members = {type(member): member for member in kept}
-    for name, changes in _items(value, key + "."):
-        member = _member(name, key, table, (*members.values(), *old))
-        members[type(member)] = apply(member, changes, f"{key}.{name}.")
-    return tuple(members[cls] for cls in table.values() if cls in members)
+    def _member(self, name: Any, present: tuple[Any, ...]) -> Any:
+        """Return the component called `name`: the one already there, else one with its defaults."""
+        if isinstance(name, type) or ":" in str(name):
+            cls = plugins.load(name, self.base, self.key)
+        elif str(name).lower() in self.table:
+            cls = self.table[str(name).lower()]
+        else:
+            raise unknown(self.key, str(name), [*self.table, "MODULE:CLASS for your own"])
+        return next((member for member in present if type(member) is cls), None) or cls()
+
+    def _ignore(self, key: str, reason: str, owners: list[str]) -> None:
+        log.warning(
+            "%s.%s has no effect: it belongs to %s, and %s.",
+            *(self.key, key, " or ".join(owners), reason),
+        )

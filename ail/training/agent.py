@@ -1,23 +1,23 @@
 """One run's training step, as pure functions of its settings and its state."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
 
-from ail.data.batch import Batch, Metrics, join, weighted_mean
+from ail.data.batch import Batch, Metrics, flatten, fold, join, weighted_mean
 from ail.data.clock import Clock
 from ail.data.encoding import Encoding, Scales
 from ail.data.expert import ExpertData
 from ail.data.moments import Moments
 from ail.data.replay import Replay
-from ail.data.rows import STEP
+from ail.data.rows import STEP, Draw
 from ail.data.step import Step
-from ail.learners.base import Learner, cloning_loss
+from ail.learners.base import Learner, OnPolicyLearner, cloning_loss
 from ail.networks.mlp import Params
 from ail.networks.optimiser import Trainable
-from ail.networks.policies import GaussianPolicy
-from ail.rewards.base import RewardSource
+from ail.networks.policies import PolicyNetwork, TanhNormal
+from ail.rewards.base import Context, RewardSource
 from ail.settings.fields import component, static
 from ail.training.keys import Purpose, keys_at
 from ail.training.sections import PretrainSettings, ReplaySettings
@@ -60,26 +60,32 @@ class Agent:
     pretraining: PretrainSettings
     replay_shape: tuple[int, int, int] = static()
     """Environments, rows for each, and columns of a raw observation."""
+    time_limit: int = static()
 
     @property
-    def policy(self) -> GaussianPolicy:
+    def policy(self) -> PolicyNetwork:
         """The policy network."""
         return self.learner.policy(len(self.action_low))
 
     def init(self) -> State:
         """Return the state before any training."""
         keys = keys_at(self.seed, 0)
-        moments = Moments.empty(self.replay_shape[-1])
-        if self.encoding.normalisation == "fixed":
-            assert self.expert is not None
-            rows = self.expert.take(jnp.arange(len(self.expert.used))).rows
-            moments = moments.add(rows.observation, rows.kind == STEP)
+        envs, _, columns = self.replay_shape
+        shown = self.expert and self.expert.take(jnp.arange(len(self.expert.used))).rows
+        moments = Moments.empty(columns)
+        if shown and self.encoding.normalisation == "fixed":
+            moments = moments.add(shown.observation, shown.kind == STEP)
         scales = Scales(moments, self.action_low, self.action_high)
         replay = Replay.empty(*self.replay_shape, len(self.action_low))
-        example = self.encoding.batch(scales, replay.sample(keys[0], 1), from_expert=False)
-        learner = self.learner.init(keys[Purpose.INIT_LEARNER], example)
-        reward = self.reward.init(keys[Purpose.INIT_REWARD], example)
-        state = State(learner, reward, learner.policy, scales, replay, Tally.empty([]))
+        state = State(None, None, Trainable.of(()), scales, replay, Tally.empty([]))
+
+        example = self._example(state)
+        policy_key, _ = jax.random.split(keys[Purpose.INIT_LEARNER])
+        state = self._start_from(
+            state, Trainable.of(self.policy.init(policy_key, example.observation))
+        )
+        context = Context(example, shown, envs, self.time_limit)
+        state = state._replace(reward=self.reward.init(keys[Purpose.INIT_REWARD], context))
         _, _, metrics = jax.eval_shape(self.update, state, Clock(jnp.int32(0), jnp.float32(0)))
         return state._replace(tally=Tally.empty(metrics))
 
@@ -97,21 +103,20 @@ class Agent:
                 self.pretraining.learning_rate,
             )[0]
 
-        cloning = jax.lax.fori_loop(first, last, clone, state.cloning)
-        learner = state.learner._replace(policy=Trainable.of(cloning.params))
-        return state._replace(learner=learner, cloning=cloning)
+        return self._start_from(state, jax.lax.fori_loop(first, last, clone, state.cloning))
 
     def act(self, state: State, observation: jax.Array, step: jax.typing.ArrayLike) -> jax.Array:
         """Sample an action for each environment, in the task's units."""
         features = self.encoding.observe(state.scales, observation)
         distribution = self.policy(state.learner.policy.params, features)
-        return state.scales.to_task(distribution.sample(keys_at(self.seed, step)[Purpose.ACT])[0])
+        return state.scales.to_task(distribution.draw(keys_at(self.seed, step)[Purpose.ACT]))
 
     def advance(
         self, state: State, step: Step, observation: jax.Array, due: Due
     ) -> tuple[State, jax.Array]:
         """Store `step`, make the updates that are due, and choose actions for `observation`."""
-        state = state._replace(replay=state.replay.insert(step))
+        paying, step = self.reward.collect(state.reward, step)
+        state = state._replace(reward=paying, replay=state.replay.insert(step))
         if self.encoding.normalisation == "online":
             moments = state.scales.moments.add(
                 jnp.asarray(step.observation), jnp.asarray(step.taken)
@@ -135,36 +140,93 @@ class Agent:
     def update(self, state: State, clock: Clock) -> tuple[Any, Any, Metrics]:
         """Update the reward source, relabel a fresh batch with it, and update the learner."""
         keys = keys_at(self.seed, clock.update)
-        size, expert_rows = self.replay.batch_size, self.replay.expert_rows
-        reward = state.reward
         metrics: Metrics = {}
         if self.reward.learns:
-            reward, metrics = self.reward.update(
-                reward,
-                self._expert_batch(state, keys[Purpose.REWARD_EXPERT_ROWS], size),
-                self._policy_batch(state, keys[Purpose.REWARD_POLICY_ROWS], size),
-                keys[Purpose.REWARD],
-                clock,
-            )
-
-        batch = self._policy_batch(state, keys[Purpose.LEARNER_POLICY_ROWS], size - expert_rows)
-        if expert_rows:
-            key = keys[Purpose.LEARNER_EXPERT_ROWS]
-            batch = join(batch, self._expert_batch(state, key, expert_rows))
-        batch = batch._replace(reward=self.reward.reward(reward, batch))
+            reward, metrics = self._update_reward(state, keys, clock)
+            state = state._replace(reward=reward)
+        batch, paid = self._learner_batch(state, keys)
         learner, learnt = self.learner.update(state.learner, batch, keys[Purpose.LEARNER], clock)
-        return learner, reward, {**metrics, **_reward_metrics(batch), **learnt}
+        return learner, state.reward, {**metrics, **_reward_metrics(paid), **learnt}
 
     def weights(self, state: State) -> dict[str, Params]:
         """Return every network's weights under the name that it is stored by."""
         return {**self.learner.weights(state.learner), **self.reward.weights(state.reward)}
 
+    def _start_from(self, state: State, cloning: Trainable) -> State:
+        """Return `state` with a fresh learner, targets and all, around the cloned policy."""
+        _, key = jax.random.split(keys_at(self.seed, 0)[Purpose.INIT_LEARNER])
+        learner = self.learner.init(key, self._example(state), cloning.params)
+        return state._replace(learner=learner, cloning=cloning)
+
+    def _update_reward(self, state: State, keys: jax.Array, clock: Clock) -> tuple[Any, Metrics]:
+        size = self.replay.batch_size
+        capacity = self.reward.replay_capacity or self.replay.capacity
+
+        def update(reward: Any, keys: tuple[jax.Array, ...]) -> tuple[Any, Metrics]:
+            expert = self._expert_batch(state, keys[0], size)
+            policy = self._encode(state, state.replay.sample(keys[1], size, capacity))
+            expert, policy = self._with_log_prob(state, expert), self._with_log_prob(state, policy)
+            return self.reward.update(reward, expert, policy, keys[2], clock)
+
+        purposes = Purpose.REWARD_EXPERT_ROWS, Purpose.REWARD_POLICY_ROWS, Purpose.REWARD
+        count = self.reward.updates
+        if isinstance(self.learner, OnPolicyLearner):
+            count = self.learner.gradient_steps
+        if count == 1:
+            return update(state.reward, tuple(keys[purpose] for purpose in purposes))
+        each = tuple(jax.random.split(keys[purpose], count) for purpose in purposes)
+        reward, metrics = jax.lax.scan(update, state.reward, each)
+        return reward, jax.tree.map(jnp.mean, metrics)
+
+    def _learner_batch(self, state: State, keys: jax.Array) -> tuple[Batch, Batch]:
+        """Return the learner's batch, and the single steps whose rewards it starts with."""
+        replay, learner = self.replay, self.learner
+        if isinstance(learner, OnPolicyLearner):
+            drawn = state.replay.latest(replay.fragments(self.replay_shape[0]), learner.unroll)
+            fragments = self._relabel_each(state, self._encode(state, drawn))
+            return fragments, jax.tree.map(lambda column: column[:, :-1], fragments)
+
+        key, size = keys[Purpose.LEARNER_POLICY_ROWS], replay.batch_size - replay.expert_rows
+        shown = []
+        if replay.expert_rows:
+            shown = [
+                self._expert_batch(state, keys[Purpose.LEARNER_EXPERT_ROWS], replay.expert_rows)
+            ]
+        if learner.window == 1:
+            own = self._encode(state, state.replay.sample(key, size, replay.capacity))
+            batch = self._relabel(state, join(own, *shown))
+            return batch, batch
+        # The expert's rows stay single steps, since those that follow them were not selected.
+        drawn = state.replay.sample(key, size, replay.capacity, learner.window)
+        windows = self._relabel_each(state, self._encode(state, drawn))
+        shown = [self._relabel(state, batch) for batch in shown]
+        firsts = jax.tree.map(lambda column: column[:, 0], windows)
+        return join(fold(windows), *shown), join(firsts, *shown)
+
+    def _relabel(self, state: State, batch: Batch) -> Batch:
+        batch = self._with_log_prob(state, batch)
+        return batch._replace(reward=self.reward.reward(state.reward, batch))
+
+    def _relabel_each(self, state: State, windows: Batch) -> Batch:
+        reward = self._relabel(state, flatten(windows)).reward
+        return windows._replace(reward=reward.reshape(windows.weight.shape))
+
+    def _with_log_prob(self, state: State, batch: Batch) -> Batch:
+        if not (self.reward.logit_shift and self.learner.stochastic):
+            return batch
+        policy = cast(TanhNormal, self.policy(state.learner.policy.params, batch.observation))
+        return batch._replace(log_prob=jnp.where(batch.absorbing, 0, policy.log_prob(batch.action)))
+
+    def _example(self, state: State) -> Batch:
+        return self._encode(state, state.replay.sample(jax.random.key(0), 1))
+
     def _expert_batch(self, state: State, key: jax.Array, size: int) -> Batch:
         assert self.expert is not None
-        return self.encoding.batch(state.scales, self.expert.sample(key, size), from_expert=True)
+        return self._encode(state, self.expert.sample(key, size), from_expert=True)
 
-    def _policy_batch(self, state: State, key: jax.Array, size: int) -> Batch:
-        return self.encoding.batch(state.scales, state.replay.sample(key, size), from_expert=False)
+    def _encode(self, state: State, drawn: Draw, *, from_expert: bool = False) -> Batch:
+        discount = self.learner.discount
+        return self.encoding.batch(state.scales, drawn, discount, from_expert=from_expert)
 
 
 def _reward_metrics(batch: Batch) -> Metrics:

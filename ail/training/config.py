@@ -1,22 +1,27 @@
 """Every setting of a run, and the checks that span several of them."""
 
 import logging
+import operator
 from typing import Literal
 
 from ail.data.encoding import Encoding
 from ail.envs.tasks import TASKS
 from ail.errors import InputError
 from ail.learners import LEARNERS
-from ail.learners.base import Learner
+from ail.learners.base import Learner, OnPolicyLearner
+from ail.learners.ppo import PPO
 from ail.learners.sac import SAC
 from ail.rewards import REWARDS
 from ail.rewards.base import RewardSource
 from ail.rewards.discriminator import Discriminator
-from ail.rewards.fixed import TaskReward
+from ail.rewards.fixed import SQIL, TaskReward
 from ail.settings.fields import component, one_of, setting
+from ail.settings.tree import name_of, walk
+from ail.training.protocols import PROTOCOLS
 from ail.training.sections import (
     MAX_SEED,
     MAX_STEPS,
+    REPLAYS,
     CheckpointSettings,
     DemoSettings,
     EvalSettings,
@@ -34,6 +39,9 @@ class Config:
 
     env: str = setting("hopper", "The task.", among=TASKS)
     method: str = setting("custom", "A label for the run: its preset's name unless set.")
+    protocol: str | None = setting(
+        None, "The protocol that the run follows. It becomes none if it does not.", among=PROTOCOLS
+    )
     seed: int = setting(0, "Of everything random.", least=0, most=MAX_SEED)
     steps: int = setting(1_000_000, "Transitions, over all environments.", least=0, most=MAX_STEPS)
     device: Literal["auto", "cpu", "gpu", "tpu"] = setting(
@@ -41,54 +49,107 @@ class Config:
     )
     envs: int = setting(8, "Environments stepped together.", least=1)
     combined_updates: int = setting(
-        8, "Updates wait until this many are due, then run in one call.", least=1, study="C56"
+        8,
+        "Updates wait until this many are due, then run in one call.",
+        least=1,
+        study="C56",
+        grid=(1, 2, 4, 8, 16, 32, 64),
+        requires=REPLAYS,
     )
     demos: DemoSettings = DemoSettings()
     observations: Encoding = Encoding()
     replay: ReplaySettings = ReplaySettings()
     pretrain: PretrainSettings = PretrainSettings()
-    learner: Learner = one_of(LEARNERS, SAC())
-    reward: RewardSource = one_of(REWARDS, Discriminator())
+    learner: Learner = one_of(LEARNERS, SAC(), "The reinforcement learner.", study="C8")
+    reward: RewardSource = one_of(REWARDS, Discriminator(), "Where its rewards come from.")
     eval: EvalSettings = EvalSettings()
     checkpoint: CheckpointSettings = CheckpointSettings()
     log: LogSettings = LogSettings()
 
     def updates_by(self, step: int) -> int:
         """Return how many updates have been made once `step` steps have been taken."""
+        if isinstance(self.learner, OnPolicyLearner):
+            return step // (self.envs * self._rollout(self.learner))
         due = max(0, step - self.replay.start) * self.replay.ratio // self.replay.batch_size
         return int(due) // self.combined_updates * self.combined_updates
 
+    def replay_rows(self) -> int:
+        """Return how many rows replay keeps for each environment."""
+        wanted = self.reward.replay_capacity or 0
+        if self.learner.replays or (self.reward.learns and not wanted):
+            wanted = max(wanted, self.replay.capacity)
+        least = self._rollout(self.learner) + 1 if isinstance(self.learner, OnPolicyLearner) else 2
+        return max(least, -(-min(wanted, self.steps) // self.envs))
+
+    def _rollout(self, learner: OnPolicyLearner) -> int:
+        """Return the steps that each environment takes between two updates."""
+        return learner.unroll * self.replay.fragments(self.envs)
+
     def check(self) -> None:
         """Refuse settings that contradict one another, and give notice of idle ones."""
-        replay = self.replay
+        self._check_demonstrations()
+        self._check_sizes()
+        for key, field, value in walk(self):
+            if "setting" in field.metadata and value != field.default:
+                for path, wanted in field.metadata["setting"].requires.items():
+                    if operator.attrgetter(path)(self) != wanted:
+                        log.warning("%s has no effect, since %s.", key, self._describe(path))
+        if self.steps and not self.updates_by(self.steps):
+            remedy = "replay.start" if self.learner.replays else "replay.batch_size"
+            log.warning(
+                "no update falls due in %d steps. Raise steps, or lower %s.", self.steps, remedy
+            )
+
+    def _describe(self, path: str) -> str:
+        if path.startswith("learner."):
+            return f"learner is {name_of(self.learner, LEARNERS)}"
+        return f"{path} is {str(operator.attrgetter(path)(self)).lower()}"
+
+    def _check_demonstrations(self) -> None:
+        replay, source = self.replay, name_of(self.reward, REWARDS)
+        mixes = self.learner.replays and replay.policy_per_expert is not None
         needs_demos = {
-            "the discriminator": self.reward.learns,
+            f"the {source} reward": self.reward.needs_demonstrations or self.reward.learns,
             "pretrain.steps": self.pretrain.steps > 0,
             "observations.normalisation=fixed": self.observations.normalisation == "fixed",
-            "replay.policy_per_expert": replay.policy_per_expert is not None,
+            "replay.policy_per_expert": mixes,
         }
         if self.demos.source is None and any(needs_demos.values()):
             needed = ", ".join(name for name, needs in needs_demos.items() if needs)
             raise InputError(f"demonstrations are needed for {needed}. Give them with --demos.")
-        if replay.policy_per_expert is not None and isinstance(self.reward, TaskReward):
+        if mixes and isinstance(self.reward, TaskReward):
             raise InputError(
                 "the expert's rows carry no reward, so they cannot join batches on the task's "
                 "reward. Set replay.policy_per_expert=none."
             )
-        if replay.policy_per_expert is not None and not replay.expert_rows:
+        if mixes and not replay.expert_rows:
             raise InputError(
                 f"replay.policy_per_expert={replay.policy_per_expert} leaves no expert row in a "
                 f"batch of {replay.batch_size}. Lower it, or raise replay.batch_size."
             )
-        if replay.capacity < 2 * self.envs:
+        if isinstance(self.reward, SQIL) and not mixes:
             raise InputError(
-                f"replay.capacity must be at least {2 * self.envs}, two rows for each of the "
-                f"{self.envs} environments, not {replay.capacity}."
+                "sqil pays only for the expert's rows, and no batch has any. Set "
+                "replay.policy_per_expert=1, with a learner other than ppo."
+            )
+
+    def _check_sizes(self) -> None:
+        learner = self.learner
+        capacities = {
+            "replay.capacity": self.replay.capacity,
+            "reward.replay_capacity": self.reward.replay_capacity,
+        }
+        for key, capacity in capacities.items():
+            if capacity is not None and capacity < 2 * self.envs:
+                raise InputError(
+                    f"{key} must be at least {2 * self.envs}, two rows for each of the "
+                    f"{self.envs} environments, not {capacity}."
+                )
+        if isinstance(learner, PPO) and learner.minibatches > self.envs * self._rollout(learner):
+            raise InputError(
+                f"a batch of {self.envs * self._rollout(learner)} steps cannot make "
+                f"{learner.minibatches} minibatches. Lower learner.minibatches, or raise "
+                "replay.batch_size or learner.unroll."
             )
         if self.updates_by(self.steps) >= 2**31:
             raise InputError("the run would make over 2^31 updates. Lower steps or replay.ratio.")
-        if self.steps and not self.updates_by(self.steps):
-            log.warning(
-                "no update falls due in %d steps, with replay.start=%d and replay.ratio=%g.",
-                *(self.steps, replay.start, replay.ratio),
-            )

@@ -12,6 +12,8 @@ from ail.envs.rollout import RollOut, roll_out
 from ail.training.keys import Purpose, keys_at, reset_seeds
 from ail.training.policy import Policy
 
+_SAMPLES = {"sample": 1, "mean": 5}
+
 
 class Evaluation(NamedTuple):
     """Means over the episodes, and how they varied."""
@@ -24,11 +26,20 @@ class Evaluation(NamedTuple):
 
 
 def evaluate(
-    policy: Policy, make_env: Callable[[], Any], episodes: int, seed: int, *, during_run: bool
+    policy: Policy,
+    make_env: Callable[[], Any],
+    episodes: int,
+    seed: int,
+    *,
+    during_run: bool,
+    action: str = "mode",
 ) -> Evaluation:
-    """Play the policy's mode. Later evaluations start from other states than a run's own."""
+    """Play the policy. Later evaluations start from other states than a run's own."""
     purpose = Purpose.EVALUATION_RESETS if during_run else Purpose.ROLL_OUT_RESETS
-    runs = _play(make_env, policy, reset_seeds(seed, purpose, policy.step, episodes))
+    act: Callable[[np.ndarray], np.ndarray] = policy
+    if action != "mode":
+        act = _sampler(policy, seed, Purpose.EVALUATION_ACTIONS, _SAMPLES[action])
+    runs = _play(make_env, act, reset_seeds(seed, purpose, policy.step, episodes))
     returns, lengths, falls = np.array([(r.total_reward, len(r.rewards), r.fell) for r in runs]).T
     mean = float(returns.mean())
     score = policy.score_scale.score(mean)
@@ -37,13 +48,22 @@ def evaluate(
 
 def record(policy: Policy, make_env: Callable[[], Any], episodes: int, seed: int) -> list[Episode]:
     """Return the first `episodes` roll-outs of the stochastic policy, whatever becomes of them."""
-    steps, keys = itertools.count(), jax.jit(lambda step: keys_at(seed, step))
-
-    def sample(observations: np.ndarray) -> np.ndarray:
-        return policy(observations, keys(next(steps))[Purpose.ROLL_OUT_ACTIONS])
-
+    sample = _sampler(policy, seed, Purpose.ROLL_OUT_ACTIONS, 1)
     seeds = reset_seeds(seed, Purpose.ROLL_OUT_RESETS, 0, episodes)
     return [run.to_episode() for run in _play(make_env, sample, seeds)]
+
+
+def _sampler(
+    policy: Policy, seed: int, purpose: Purpose, samples: int
+) -> Callable[[np.ndarray], np.ndarray]:
+    """Return a function that gives the mean of `samples` actions, drawn anew on each call."""
+    steps, key_at = itertools.count(), jax.jit(lambda step: keys_at(seed, step)[purpose])
+
+    def sample(observations: np.ndarray) -> np.ndarray:
+        copies = np.broadcast_to(observations, (samples, *observations.shape))
+        return policy(copies, key_at(next(steps))).mean(0)
+
+    return sample
 
 
 def _play(

@@ -23,6 +23,7 @@ class Purpose(enum.IntEnum):
     EVALUATION_RESETS = 11
     ROLL_OUT_RESETS = 12
     ROLL_OUT_ACTIONS = 13
+    EVALUATION_ACTIONS = 14
 
 
 def keys_at(seed: jax.typing.ArrayLike, step: jax.typing.ArrayLike) -> jax.Array:

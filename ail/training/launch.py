@@ -12,7 +12,8 @@ import jax
 from ail.errors import InputError
 from ail.runs.directory import RunDirectory
 from ail.runs.result import Result
-from ail.settings.tree import apply, differences, dump
+from ail.settings import plugins
+from ail.settings.tree import apply, differences, dump, walk
 from ail.training.config import Config
 from ail.training.loop import Loop, Progress, check_same_demos
 from ail.training.presets import build_config
@@ -67,7 +68,10 @@ def train(
     _has_run(directory, setup.config)  # a refusal must not leave even a lock file behind
     with directory.lock(), jax.default_device(setup.device):
         if not _has_run(directory, setup.config):
-            directory.write_config(dump(setup.config))
+            sources = _sources(setup.config)
+            directory.write_config(
+                {**dump(setup.config), "sources": sources} if sources else dump(setup.config)
+            )
         result = directory.read_result()
         if result is None or result.status == "failed":
             return Loop(setup, directory, started).run(show)
@@ -81,7 +85,15 @@ def _has_run(directory: RunDirectory, config: Config) -> bool:
     stored = directory.read_config()
     if stored is None:
         return False
-    if changed := differences(dump(apply(Config(), stored)), dump(config)):
+    old, new = stored.pop("sources", {}), _sources(config)
+    if edited := sorted({name for name, _ in old.items() ^ new.items()}):
+        raise InputError(
+            f"{directory.path} holds a run made with other code for {', '.join(edited)}. Put that "
+            "code and its settings back to resume it, or choose another --out."
+        )
+    with plugins.only_loaded():
+        changed = differences(dump(apply(Config(), stored)), dump(config))
+    if changed:
         raise InputError(
             f"{directory.path} holds a run with other settings: {'; '.join(changed)}. Repeat its "
             "settings to resume it, or choose another --out."
@@ -89,9 +101,16 @@ def _has_run(directory: RunDirectory, config: Config) -> bool:
     return True
 
 
+def _sources(config: Config) -> dict[str, str]:
+    """Return the hash of the source of each of the user's own components."""
+    values = [value for _, _, value in walk(config)]
+    values += [member for value in values if isinstance(value, tuple) for member in value]
+    return plugins.hashes(map(type, values))
+
+
 def _default_directory(config: Config, changed: list[str]) -> Path:
     """Name a run so that the same command finds it again and a changed one does not."""
     name = f"{config.env}-{config.method}-seed{config.seed}"
-    if changed:
+    if changed := [*changed, *_sources(config).values()]:
         name += "-" + hashlib.sha256("\n".join(sorted(changed)).encode()).hexdigest()[:6]
     return Path("runs") / name

@@ -104,7 +104,14 @@ class Loop:
     def _evaluate(self) -> None:
         setup, config, seconds = self._setup, self._config, self._train_seconds()
         policy = self._trainer.policy(setup.score_scale)
-        found = evaluate(policy, setup.make_env, config.eval.episodes, config.seed, during_run=True)
+        found = evaluate(
+            policy,
+            setup.make_env,
+            config.eval.episodes,
+            config.seed,
+            during_run=True,
+            action=config.eval.action,
+        )
         policy.save(self._directory.policy_path)
         row = {
             "step": policy.step,

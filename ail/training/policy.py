@@ -15,7 +15,7 @@ from ail.demos.sources import BUNDLED, bundled_expert
 from ail.envs.tasks import task_name
 from ail.errors import InputError
 from ail.networks.mlp import Params
-from ail.networks.policies import GaussianPolicy
+from ail.networks.policies import POLICIES, PolicyNetwork
 from ail.runs.archive import Archive
 from ail.runs.directory import RunDirectory
 from ail.settings.tree import apply, dump
@@ -28,7 +28,7 @@ from ail.training.score import ScoreScale
 class Policy:
     """Call it on one observation or a batch for the most likely action."""
 
-    network: GaussianPolicy
+    network: PolicyNetwork
     params: Params
     encoding: Encoding
     scales: Scales
@@ -53,6 +53,7 @@ class Policy:
         header = {
             "env": self.env,
             "step": self.step,
+            "kind": next(name for name, kind in POLICIES.items() if type(self.network) is kind),
             "network": self.network._asdict(),
             "observations": dump(self.encoding),
             "score": self.score_scale._asdict(),
@@ -85,7 +86,7 @@ def load_policy(run: str | os.PathLike[str], env: str | None = None) -> Policy:
     arrays = jax.device_put(traverse_util.unflatten_dict(named, sep="/"), find_device("auto"))
     bounds = arrays["action"]
     return Policy(
-        network=GaussianPolicy(**header["network"]),
+        network=POLICIES[header.get("kind", "gaussian")](**header["network"]),
         params=arrays["policy"],
         encoding=apply(Encoding(), header["observations"]),
         scales=Scales(Moments(**arrays["normaliser"]), bounds["low"], bounds["high"]),
@@ -97,7 +98,7 @@ def load_policy(run: str | os.PathLike[str], env: str | None = None) -> Policy:
 
 @functools.partial(jax.jit, static_argnums=0)
 def _act(
-    network: GaussianPolicy,
+    network: PolicyNetwork,
     params: Params,
     encoding: Encoding,
     scales: Scales,
@@ -105,4 +106,4 @@ def _act(
     key: jax.Array | None,
 ) -> jax.Array:
     distribution = network(params, encoding.observe(scales, observation))
-    return scales.to_task(distribution.mode() if key is None else distribution.sample(key)[0])
+    return scales.to_task(distribution.mode() if key is None else distribution.draw(key))

@@ -7,6 +7,7 @@ from typing import Any
 from ail.envs.tasks import task_name
 from ail.errors import InputError, unknown
 from ail.runs.formats import check_version
+from ail.settings import plugins
 from ail.settings.files import read_yaml
 from ail.settings.tree import apply
 from ail.training.config import Config
@@ -47,12 +48,14 @@ def _load(path: Path, env: str, children: tuple[Path, ...]) -> Config:
     changes = read_yaml(path)
     if "format_version" in changes:
         check_version("config", changes.pop("format_version"), path)
+    changes.pop("sources", None)  # a run's record of the code that it was made by
     config = Config()
     if (parent := changes.pop("extends", None)) == "":
         raise InputError(f"{path}: `extends` is empty. Name a preset, or remove the line.")
     if parent is not None:
         config = _load(_find(str(parent), path.parent), env, (*children, path.resolve()))
     tasks = changes.pop("tasks", None) or {}
+    plugins.search(path.parent)
     try:
         config = apply(config, {"method": path.stem, **changes})
         if not isinstance(tasks, dict):

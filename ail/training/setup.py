@@ -14,6 +14,7 @@ from ail.settings.tree import apply
 from ail.training.config import Config
 from ail.training.demonstrations import load_demos
 from ail.training.device import find_device
+from ail.training.protocols import keep_or_drop
 from ail.training.score import ScoreScale, measure_scale
 from ail.training.sections import DemoSettings
 
@@ -40,7 +41,7 @@ def prepare(config: Config) -> Setup:
     config = apply(config, {"eval.every": config.eval.every or max(1, -(-config.steps // 10))})
     demos = config.demos
     if demos.source is None:
-        return Setup(config, device, factory, [], None, ScoreScale())
+        return Setup(keep_or_drop(config), device, factory, [], None, ScoreScale())
 
     episodes = load_demos(demos.source, config.env, mirror=demos.mirror)
     as_study = demos.source in NAMED
@@ -54,6 +55,6 @@ def prepare(config: Config) -> Setup:
     demos = DemoSettings(
         source=canonical(demos.source), trajectories=trajectories, stride=stride, seed=seed
     )
-    config = dataclasses.replace(config, demos=demos)
+    config = keep_or_drop(dataclasses.replace(config, demos=demos))
     scale = measure_scale(factory, episodes)
     return Setup(config, device, factory, chosen, selection.digest(episodes), scale)

@@ -3,7 +3,6 @@
 This is the one place that compiles training.
 """
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -49,19 +48,19 @@ class Trainer:
         seeds = reset_seeds(config.seed, Purpose.TRAINING_RESETS, 0, config.envs)
         self._envs = EnvBatch(make_env, seeds)
         self._actions: np.ndarray | None = None
-        space = make_env().action_space
-        rows = math.ceil(min(config.replay.capacity, config.steps) / config.envs)
+        env = make_env()
         agent = Agent(
             learner=config.learner,
             reward=config.reward,
             encoding=config.observations,
             expert=expert,
             seed=np.uint32(config.seed),
-            action_low=space.low,
-            action_high=space.high,
+            action_low=env.action_space.low,
+            action_high=env.action_space.high,
             replay=config.replay,
             pretraining=config.pretrain,
-            replay_shape=(config.envs, max(2, rows), self._envs.observations.shape[1]),
+            replay_shape=(config.envs, config.replay_rows(), self._envs.observations.shape[1]),
+            time_limit=env.time_limit,
         )
         self.agent: Agent = jax.device_put(agent)
         self.state: State = _init(self.agent)
@@ -105,10 +104,10 @@ class Trainer:
 
     def policy(self, scale: ScoreScale) -> Policy:
         """Return a copy of the policy as it is now."""
-        agent, state = self.agent, self.state
+        config, state = self.config, self.state
         params, scales = jax.tree.map(jax.numpy.copy, (state.learner.policy.params, state.scales))
-        encoding = self.config.observations
-        return Policy(agent.policy, params, encoding, scales, self.config.env, self.step, scale)
+        network = config.learner.policy(len(scales.action_low))
+        return Policy(network, params, config.observations, scales, config.env, self.step, scale)
 
     def snapshot(self) -> Archive:
         """Return all that the rest of the run depends on."""

@@ -12,7 +12,7 @@ from tests.helpers import make_episode, plain_scales
 def encode(episode, times, **settings):
     expert = ExpertData.of([(episode, times)])
     drawn = expert.take(jnp.arange(len(expert.used)))
-    return Encoding(**settings).batch(plain_scales(11, 3), drawn, from_expert=True)
+    return Encoding(**settings).batch(plain_scales(11, 3), drawn, 0.5, from_expert=True)
 
 
 def test_a_fall_leads_to_the_absorbing_state_and_adds_one_row():
@@ -22,7 +22,7 @@ def test_a_fall_leads_to_the_absorbing_state_and_adds_one_row():
     np.testing.assert_array_equal(batch.observation, [real[0], real[1], sink])
     np.testing.assert_array_equal(batch.next_observation, [real[1], sink, sink])
     np.testing.assert_array_equal(batch.action, [*episode.actions, np.zeros(3)])
-    assert batch.bootstrap.tolist() == [True] * 3
+    assert batch.discount.tolist() == [0.5] * 3
     assert batch.next_absorbing.tolist() == [False, True, True]
     assert batch.action_weight.tolist() == [1, 1, 0]
 
@@ -31,7 +31,7 @@ def test_a_time_limit_does_neither():
     episode = make_episode(2)
     batch = encode(episode, range(2))
     np.testing.assert_array_equal(batch.next_observation[:, :-1], episode.observations[1:])
-    assert batch.bootstrap.all()
+    assert (batch.discount == 0.5).all()
     assert not batch.next_absorbing.any()
 
 
@@ -39,7 +39,7 @@ def test_without_the_absorbing_state_a_fall_stops_the_bootstrap():
     episode = make_episode(2, terminated=True)
     batch = encode(episode, range(2), absorbing=False)
     assert batch.weight.tolist() == [1, 1, 0]
-    assert batch.bootstrap[:2].tolist() == [True, False]
+    assert batch.discount[:2].tolist() == [0.5, 0]
     np.testing.assert_array_equal(batch.next_observation[:2], episode.observations[1:])
 
 

@@ -4,6 +4,7 @@ import jax
 import numpy as np
 import pytest
 
+from ail.data.batch import fold
 from ail.data.encoding import Encoding
 from ail.data.replay import Replay
 from ail.envs.batch import EnvBatch
@@ -24,7 +25,7 @@ def fill(length, steps):
 
 def sample(replay, absorbing, size=2000):
     drawn = replay.sample(jax.random.key(0), size)
-    batch = Encoding(absorbing=absorbing).batch(plain_scales(1, 1), drawn, from_expert=False)
+    batch = Encoding(absorbing=absorbing).batch(plain_scales(1, 1), drawn, 0.5, from_expert=False)
     return jax.tree.map(lambda column: np.asarray(column)[np.asarray(batch.weight) > 0], batch)
 
 
@@ -35,7 +36,7 @@ def test_no_transition_spans_a_reset_or_the_rings_seam(length, steps):
     assert len(batch.weight) > 200
     np.testing.assert_array_equal(batch.next_observation, batch.observation + 1)
     np.testing.assert_allclose(batch.action, batch.observation / 10, atol=1e-7)
-    assert set(batch.next_observation[~batch.bootstrap].ravel()) <= {3}
+    assert set(batch.next_observation[batch.discount == 0].ravel()) <= {3}
 
 
 def test_every_transition_and_one_absorbing_row_a_fall_are_equally_likely():
@@ -61,3 +62,42 @@ def test_trimming_drops_only_unwritten_rows(length, stored):
     replay = fill(length, 10)
     assert replay.trimmed().rows.kind.shape == (3, stored)
     jax.tree.map(np.testing.assert_array_equal, replay.trimmed().padded(length), replay)
+
+
+@pytest.mark.parametrize("absorbing", [False, True])
+@pytest.mark.parametrize("length", [7, 100])
+def test_a_window_sums_to_its_episodes_end_and_on_into_the_absorbing_state(length, absorbing):
+    replay = fill(length, 24)
+
+    @jax.jit
+    def windows():
+        drawn = replay.sample(jax.random.key(0), 500, window=3)
+        steps = Encoding(absorbing=absorbing).batch(
+            plain_scales(1, 1), drawn, 0.5, from_expert=False
+        )
+        return fold(steps._replace(reward=jax.numpy.where(steps.absorbing, 8.0, 1.0)))
+
+    batch = jax.device_get(windows())
+    columns = batch.observation[:, 0], batch.reward, batch.discount, batch.next_absorbing
+    found = {tuple(row) for row in np.stack(columns, 1)[batch.action_weight > 0].tolist()}
+    whole = {(count, 1.75, 0.125, 0) for count in range(3)}
+    cut = {(3, 1.5, 0.25, 0), (4, 1, 0.5, 0)}  # by the time limit
+    fallen = {(0, 1.75, 0, 0), (1, 1.5, 0, 0), (2, 1, 0, 0)}
+    if absorbing:
+        fallen = {(0, 1.75, 0.125, 1), (1, 3.5, 0.125, 1), (2, 7, 0.125, 1)}
+    unfinished = {(2, 1.5, 0.25, 0), (3, 1, 0.5, 0)}  # the first environment is at 4
+    assert fallen | unfinished <= found <= whole | cut | fallen | unfinished
+
+
+def test_a_capacity_keeps_to_the_newest_rows_and_fragments_are_the_newest_in_order():
+    replay = fill(100, 24)
+    numbered = replay.rows._replace(
+        reward=np.tile(np.arange(100.0), (3, 1)) - replay.cursor[:, None]
+    )
+    replay = replay._replace(rows=numbered)
+    assert set(replay.sample(jax.random.key(0), 200, capacity=9).rows.reward.tolist()) == {
+        -1,
+        -2,
+        -3,
+    }
+    assert replay.latest(2, 2).rows.reward.tolist() == [[-2, -1, 0], [-4, -3, -2]] * 3

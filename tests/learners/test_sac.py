@@ -4,28 +4,13 @@ import numpy as np
 import pytest
 
 from ail.data.clock import Clock
-from ail.learners import LEARNERS
 from ail.learners.sac import SAC
-from tests.helpers import START, make_batch, mlp, softplus
+from tests.helpers import START, both_q, make_batch, mlp, scrambled_state, softplus
 
 KEY = jax.random.key(5)
 BATCH = make_batch()
 SIZES = {"policy_width": 8, "critic_width": 8}
 update = jax.jit(SAC.update)
-
-
-def scrambled_state(sac):
-    """A state in which no bias is zero and no target equals its critic."""
-    state, random = jax.jit(SAC.init)(sac, KEY, BATCH), np.random.default_rng(0)
-
-    def scramble(params):
-        return jax.tree.map(lambda x: x + np.float32(random.normal(0, 0.2, x.shape)), params)
-
-    return state._replace(
-        policy=state.policy._replace(params=scramble(state.policy.params)),
-        critic=state.critic._replace(params=scramble(state.critic.params)),
-        target_critic=scramble(state.target_critic),
-    )
 
 
 def sample(params, observation):
@@ -37,13 +22,9 @@ def sample(params, observation):
     return np.tanh(loc), np.tanh(raw), np.log(density / (1 - np.tanh(raw) ** 2)).sum(-1)
 
 
-def both_q(params, observation, action):
-    return np.array([mlp(params[name], observation, action)[..., 0] for name in ("q1", "q2")])
-
-
 @pytest.mark.parametrize("layer_norm", [False, True])
 def test_critic_loss(layer_norm):
-    sac = SAC(**SIZES, discount=0.9, initial_temperature=0.3, layer_norm=layer_norm)
+    sac = SAC(**SIZES, initial_temperature=0.3, layer_norm=layer_norm)
     state = scrambled_state(sac)
     _, action, log_prob = sample(state.policy.params, BATCH.next_observation)
     soft = both_q(state.target_critic, BATCH.next_observation, action).min(0) - 0.3 * log_prob
@@ -104,16 +85,3 @@ def test_the_policy_waits_its_turn(number, moves):
 @pytest.mark.parametrize(("progress", "rate"), [(0, 1), (1 / 3, 0.8), (0.5, 0.6), (1, 0.2)])
 def test_a_rate_decays_along_a_cosine(progress, rate):
     assert Clock(0, progress).decayed(1.0, 0.8) == pytest.approx(rate)
-
-
-@pytest.mark.parametrize("name", LEARNERS)
-def test_every_learner_keeps_its_states_shape_and_ignores_rows_without_weight(name):
-    learner = LEARNERS[name]()
-    state = jax.jit(learner.init)(KEY, BATCH)
-    step = jax.jit(lambda batch: learner.update(state, batch, KEY, START))
-    new, metrics = step(BATCH)
-    assert jax.tree.map(jnp.shape, new) == jax.tree.map(jnp.shape, state)
-    assert all(np.isfinite(value) for value in metrics.values())
-    assert "policy" in learner.weights(new)
-    other, _ = step(BATCH._replace(reward=np.where(BATCH.weight > 0, BATCH.reward, 99)))
-    jax.tree.map(np.testing.assert_array_equal, new, other)

@@ -33,3 +33,20 @@ def test_adams_first_step_is_the_rate_against_the_gradients_sign():
     start = Trainable.of(jnp.array([1.0, -3.0]))
     moved, _ = start.descend(lambda params: ((params**2).sum(), {}), 0.1)
     np.testing.assert_allclose(moved.params, [0.9, -2.9], rtol=1e-5)
+
+
+def test_a_given_actions_density_sums_to_one_with_its_tails():
+    distribution = TanhNormal(jnp.array([2.0]), jnp.array([2.5]))
+    edges = np.tanh(np.linspace(-1, 1, 2001) * np.arctanh(0.999))
+    edges = np.concatenate([[-1], edges, [1]])
+    density = np.exp(distribution.log_prob(np.float32(edges[1:] + edges[:-1])[:, None] / 2))
+    assert density @ np.diff(edges) == pytest.approx(1, abs=1e-3)
+
+
+@pytest.mark.parametrize("loc", [-12.0, 0.0, 12.0])
+def test_a_given_actions_log_probability_is_finite_at_and_past_the_bounds(loc):
+    def log_prob(loc, scale):
+        return TanhNormal(loc, scale).log_prob(jnp.array([-1.001, -1, 0, 0.999, 1, 1.001]))
+
+    found = jax.jit(jax.value_and_grad(log_prob, (0, 1)))(jnp.full(6, loc), jnp.full(6, 1e-3))
+    assert all(np.isfinite(part).all() for part in jax.tree.leaves(found))

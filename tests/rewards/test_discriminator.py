@@ -3,17 +3,11 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from ail.rewards import REWARDS
 from ail.rewards.discriminator import Discriminator
-from ail.rewards.fixed import ConstantReward
-from ail.rewards.functions import REWARD_FUNCTIONS
-from ail.rewards.regularisers import REGULARISERS, GradientPenalty, SpectralNorm
-from tests.helpers import START, make_batch, mlp
-
-KEY = jax.random.key(0)
-EXPERT = make_batch(1)
-POLICY = make_batch(2)._replace(weight=np.float32([1, 0, 1, 1, 1, 1]))
-init, update = jax.jit(Discriminator.init), jax.jit(Discriminator.update)
+from ail.rewards.functions import GAIL, REWARD_FUNCTIONS
+from ail.rewards.regularisers import SpectralNorm
+from tests.helpers import START, mlp
+from tests.rewards.sides import CONTEXT, EXPERT, KEY, POLICY, init, scrambled, update
 
 
 def spectrally_normalised(params):
@@ -32,13 +26,13 @@ def test_rewards_match_float64_for_logits_up_to_50(name):
         "log_d": -np.log1p(np.exp(-h)),
         "fairl": -h * np.exp(np.minimum(h, 20)),
     }
-    np.testing.assert_allclose(REWARD_FUNCTIONS[name](jnp.float32(h)), wanted[name], rtol=1e-5)
+    np.testing.assert_allclose(REWARD_FUNCTIONS[name]()(jnp.float32(h)), wanted[name], rtol=1e-5)
 
 
 @pytest.mark.parametrize("spectral", [False, True])
 def test_cross_entropy_accuracy_and_reward(spectral):
-    source = Discriminator(width=8, function="gail", regularisers=(SpectralNorm(),) * spectral)
-    state = init(source, KEY, EXPERT)
+    source = Discriminator(width=8, function=GAIL(), regularisers=(SpectralNorm(),) * spectral)
+    state = init(source, KEY, CONTEXT)
     params = spectrally_normalised(state.network.params) if spectral else state.network.params
     expert, policy = (
         1 / (1 + np.exp(-mlp(params, side.observation, side.action)[:, 0]))
@@ -57,7 +51,7 @@ def test_cross_entropy_accuracy_and_reward(spectral):
 
 def test_training_raises_the_experts_reward_while_spectral_norm_keeps_up():
     source = Discriminator(width=8, learning_rate=1e-3)
-    state = init(source, KEY, EXPERT)
+    state = init(source, KEY, CONTEXT)
     for _ in range(1000):
         state, _ = update(source, state, EXPERT, POLICY, KEY, START)
     assert source.reward(state, EXPERT).mean() > source.reward(state, POLICY).mean() + 0.3
@@ -65,50 +59,51 @@ def test_training_raises_the_experts_reward_while_spectral_norm_keeps_up():
         assert np.linalg.norm(layer["kernel"], 2) == pytest.approx(1, abs=0.02)
 
 
-def test_spectral_norm_leaves_a_small_matrix_alone():
-    params = {"layer": {"kernel": jnp.diag(jnp.array([0.5, 0.1]))}}
-    norm = SpectralNorm()
-    constrained = norm.constrain(norm.init(params), params)
-    np.testing.assert_array_equal(constrained["layer"]["kernel"], params["layer"]["kernel"])
+@pytest.mark.parametrize("inputs", ["s", "sa", "ss", "sas"])
+def test_the_logit_with_shaping_and_the_shift(inputs):
+    source = Discriminator(width=8, inputs=inputs, shaping=True, logit_shift=True, regularisers=())
+    state = scrambled(source)
+    params, (s, a, _, after, *_) = state.network.params, POLICY
+    seen = {"s": [s], "sa": [s, a], "ss": [s, after], "sas": [s, a, after]}[inputs]
+    main = {name: params[name] for name in ("hidden_0", "output")}
+    potential = {name: params[f"potential_{name}"] for name in main}
+    shaping = POLICY.discount * mlp(potential, after)[:, 0] - mlp(potential, s)[:, 0]
+    wanted = mlp(main, *seen)[:, 0] + shaping - POLICY.log_prob
+    np.testing.assert_allclose(jax.jit(source.reward)(state, POLICY), wanted, atol=1e-5)
 
 
-def test_gradient_penalty_at_blends_of_each_pair():
-    expert, policy = EXPERT.observation, POLICY.observation
-    share = np.asarray(jax.random.uniform(KEY, (6, 1)), np.float64)
-    slope = 2 * np.linalg.norm(share * expert + (1 - share) * policy, axis=1)
-    found = GradientPenalty(target=1.0, weight=10.0).penalty(
-        lambda x: (x**2).sum(-1), expert, policy, KEY
+@pytest.mark.parametrize("absorbing", [False, True])
+def test_shaping_telescopes_over_an_episode_that_falls(absorbing):
+    states = np.random.default_rng(0).normal(size=(7, 3)).astype(np.float32)
+    discount = np.float32([0.9] * 5 + [0.9 * absorbing])
+    episode = POLICY._replace(
+        observation=states[:-1], next_observation=states[1:], discount=discount
     )
-    np.testing.assert_allclose(found, 10 * (slope - 1) ** 2, rtol=1e-4)
+    source = Discriminator(width=8, shaping=True, regularisers=())
+    state = scrambled(source)
+    params = state.network.params
+    main = {name: params[name] for name in ("hidden_0", "output")}
+    potential = mlp({name: params[f"potential_{name}"] for name in main}, states)[:, 0]
+    shaping = source.reward(state, episode) - mlp(main, states[:-1], episode.action)[:, 0]
+    wanted = absorbing * 0.9**6 * potential[-1] - potential[0]
+    assert shaping @ 0.9 ** np.arange(6) == pytest.approx(wanted, abs=1e-5)
 
 
-def test_gradient_penalty_has_a_finite_gradient_where_the_slope_is_zero():
-    def penalty(w):
-        rows = (EXPERT.observation, POLICY.observation)
-        return GradientPenalty(target=1.0).penalty(lambda x: x @ w, *rows, KEY).sum()
-
-    assert np.isfinite(jax.grad(penalty)(jnp.zeros(3))).all()
-
-
-@pytest.mark.parametrize("name", REGULARISERS)
-def test_every_regulariser_changes_what_is_learnt(name):
-    def rewards(regularisers):
-        source = Discriminator(width=8, learning_rate=0.01, regularisers=regularisers)
-        state, _ = update(source, init(source, KEY, EXPERT), EXPERT, POLICY, KEY, START)
-        return source.reward(state, POLICY)
-
-    regularised = rewards((REGULARISERS[name](),))
-    assert np.isfinite(regularised).all()
-    assert not np.allclose(regularised, rewards(()), atol=1e-4)
+def test_rewards_are_clipped_after_the_function():
+    free = Discriminator(width=8, function=GAIL(), regularisers=())
+    state = scrambled(free)
+    rewards = np.asarray(free.reward(state, POLICY))
+    bound = float(np.median(rewards))
+    clipped = Discriminator(width=8, function=GAIL(), regularisers=(), clip=bound)
+    np.testing.assert_allclose(clipped.reward(state, POLICY), np.minimum(rewards, bound))
 
 
-@pytest.mark.parametrize("name", REWARDS)
-def test_every_source_pays_each_row_and_only_the_tasks_reads_the_true_reward(name):
-    source = REWARDS[name]()
-    state = jax.jit(source.init)(KEY, EXPERT)
-    rewards = source.reward(state, POLICY._replace(reward=np.full(6, np.nan)))
-    assert np.isfinite(rewards).tolist() == [name != "task"] * 6
-
-
-def test_the_constant_pays_for_staying_alive():
-    assert ConstantReward(value=2.0).reward((), EXPERT).tolist() == [2, 2, 0, 2, 2, 2]
+def test_the_output_scale_touches_only_the_last_layer():
+    plain, small = (
+        init(Discriminator(width=8, output_scale=scale), KEY, CONTEXT).network.params
+        for scale in (1.0, 0.001)
+    )
+    np.testing.assert_array_equal(small["hidden_0"]["kernel"], plain["hidden_0"]["kernel"])
+    np.testing.assert_allclose(
+        small["output"]["kernel"], plain["output"]["kernel"] / 1000, rtol=1e-6
+    )

@@ -28,11 +28,19 @@ def test_naming_the_same_component_keeps_its_settings_and_another_starts_afresh(
     assert changed("reward.width=7", "reward=constant", "reward=discriminator").reward.width == 64
 
 
-def test_a_dotted_key_adds_a_regulariser_and_a_list_replaces_them():
-    add, penalty = "reward.regularisers.gradient_penalty.weight=5", GradientPenalty(weight=5.0)
-    assert changed(add).reward.regularisers == (SpectralNorm(), penalty)
-    assert changed(add, "reward.regularisers=[gradient_penalty]").reward.regularisers == (penalty,)
+def test_a_list_chooses_regularisers_and_a_dotted_key_sets_one_in_any_order():
+    choose = {"reward.regularisers": ["gradient_penalty", "spectral_norm"]}
+    weigh = {"reward.regularisers.gradient_penalty.weight": 5}
+    for changes in (choose | weigh, weigh | choose):
+        wanted = (SpectralNorm(), GradientPenalty(weight=5.0))
+        assert apply(Config(), changes).reward.regularisers == wanted
     assert changed("reward.regularisers=none").reward.regularisers == ()
+
+
+def test_another_learner_keeps_what_all_learners_have_and_nothing_else():
+    td3 = changed("learner.policy_width=7", "learner.tau=0.5", "learner=td3").learner
+    assert (td3.policy_width, td3.tau) == (7, 0.005)
+    assert apply(Config(), {"learner.epochs": 3, "learner.name": "ppo"}).learner.epochs == 3
 
 
 def test_differences_name_dotted_keys():
@@ -54,6 +62,8 @@ def test_differences_name_dotted_keys():
         ("learner.discount=1", "must be at least 0 and below 1, not 1.0"),
         ("learner.layer_norm=maybe", "must be true or false"),
         ("reward.function=gial", r"Did you mean 'gail'\?"),
+        ("learner.epochs=0", "learner.epochs must be at least 1"),
+        ("learner.epoch=2", "unknown setting 'learner.epoch'"),
         ("eval=3", "eval is a section"),
         ("steps.total=3", "steps takes one value"),
         ("steps", "is not KEY=VALUE"),

@@ -5,10 +5,12 @@ import pytest
 import ail
 from ail.envs.tasks import TASKS
 from ail.rewards.fixed import ConstantReward
+from ail.rewards.functions import AIRL
 from ail.rewards.regularisers import SpectralNorm
 from ail.settings.tree import apply, dump
 from ail.training.config import Config
 from ail.training.presets import build_config, preset_names
+from ail.training.setup import prepare
 
 
 def from_file(tmp_path, content, env="hopper"):
@@ -39,7 +41,7 @@ def test_best_is_the_studys():
         0.01,
     )
     assert (sac.layer_norm, sac.decay, sac.policy_every, sac.cloning_weight) == (False, 0, 1, 0)
-    assert (reward.function, reward.depth, reward.width) == ("airl", 1, 64)
+    assert (reward.function, reward.depth, reward.width) == (AIRL(), 1, 64)
     assert (reward.learning_rate, reward.regularisers) == (3e-5, (SpectralNorm(),))
     assert dataclasses.astuple(replay) == (10_000, 3_000_000, 256, 256, None)
     assert dataclasses.astuple(best.pretrain) == (100_000, 1e-4, 256)
@@ -52,6 +54,26 @@ def test_constant_is_fast_with_only_the_reward_changed(env):
     fast = build_config(env, "fast")
     wanted = dataclasses.replace(fast, method="constant", reward=ConstantReward())
     assert build_config(env, "constant") == wanted
+
+
+@pytest.mark.parametrize("preset", preset_names())
+def test_the_constant_reward_fits_any_preset(preset):
+    config = build_config("hopper", preset, [{"reward": "constant"}])
+    config.check()
+    assert config.reward == ConstantReward()
+
+
+@pytest.mark.parametrize("preset", ["best", "gail", "airl", "dac", "fairl", "sqil", "pwil"])
+def test_the_methods_follow_one_protocol_without_fasts_tuning(preset):
+    config = prepare(build_config("hopper", preset)).config
+    assert config.protocol == "study-1"
+    assert config.learner == type(config.learner)()
+    assert config.pretrain.steps == (100_000 if preset == "best" else 0)
+
+
+def test_a_run_that_departs_from_its_protocol_does_not_claim_it(caplog):
+    assert prepare(build_config("hopper", "dac", [{"demos.stride": 5}])).config.protocol is None
+    assert "not under protocol study-1: demos.stride is 5, not 20" in caplog.text
 
 
 def test_updates_fall_due_by_the_replay_ratio_in_whole_groups():

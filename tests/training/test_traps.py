@@ -1,7 +1,5 @@
 """Faults that users of other tools have hit, checked through the whole training step."""
 
-import functools
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -11,69 +9,15 @@ import ail
 from ail.data.episode import Episode
 from ail.data.expert import ExpertData
 from ail.data.rows import STEP, draw
-from ail.settings.tree import apply
+from ail.rewards.base import Context
 from ail.training.config import Config
+from ail.training.keys import keys_at
 from ail.training.presets import build_config
 from ail.training.score import ScoreScale
 from ail.training.setup import prepare
 from ail.training.trainer import Trainer
 from tests.helpers import SHORT_RUN, START, Counter
-
-PROBE = {
-    "steps": 3000,
-    "replay": {"start": 0, "batch_size": 32, "ratio": 32},
-    "learner": {"policy_width": 16, "critic_width": 16, "learning_rate": 0.01, "decay": 1},
-    "learner.discount": 0.8,
-    "learner.tau": 0.1,
-}
-TRUE_REWARD = {
-    "reward": "task",
-    "observations": {"normalisation": "online", "absorbing": False},
-    "learner.initial_temperature": 1e-4,
-}
-
-
-def train(make_env, *changes, expert=None, until=None):
-    config = functools.reduce(apply, (PROBE, *changes), Config())
-    trainer = Trainer(config, make_env, expert)
-    while trainer.pretraining:
-        trainer.pretrain()
-    while trainer.step < (until or config.steps):
-        trainer.advance()
-    return trainer
-
-
-def q_values(trainer, counts):
-    agent, state = trainer.agent, trainer.state
-    features = agent.encoding.observe(state.scales, jnp.float32(counts)[:, None])
-    action = agent.policy(state.learner.policy.params, features).mode()
-    return agent.learner.critic(state.learner.critic.params, features, action).mean(0)
-
-
-def counting_expert(action):
-    episode = Episode(np.arange(6.0)[:, None], np.full((5, 1), action), None, False)
-    return ExpertData.of([(episode, range(5))])
-
-
-def test_a_time_limit_is_not_a_fall():
-    class Blind(Counter):
-        def step(self, action):
-            return 0 * self.count, *super().step(action)[1:]
-
-    np.testing.assert_allclose(q_values(train(Blind, TRUE_REWARD), [0]), 1 / (1 - 0.8), rtol=0.02)
-
-
-def test_a_fall_ends_the_sum():
-    trainer = train(lambda: Counter(fall_every=1), TRUE_REWARD)
-    np.testing.assert_allclose(q_values(trainer, [0, 1, 2]), [2.44, 1.8, 1], rtol=0.02)
-
-
-def test_sac_finds_the_best_action_within_unusual_bounds():
-    def make_env():
-        return Counter(1, pay=lambda action: -((action - 3) ** 2), bounds=(0, 4))
-
-    policy = train(make_env, TRUE_REWARD).policy(ScoreScale())
-    np.testing.assert_allclose(policy([[0], [1], [2]]), 3, atol=0.15)
+from tests.training.probes import TRUE_REWARD, counting_expert, train
 
 
 def test_the_discriminator_alone_teaches_the_action_and_the_true_reward_cannot_leak():
@@ -125,12 +69,12 @@ def test_a_policy_and_its_own_recording_give_the_discriminator_equal_inputs():
     time = jnp.arange(end + 1)
     stored = draw(state.replay.rows, 0 * time, time, jnp.ones(end + 1))
     recorded = ExpertData.of([(recording, range(end))]).take(time)
-    own = agent.encoding.batch(state.scales, stored, from_expert=False)
-    shown = agent.encoding.batch(state.scales, recorded, from_expert=True)
+    own = agent.encoding.batch(state.scales, stored, 0.9, from_expert=False)
+    shown = agent.encoding.batch(state.scales, recorded, 0.9, from_expert=True)
     assert np.abs(own.action).max() > 0.5
     source = Config().reward
-    np.testing.assert_array_equal(source.inputs(own), source.inputs(shown))
-    network = jax.jit(source.init)(jax.random.key(0), own)
+    np.testing.assert_array_equal(source.examples(own).inputs, source.examples(shown).inputs)
+    network = jax.jit(source.init)(jax.random.key(0), Context(own, None, 1, 1))
     np.testing.assert_array_equal(source.reward(network, own), source.reward(network, shown))
 
 
@@ -152,7 +96,7 @@ def test_the_absorbing_state_is_far_from_every_demonstration(preset):
     drawn = expert.take(jnp.arange(len(expert.used)))
     fallen = drawn._replace(rows=drawn.rows._replace(kind=0 * drawn.rows.kind + 2))
     shown, sink = (
-        trainer.agent.encoding.batch(trainer.state.scales, rows, from_expert=True)
+        trainer.agent.encoding.batch(trainer.state.scales, rows, 0.9, from_expert=True)
         for rows in (drawn, fallen)
     )
     real = shown.observation[~shown.absorbing]
@@ -173,3 +117,26 @@ def test_a_changed_rate_reuses_the_compiled_program():
     assert jax.tree.structure(first.agent) == jax.tree.structure(second.agent)
     name = "target_critic/q1/output/kernel"
     assert not np.allclose(first.weights()[name], second.weights()[name])
+
+
+def test_each_step_of_a_window_is_relabelled_before_they_are_summed():
+    changes = {"learner": {"name": "d4pg", "n_step": 3}, "replay.start": 200}
+    trainer = train(Counter, changes, expert=counting_expert(0.2), until=200)
+    agent, state = trainer.agent, trainer.state
+    batch, _ = jax.jit(lambda: agent._learner_batch(state, keys_at(0, 0)))()
+
+    streams, length = state.replay.rows.kind.shape
+    places = jnp.divmod(jnp.arange(streams * length), length)
+    steps = agent.encoding.batch(
+        state.scales,
+        draw(state.replay.rows, *places, jnp.ones(streams * length)),
+        0.8,
+        from_expert=False,
+    )
+    paid, real = np.asarray(agent.reward.reward(state.reward, steps)), np.asarray(steps.weight) > 0
+    for row in np.flatnonzero(batch.weight):
+        (first,) = np.flatnonzero(real & (steps.action == batch.action[row])[:, 0])
+        count = int(np.cumprod(real[first : first + 3]).sum())
+        wanted = paid[first : first + count] @ 0.8 ** np.arange(count)
+        assert batch.reward[row] == pytest.approx(wanted, abs=1e-5)
+        assert batch.discount[row] == pytest.approx(0.8**count)

@@ -1,0 +1,82 @@
+"""`ail choices`."""
+
+import argparse
+import json
+from typing import Any
+
+_HEADINGS = ("Key", "Study", "Default", "Values", "Needs", "Meaning")
+
+
+def register(commands: Any) -> None:
+    """Add the command."""
+    summary = "list every setting, with its number among the study's choices"
+    parser = commands.add_parser("choices", help=summary, description=summary)
+    formats = parser.add_mutually_exclusive_group()
+    formats.add_argument("--json", action="store_true", help="a row for each way to be active")
+    formats.add_argument("--markdown", action="store_true", help="as in the manual")
+    parser.set_defaults(command=command)
+
+
+def command(options: argparse.Namespace) -> int:
+    """Print the table."""
+    from ail.settings.choices import list_choices
+    from ail.training.config import Config
+
+    choices = list_choices(Config)
+    if options.json:
+        shown = ("key", "study", "default", "values")
+        rows = [
+            {**{name: getattr(choice, name) for name in shown}, "requires": requires}
+            for choice in choices
+            for requires in choice.active
+        ]
+        print(json.dumps(rows, indent=1))
+        return 0
+
+    cells: list[tuple[str, ...]] = [
+        (c.key, c.study or "", _word(c.default), _words(c.values, ", "), _needs(c.active), c.doc)
+        for c in choices
+    ]
+    (_print_markdown if options.markdown else _print_table)(cells)
+    return 0
+
+
+def _word(value: Any) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value).lower()
+
+
+def _words(values: Any, between: str) -> str:
+    return between.join(map(_word, values))
+
+
+def _needs(active: list[dict[str, Any]]) -> str:
+    """Word the conditions. Any key but a component's name is given with its value."""
+    parts = []
+    for key in active[0]:
+        values = dict.fromkeys(way[key] for way in active)
+        names = all(isinstance(value, str) for value in values)
+        parts.append(("" if names else f"{key}=") + _words(values, " or "))
+    return ", ".join(parts)
+
+
+def _print_markdown(cells: list[tuple[str, ...]]) -> None:
+    print(f"| {' | '.join(_HEADINGS)} |\n{'|---' * len(_HEADINGS)}|")
+    for key, *rest in cells:
+        print("| " + " | ".join(cell.replace("|", r"\|") for cell in (f"`{key}`", *rest)) + " |")
+
+
+def _print_table(cells: list[tuple[str, ...]]) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    # A key is never folded, so that it can be copied. The rest share one column to fit beside it.
+    key = Column("Key", no_wrap=True, style="bold")
+    table = Table(key, Column("Study", min_width=5), "Meaning", box=None, pad_edge=False)
+    for name, study, default, values, needs, doc in cells:
+        facts = {"default": default, "values": values, "needs": needs}
+        table.add_row(
+            name, study, "\n".join([doc, "; ".join(f"{k}: {v}" for k, v in facts.items() if v)])
+        )
+    console = Console(markup=False, highlight=False)
+    console.width = max(console.width, 100)
+    console.print(table)

@@ -1,0 +1,178 @@
+"""A user's own components, named `module:Class`, and the hash of the code behind each."""
+
+import ast
+import contextlib
+import contextvars
+import dataclasses
+import hashlib
+import importlib
+import importlib.util
+import sys
+import sysconfig
+import traceback
+import typing
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from ail.errors import InputError
+
+_OURS = __name__.partition(".")[0]
+_LIBRARIES = [Path(sysconfig.get_path(name)).resolve() for name in ("stdlib", "purelib", "platlib")]
+_KINDS = {bool, int, float, str}
+
+_folders: list[Path] = []
+_hashes: dict[type, str] = {}
+_may_import = contextvars.ContextVar("may_import", default=True)
+
+
+def search(folder: Path) -> None:
+    """Look for modules in `folder` too, after Python's own path and the working folder."""
+    if folder.resolve() not in _folders:
+        _folders.append(folder.resolve())
+
+
+@contextlib.contextmanager
+def only_loaded() -> Iterator[None]:
+    """Import no module on the word of the settings applied inside, as those of a stored run."""
+    token = _may_import.set(False)
+    try:
+        yield
+    finally:
+        _may_import.reset(token)
+
+
+def name_of(cls: type) -> str:
+    """Return the name that `load` finds a class by."""
+    return f"{cls.__module__}:{cls.__qualname__}"
+
+
+def load(name: Any, base: type, key: str) -> type:
+    """Return the class that `name` is or names, checked as a value for the section `key`."""
+    cls = name if isinstance(name, type) else _find(str(name), key)
+    if not (isinstance(cls, type) and issubclass(cls, base)):
+        raise InputError(f"{key}: {name} must be a subclass of ail.extend.{base.__name__}.")
+    if "__dataclass_fields__" not in vars(cls):
+        raise InputError(f"{key}: {name_of(cls)} needs `@component` above it, from ail.extend.")
+    if not _is_ours(cls.__module__):
+        _check_settings(cls, key)
+        _hashes.setdefault(cls, _hash(cls))
+    return cls
+
+
+def hashes(classes: Iterable[type]) -> dict[str, str]:
+    """Return the hash of each of the user's classes among `classes`, by its name."""
+    found = {}
+    for cls in filter(_hashes.__contains__, classes):
+        found[name_of(cls)] = _hashes[cls]
+        if _hash(cls) != _hashes[cls]:
+            raise InputError(
+                f"the source of {name_of(cls)} has changed since this process imported it. "
+                "Restart Python, so that the code that runs is the code that is recorded."
+            )
+    return found
+
+
+def _is_ours(module: str) -> bool:
+    return module.partition(".")[0] == _OURS
+
+
+def _find(name: str, key: str) -> Any:
+    module, _, attribute = name.partition(":")
+    if module.endswith(".py") or not all(map(str.isidentifier, [*module.split("."), attribute])):
+        raise InputError(
+            f"{key}: '{name}' is not MODULE:CLASS. For the class Mine in idea.py, write idea:Mine."
+        )
+    if not (_may_import.get() or name in map(name_of, _hashes)):
+        raise InputError(f"the stored run's {key} is {name}. Name it too, or choose another --out.")
+    sys.path += [str(path) for path in (Path.cwd(), *_folders) if str(path) not in sys.path]
+    importlib.invalidate_caches()
+    try:
+        imported = importlib.import_module(module)
+    except Exception as error:
+        if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}."):
+            raise InputError(
+                f"{key}: there is no module {module}. Put it in the working folder or beside the "
+                "preset, or install it."
+            ) from None
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        where = (
+            "" if isinstance(error, SyntaxError) else f" ({frame.filename}, line {frame.lineno})"
+        )
+        raise InputError(
+            f"{key}: importing {module} failed with {type(error).__name__}: {error}{where}."
+        ) from None
+    if not hasattr(imported, attribute):
+        raise InputError(f"{key}: {imported.__file__} has no {attribute}. Check the class's name.")
+    return getattr(imported, attribute)
+
+
+def _check_settings(cls: type, key: str) -> None:
+    kinds = typing.get_type_hints(cls)
+    for field in dataclasses.fields(cls):
+        kind = kinds[field.name]
+        parts = (
+            set(typing.get_args(kind)) - {type(None)}
+            if type(None) in typing.get_args(kind)
+            else {kind}
+        )
+        plain = len(parts) == 1 and all(
+            part in _KINDS or typing.get_origin(part) is typing.Literal for part in parts
+        )
+        if (
+            not field.metadata
+            or field.name == "name"
+            or ("setting" in field.metadata and not plain)
+        ):
+            raise InputError(
+                f"{key}: {name_of(cls)} cannot have the field `{field.name}` as it is declared. "
+                'Write `KEY: TYPE = setting(default, "meaning")`, with a KEY other than `name` '
+                "and a TYPE of bool, int, float, str or Literal, with or without `| None`."
+            )
+
+
+def _hash(cls: type) -> str:
+    """Hash the class's module, and each module of the user's that it imports, at any depth."""
+    root = sys.modules.get(cls.__module__)
+    if root is None or not _source(root):
+        raise InputError(
+            f"{name_of(cls)} has no source file, so a run could not record it. Move it to a module."
+        )
+    package = root.__name__.partition(".")[0]
+    sources: dict[str, bytes] = {}
+    waiting = [root]
+    while waiting:
+        module = waiting.pop()
+        path, name = _source(module), module.__name__
+        if path is None or name in sources or _is_ours(name):
+            continue
+        installed = (
+            any(map(path.resolve().is_relative_to, _LIBRARIES)) or "site-packages" in path.parts
+        )
+        if name.partition(".")[0] == package or not installed:
+            sources[name] = path.read_bytes().replace(b"\r\n", b"\n")
+            waiting += _imports(module, sources[name])
+    digests = (hashlib.sha256(source).digest() for _, source in sorted(sources.items()))
+    return hashlib.sha256(b"".join(digests)).hexdigest()
+
+
+def _source(module: ModuleType) -> Path | None:
+    path = Path(getattr(module, "__file__", None) or "")
+    return path if path.suffix == ".py" and path.is_file() else None
+
+
+def _imports(module: ModuleType, source: bytes) -> list[ModuleType]:
+    """Return the modules that `source` imports as it loads. Imports in functions do not count."""
+    names = []
+    nodes: list[ast.AST] = [ast.parse(source)]
+    for node in nodes:
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            relative = "." * node.level + (node.module or "")
+            parent = importlib.util.resolve_name(relative, module.__package__)
+            names += [parent, *(f"{parent}.{alias.name}" for alias in node.names)]
+        elif not isinstance(node, ast.FunctionDef):
+            nodes += ast.iter_child_nodes(node)
+    return [sys.modules[name] for name in names if name in sys.modules]

@@ -1,0 +1,36 @@
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from ail.learners import LEARNERS
+from ail.settings.tree import apply
+from ail.training.config import Config
+from tests.helpers import START, fresh_state, make_batch
+
+DOCS = Path(__file__).parents[2] / "docs/methods"
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_a_learner_keeps_its_states_shape_ignores_idle_rows_and_explains_its_metrics(name):
+    sizes = {"policy_width": 8, "critic_width": 8, "minibatches": 1}
+    learner = apply(Config(), {"learner": {"name": name, **sizes}}).learner
+    state = fresh_state(learner)
+
+    @jax.jit
+    def step(batch):
+        if not learner.replays:
+            batch = jax.tree.map(lambda column: column[None], batch)
+        return learner.update(state, batch, jax.random.key(0), START)
+
+    batch = make_batch()
+    new, metrics = step(batch)
+    assert jax.tree.map(jnp.shape, new) == jax.tree.map(jnp.shape, state)
+    assert all(np.isfinite(value) for value in metrics.values())
+    assert {"policy", "critic"} <= set(learner.weights(new))
+    other, _ = step(batch._replace(reward=np.where(batch.weight > 0, batch.reward, 99)))
+    jax.tree.map(np.testing.assert_array_equal, new, other)
+    page = (DOCS / f"{name}.md").read_text()
+    assert [metric for metric in metrics if f"`{metric}`" not in page] == []

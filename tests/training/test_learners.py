@@ -1,0 +1,59 @@
+"""Each learner, through the whole training step, on environments whose values are known."""
+
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import ail
+from ail.learners import LEARNERS
+from ail.training.score import ScoreScale
+from tests.helpers import Counter
+from tests.training.probes import TRUE_REWARD, train
+
+QUICK = {
+    "sac": {},
+    "td3": {"policy_learning_rate": 0.003, "critic_learning_rate": 0.01, "tau": 0.2},
+    "d4pg": {"learning_rate": 0.005, "support": 10, "n_step": 2, "target_every": 10},
+    "ppo": {"learning_rate": 0.01, "unroll": 2, "epochs": 8, "minibatches": 2, "entropy_cost": 0},
+}
+each_learner = pytest.mark.parametrize("name", LEARNERS)
+
+
+def solve(name, make_env, *changes):
+    return train(make_env, TRUE_REWARD, {"learner": {"name": name, **QUICK[name]}}, *changes)
+
+
+def values(name, trainer, counts):
+    agent, learnt = trainer.agent, trainer.state.learner
+    features = agent.encoding.observe(trainer.state.scales, jnp.float32(counts)[:, None])
+    if name == "ppo":
+        return agent.learner.value(learnt.critic.params, features)
+    action = agent.policy(learnt.policy.params, features).mode()
+    output = np.asarray(agent.learner.critic(learnt.critic.params, features, action))
+    if name == "d4pg":
+        return np.exp(output) @ agent.learner.returns / np.exp(output).sum(-1)
+    return output.mean(0)
+
+
+@each_learner
+def test_a_time_limit_is_not_a_fall(name):
+    class Blind(Counter):
+        def step(self, action):
+            return 0 * self.count, *super().step(action)[1:]
+
+    np.testing.assert_allclose(values(name, solve(name, Blind), [0]), 1 / (1 - 0.8), rtol=0.03)
+
+
+@each_learner
+def test_a_fall_ends_the_sum(name):
+    trainer = solve(name, lambda: Counter(fall_every=1))
+    np.testing.assert_allclose(values(name, trainer, [0, 1, 2]), [2.44, 1.8, 1], rtol=0.03)
+
+
+@each_learner
+def test_the_best_action_is_found_within_unusual_bounds_and_stored(name, tmp_path):
+    def make_env():
+        return Counter(1, pay=lambda action: -((action - 3) ** 2), bounds=(0, 4))
+
+    solve(name, make_env).policy(ScoreScale()).save(tmp_path / "policy.npz")
+    np.testing.assert_allclose(ail.load_policy(tmp_path)([[0], [1], [2]]), 3, atol=0.25)
