@@ -25,7 +25,7 @@ def test_the_example_preset_loads(tmp_path):
 
 def test_every_metric_is_explained(unbroken):
     page = (DOCS / "method.md").read_text() + (DOCS / "methods/sac.md").read_text()
-    names = RunDirectory(unbroken).read_log("metrics")[-1]
+    names = RunDirectory(unbroken).read_log("metrics")[0]
     assert [name for name in names if f"`{name}`" not in page] == ["step"]
 
 
@@ -41,4 +41,4 @@ def test_the_page_on_extending_runs(tmp_path, monkeypatch, own_modules):
     assert main([*short_command(tmp_path / "run"), *flags.split()]) == 0
     run = RunDirectory(tmp_path / "run")
     assert run.read_config()["reward"]["regularisers"]["idea:SmallLogits"] == {"weight": 0.1}
-    assert run.read_log("metrics")[-1]["logit_size"] > 0
+    assert run.read_log("metrics")[0]["logit_size"] > 0

@@ -31,7 +31,7 @@ def loss_and_logits(*regularisers):
     source = regularised(*regularisers)
     state = scrambled(source)
     loss, _ = jax.jit(Discriminator.loss)(source, state.network.params, state, EXPERT, POLICY, KEY)
-    return loss, *(mlp(state.network.params, side.inputs)[:, 0] for side in SIDES)
+    return float(loss), *(mlp(state.network.params, side.inputs)[:, 0] for side in SIDES)
 
 
 def stepped(*regularisers):

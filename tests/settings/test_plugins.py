@@ -66,7 +66,7 @@ def test_a_run_uses_them_and_is_never_taken_for_a_later_versions(own_modules, tm
     command = short_command(tmp_path / "run", **OWN)
     assert main(command) == 0
     run = RunDirectory(tmp_path / "run")
-    row = run.read_log("metrics")[-1]
+    row = run.read_log("metrics")[0]
     assert (row["marker"], "saturated" in row) == (7, True)
     assert 99.5 <= row["reward_min"] <= row["reward_max"] <= 100.5
     assert set(run.read_config()["sources"]) == {"idea:Counting", "idea:Squashed"}
