@@ -24,7 +24,7 @@ def draw(seed: int) -> dict[str, Any]:
     choices = [c for c in list_choices(Config) if c.study and c.study not in NOT_IN_THE_WIDE_GRID]
     for choice in sorted(choices, key=lambda choice: choice.key != "learner.name"):
         if any(way.items() <= drawn.items() for way in choice.active):
-            drawn[choice.key] = generator.choice(choice.values)
+            drawn[choice.key] = generator.choice([v for v in choice.values if v != "online"])
     return drawn
 
 

@@ -2,6 +2,7 @@ import os
 import shutil
 import socket
 import sys
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,8 @@ from hypothesis import settings
 # Set before JAX is imported, here and in the processes that tests start.
 os.environ["JAX_PLATFORMS"] = "cpu"
 os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0"  # tests mostly wait for compiling
+if metadata.version("jaxlib").startswith("0.10."):  # the older emitter, gone since, compiles sooner
+    os.environ["XLA_FLAGS"] += " --xla_cpu_use_fusion_emitters=false"
 # No test may reach the real address, even by mistake.
 os.environ["AIL_MIRROR"] = "not an address"
 

@@ -64,3 +64,15 @@ def weighted_mean(values: jax.Array, weight: jax.Array) -> jax.Array:
     """Return the weighted mean of `values`, or 0 where nothing has weight."""
     total = weight.sum()
     return (values * weight).sum() / jnp.where(total > 0, total, 1)
+
+
+def summarise(metrics: Metrics, weight: jax.Array | None = None) -> Metrics:
+    """Return each array's mean, or its extreme where its name ends in `_min` or `_max`."""
+
+    def one(name: str, values: jax.Array) -> jax.Array:
+        counts = jnp.ones(values.shape) if weight is None else weight
+        mean = weighted_mean(values, counts)
+        extreme = {"_min": jnp.min, "_max": jnp.max}.get(name[-4:])
+        return extreme(jnp.where(counts > 0, values, mean)) if extreme else mean
+
+    return {name: one(name, values) for name, values in metrics.items()}

@@ -58,13 +58,7 @@ def _locate(source: str, task: str | None, mirror: str | None) -> Path:
         from ail.demos.official import official_dataset
 
         return official_dataset(task, mirror)
-    path = BUNDLE_DIR / DATASET_NAME / task
-    if not path.is_dir():
-        raise InputError(
-            f"no demonstrations are bundled for {task}. Use `--demos {OFFICIAL}`, or make your "
-            "own with `ail expert` and `ail demos record`."
-        )
-    return path
+    return BUNDLE_DIR / DATASET_NAME / task
 
 
 def _named_dataset(source: str, mirror: str | None) -> Path:

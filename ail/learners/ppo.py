@@ -5,7 +5,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 
-from ail.data.batch import Batch, Metrics, flatten, weighted_mean
+from ail.data.batch import Batch, Metrics, flatten, summarise, weighted_mean
 from ail.data.clock import Clock
 from ail.learners.base import LOW_RATES, OnPolicyLearner
 from ail.networks.critics import Critic
@@ -172,7 +172,7 @@ class PPO(OnPolicyLearner):
         picks = orders[:, : size * self.minibatches].reshape(self.gradient_steps, size)
         keys = jax.random.split(entropy_key, self.gradient_steps)
         state, metrics = jax.lax.scan(step, state, (picks, keys))
-        return state, jax.tree.map(jnp.mean, metrics)
+        return state, summarise(metrics)
 
     def weights(self, state: PPOState) -> dict[str, Params]:
         """Return every network's weights under the name that it is stored by."""

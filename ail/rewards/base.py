@@ -26,14 +26,18 @@ class RewardSource:
     """A component that turns transitions into rewards. By default it learns nothing."""
 
     learns: ClassVar[bool] = False
-    """Whether `update` is called, before each update of the learner."""
+    """Whether it has an `update` of its own, to be called before each of the learner's."""
     needs_demonstrations: ClassVar[bool] = False
+    """Whether a run without them is refused, as it is anyway if the source learns."""
     updates: int = 1
     """Calls of `update` for each of the learner's."""
     replay_capacity: int | None = None
     """How many of the newest rows `update` is given batches of. If None, as for the learner."""
     logit_shift: bool = False
     """Whether its batches carry `log_prob`."""
+
+    def __init_subclass__(cls) -> None:
+        cls.learns = cls.update is not RewardSource.update
 
     def init(self, key: jax.Array, context: Context) -> Any:
         """Return a fresh state."""

@@ -2,13 +2,13 @@
 
 import functools
 import zlib
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import optax
 
-from ail.data.batch import Batch, Metrics, weighted_mean
+from ail.data.batch import Batch, Metrics, summarise
 from ail.data.clock import Clock
 from ail.networks.mlp import ACTIVATIONS, MLP, Params
 from ail.networks.optimiser import Trainable
@@ -31,9 +31,6 @@ class DiscriminatorState(NamedTuple):
 @component
 class Discriminator(RewardSource):
     """Tells the expert's transitions, labelled 1, from the policy's."""
-
-    learns: ClassVar[bool] = True
-    needs_demonstrations: ClassVar[bool] = True
 
     function: RewardFunction = one_of(
         REWARD_FUNCTIONS, AIRL(), "Turns a logit into a reward.", study="C30"
@@ -156,8 +153,7 @@ class Discriminator(RewardSource):
         for regulariser in self.regularisers:
             penalty, own = regulariser.penalty(fit, _own(penalty_key, regulariser))
             loss, metrics = loss + penalty, metrics | own
-        for name, values in self.function.metrics(logit(self.examples(policy))).items():
-            metrics[name] = weighted_mean(values, policy.weight)
+        metrics |= summarise(self.function.metrics(logit(self.examples(policy))), policy.weight)
         return loss, {"discriminator_loss": loss, **metrics}
 
     def update(

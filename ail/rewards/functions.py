@@ -19,7 +19,7 @@ class RewardFunction:
         raise NotImplementedError
 
     def metrics(self, logit: jax.Array) -> Metrics:
-        """Return a value for each logit under each name. Their means on policy rows are logged."""
+        """Return a value for each logit under each name. Those of policy rows are logged."""
         return {}
 
 

@@ -37,7 +37,7 @@ def _field(
 ) -> Iterator[Choice]:
     key, facts = prefix + field.name, field.metadata
     if setting := facts.get("setting"):
-        for path, wanted in setting.requires.items():
+        for path, wanted in {**setting.requires, **setting.shows_under}.items():
             active = _both(active, _ways(root, path, wanted))
         values = _values(typing.get_type_hints(cls)[field.name], setting)
         yield Choice(key, setting.study, field.default, values, active, setting.doc)

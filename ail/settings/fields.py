@@ -10,6 +10,8 @@ from typing import Any, TypeVar, dataclass_transform
 
 import jax
 
+from ail.settings.plugins import remember
+
 T = TypeVar("T")
 
 
@@ -24,6 +26,8 @@ class Setting:
     """The values that the study tries, where they are not all that the type allows."""
     requires: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     """What other settings, or traits of the chosen components, must be for it to have an effect."""
+    shows_under: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    """Further settings that make every value of the grid differ. It also works without them."""
     above: float | None = None
     least: float | None = None
     below: float | None = None
@@ -57,4 +61,5 @@ def any_of(
 @dataclass_transform(frozen_default=True, kw_only_default=True)
 def component(cls: type[T]) -> type[T]:
     """Make `cls` a frozen dataclass and a pytree whose leaves are its traced settings."""
+    remember(cls)
     return jax.tree_util.register_dataclass(dataclasses.dataclass(frozen=True, kw_only=True)(cls))

@@ -23,14 +23,21 @@ _LIBRARIES = [Path(sysconfig.get_path(name)).resolve() for name in ("stdlib", "p
 _KINDS = {bool, int, float, str}
 
 _folders: list[Path] = []
-_hashes: dict[type, str] = {}
+_imported: dict[type, dict[str, bytes]] = {}
+"""The source behind each of the user's components, as it was when the class was made."""
+_loaded: set[type] = set()
 _may_import = contextvars.ContextVar("may_import", default=True)
 
 
 def search(folder: Path) -> None:
     """Look for modules in `folder` too, after Python's own path and the working folder."""
-    if folder.resolve() not in _folders:
-        _folders.append(folder.resolve())
+    _folders[:] = [*(path for path in _folders if path != folder.resolve()), folder.resolve()]
+
+
+def remember(cls: type) -> None:
+    """Note the source of a component that is being defined, so that a later edit shows."""
+    if not _is_ours(cls.__module__):
+        _imported[cls] = _sources(cls)
 
 
 @contextlib.contextmanager
@@ -53,24 +60,32 @@ def load(name: Any, base: type, key: str) -> type:
     cls = name if isinstance(name, type) else _find(str(name), key)
     if not (isinstance(cls, type) and issubclass(cls, base)):
         raise InputError(f"{key}: {name} must be a subclass of ail.extend.{base.__name__}.")
-    if "__dataclass_fields__" not in vars(cls):
+    if _is_ours(cls.__module__):
+        return cls
+    if cls not in _imported:
         raise InputError(f"{key}: {name_of(cls)} needs `@component` above it, from ail.extend.")
-    if not _is_ours(cls.__module__):
-        _check_settings(cls, key)
-        _hashes.setdefault(cls, _hash(cls))
+    if not _imported[cls] or "." in cls.__qualname__:
+        raise InputError(
+            f"{key}: {name_of(cls)} could not be recorded and found again. Define it at the top "
+            "level of a module."
+        )
+    _check_settings(cls, key)
+    _loaded.add(cls)
     return cls
 
 
 def hashes(classes: Iterable[type]) -> dict[str, str]:
     """Return the hash of each of the user's classes among `classes`, by its name."""
     found = {}
-    for cls in filter(_hashes.__contains__, classes):
-        found[name_of(cls)] = _hashes[cls]
-        if _hash(cls) != _hashes[cls]:
+    for cls in filter(_loaded.__contains__, classes):
+        sources = _sources(cls)
+        if not _imported[cls].items() <= sources.items():
             raise InputError(
                 f"the source of {name_of(cls)} has changed since this process imported it. "
                 "Restart Python, so that the code that runs is the code that is recorded."
             )
+        digests = (hashlib.sha256(source).digest() for _, source in sorted(sources.items()))
+        found[name_of(cls)] = hashlib.sha256(b"".join(digests)).hexdigest()
     return found
 
 
@@ -84,7 +99,7 @@ def _find(name: str, key: str) -> Any:
         raise InputError(
             f"{key}: '{name}' is not MODULE:CLASS. For the class Mine in idea.py, write idea:Mine."
         )
-    if not (_may_import.get() or name in map(name_of, _hashes)):
+    if not (_may_import.get() or name in map(name_of, _loaded)):
         raise InputError(f"the stored run's {key} is {name}. Name it too, or choose another --out.")
     sys.path += [str(path) for path in (Path.cwd(), *_folders) if str(path) not in sys.path]
     importlib.invalidate_caches()
@@ -103,6 +118,13 @@ def _find(name: str, key: str) -> Any:
         raise InputError(
             f"{key}: importing {module} failed with {type(error).__name__}: {error}{where}."
         ) from None
+    for folder in (Path.cwd(), *_folders[-1:]):
+        here, used = folder / f"{module.replace('.', '/')}.py", _source(imported)
+        if here.is_file() and not (used and used.samefile(here)):
+            raise InputError(
+                f"{key}: {module} is {imported.__file__} in this process, which hides {here}. "
+                "Give the two modules different names."
+            )
     if not hasattr(imported, attribute):
         raise InputError(f"{key}: {imported.__file__} has no {attribute}. Check the class's name.")
     return getattr(imported, attribute)
@@ -132,16 +154,11 @@ def _check_settings(cls: type, key: str) -> None:
             )
 
 
-def _hash(cls: type) -> str:
-    """Hash the class's module, and each module of the user's that it imports, at any depth."""
-    root = sys.modules.get(cls.__module__)
-    if root is None or not _source(root):
-        raise InputError(
-            f"{name_of(cls)} has no source file, so a run could not record it. Move it to a module."
-        )
-    package = root.__name__.partition(".")[0]
+def _sources(cls: type) -> dict[str, bytes]:
+    """Read the class's module, and each module of the user's that it imports, at any depth."""
+    package = cls.__module__.partition(".")[0]
     sources: dict[str, bytes] = {}
-    waiting = [root]
+    waiting = [sys.modules[cls.__module__]] if cls.__module__ in sys.modules else []
     while waiting:
         module = waiting.pop()
         path, name = _source(module), module.__name__
@@ -153,8 +170,7 @@ def _hash(cls: type) -> str:
         if name.partition(".")[0] == package or not installed:
             sources[name] = path.read_bytes().replace(b"\r\n", b"\n")
             waiting += _imports(module, sources[name])
-    digests = (hashlib.sha256(source).digest() for _, source in sorted(sources.items()))
-    return hashlib.sha256(b"".join(digests)).hexdigest()
+    return sources
 
 
 def _source(module: ModuleType) -> Path | None:
@@ -165,7 +181,9 @@ def _source(module: ModuleType) -> Path | None:
 def _imports(module: ModuleType, source: bytes) -> list[ModuleType]:
     """Return the modules that `source` imports as it loads. Imports in functions do not count."""
     names = []
-    nodes: list[ast.AST] = [ast.parse(source)]
+    nodes: list[ast.AST] = []
+    with contextlib.suppress(SyntaxError):  # edited since its import, which `hashes` reports
+        nodes.append(ast.parse(source))
     for node in nodes:
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]

@@ -85,7 +85,7 @@ def differences(old: Any, new: Any, key: str = "") -> list[str]:
     if isinstance(old, dict) and isinstance(new, dict):
         if old.get("name") != new.get("name"):
             return differences(old["name"], new["name"], key)
-        if old.keys() != new.keys():
+        if list(old) != list(new):  # the order of regularisers counts
             return differences(list(old), list(new), key)
         prefix = key and key + "."
         return [line for name in old for line in differences(old[name], new[name], prefix + name)]
@@ -148,6 +148,8 @@ class _Section(typing.NamedTuple):
                 self._ignore(key, f"{self.key} does not list it", [name])
             return tuple(new if type(member) is type(new) else member for member in old)
 
+        if isinstance(value, str) and not value:  # a heading with nothing under it
+            return old
         if not isinstance(value, Mapping):
             names = [] if is_none(value) else value if isinstance(value, list | tuple) else [value]
             value = {name if isinstance(name, type) else str(name): {} for name in names}

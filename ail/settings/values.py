@@ -47,11 +47,12 @@ def convert(key: str, value: Any, kind: Any, setting: Setting) -> Any:
     return number
 
 
-def _choice(key: str, value: Any, choices: tuple[str, ...]) -> str:
+def _choice(key: str, value: Any, choices: tuple[Any, ...]) -> Any:
     name = "none" if is_none(value) else str(value)
-    if name.lower() not in choices:
-        raise unknown(key, name, choices)
-    return name.lower()
+    by_name = {str(choice).lower(): choice for choice in choices}
+    if name.lower() not in by_name:
+        raise unknown(key, name, map(str, choices))
+    return by_name[name.lower()]
 
 
 def _number(key: str, value: Any, *, whole: bool) -> float:

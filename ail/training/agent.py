@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, cast
 import jax
 import jax.numpy as jnp
 
-from ail.data.batch import Batch, Metrics, flatten, fold, join, weighted_mean
+from ail.data.batch import Batch, Metrics, flatten, fold, join, summarise
 from ail.data.clock import Clock
 from ail.data.encoding import Encoding, Scales
 from ail.data.expert import ExpertData
@@ -73,7 +73,9 @@ class Agent:
         envs, _, columns = self.replay_shape
         shown = self.expert and self.expert.take(jnp.arange(len(self.expert.used))).rows
         moments = Moments.empty(columns)
-        if shown and self.encoding.normalisation == "fixed":
+        # After cloning, online statistics start as the expert's, so that inputs keep their scale.
+        kind = self.encoding.normalisation
+        if shown and (kind == "fixed" or (kind == "online" and self.pretraining.steps)):
             moments = moments.add(shown.observation, shown.kind == STEP)
         scales = Scales(moments, self.action_low, self.action_high)
         replay = Replay.empty(*self.replay_shape, len(self.action_low))
@@ -146,7 +148,8 @@ class Agent:
             state = state._replace(reward=reward)
         batch, paid = self._learner_batch(state, keys)
         learner, learnt = self.learner.update(state.learner, batch, keys[Purpose.LEARNER], clock)
-        return learner, state.reward, {**metrics, **_reward_metrics(paid), **learnt}
+        rewards = dict.fromkeys(("reward_mean", "reward_min", "reward_max"), paid.reward)
+        return learner, state.reward, {**metrics, **summarise(rewards, paid.weight), **learnt}
 
     def weights(self, state: State) -> dict[str, Params]:
         """Return every network's weights under the name that it is stored by."""
@@ -176,7 +179,7 @@ class Agent:
             return update(state.reward, tuple(keys[purpose] for purpose in purposes))
         each = tuple(jax.random.split(keys[purpose], count) for purpose in purposes)
         reward, metrics = jax.lax.scan(update, state.reward, each)
-        return reward, jax.tree.map(jnp.mean, metrics)
+        return reward, summarise(metrics)
 
     def _learner_batch(self, state: State, keys: jax.Array) -> tuple[Batch, Batch]:
         """Return the learner's batch, and the single steps whose rewards it starts with."""
@@ -227,9 +230,3 @@ class Agent:
     def _encode(self, state: State, drawn: Draw, *, from_expert: bool = False) -> Batch:
         discount = self.learner.discount
         return self.encoding.batch(state.scales, drawn, discount, from_expert=from_expert)
-
-
-def _reward_metrics(batch: Batch) -> Metrics:
-    mean = weighted_mean(batch.reward, batch.weight)
-    rewards = jnp.where(batch.weight > 0, batch.reward, mean)
-    return {"reward_mean": mean, "reward_min": rewards.min(), "reward_max": rewards.max()}

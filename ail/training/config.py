@@ -38,12 +38,20 @@ class Config:
     """A run. A dotted key, such as `replay.start`, is a path through these fields."""
 
     env: str = setting("hopper", "The task.", among=TASKS)
-    method: str = setting("custom", "A label for the run: its preset's name unless set.")
+    method: str = setting(
+        "custom", "A label. Unless set, the preset's name, plus any other learner or reward."
+    )
     protocol: str | None = setting(
         None, "The protocol that the run follows. It becomes none if it does not.", among=PROTOCOLS
     )
     seed: int = setting(0, "Of everything random.", least=0, most=MAX_SEED)
     steps: int = setting(1_000_000, "Transitions, over all environments.", least=0, most=MAX_STEPS)
+    planned_steps: int = setting(
+        0,
+        "If above steps, the run is exactly the start of one this long, with its slower decay.",
+        least=0,
+        most=MAX_STEPS,
+    )
     device: Literal["auto", "cpu", "gpu", "tpu"] = setting(
         "auto", "Where updates run. A named one never falls back."
     )
@@ -55,6 +63,7 @@ class Config:
         study="C56",
         grid=(1, 2, 4, 8, 16, 32, 64),
         requires=REPLAYS,
+        shows_under={"envs": 1},
     )
     demos: DemoSettings = DemoSettings()
     observations: Encoding = Encoding()
@@ -65,6 +74,11 @@ class Config:
     eval: EvalSettings = EvalSettings()
     checkpoint: CheckpointSettings = CheckpointSettings()
     log: LogSettings = LogSettings()
+
+    @property
+    def span(self) -> int:
+        """The steps that rates decay over and that replay is sized for."""
+        return max(self.steps, self.planned_steps)
 
     def updates_by(self, step: int) -> int:
         """Return how many updates have been made once `step` steps have been taken."""
@@ -79,7 +93,7 @@ class Config:
         if self.learner.replays or (self.reward.learns and not wanted):
             wanted = max(wanted, self.replay.capacity)
         least = self._rollout(self.learner) + 1 if isinstance(self.learner, OnPolicyLearner) else 2
-        return max(least, -(-min(wanted, self.steps) // self.envs))
+        return max(least, -(-min(wanted, self.span) // self.envs))
 
     def _rollout(self, learner: OnPolicyLearner) -> int:
         """Return the steps that each environment takes between two updates."""
@@ -89,16 +103,34 @@ class Config:
         """Refuse settings that contradict one another, and give notice of idle ones."""
         self._check_demonstrations()
         self._check_sizes()
+        idle = self._idle()
         for key, field, value in walk(self):
             if "setting" in field.metadata and value != field.default:
                 for path, wanted in field.metadata["setting"].requires.items():
                     if operator.attrgetter(path)(self) != wanted:
-                        log.warning("%s has no effect, since %s.", key, self._describe(path))
+                        idle[key] = self._describe(path)
+                if key in idle:
+                    log.warning("%s has no effect, since %s.", key, idle[key])
         if self.steps and not self.updates_by(self.steps):
             remedy = "replay.start" if self.learner.replays else "replay.batch_size"
             log.warning(
                 "no update falls due in %d steps. Raise steps, or lower %s.", self.steps, remedy
             )
+
+    def _idle(self) -> dict[str, str]:
+        """Return why settings have no effect, where their `requires` cannot say it."""
+        idle, replay = {}, self.replay
+        together = self.envs * replay.ratio / replay.batch_size
+        if together % self.combined_updates == together % Config.combined_updates == 0 and together:
+            idle["combined_updates"] = f"with envs={self.envs}, {together:g} fall due at a time"
+        if not replay.expert_rows:
+            idle["learner.cloning_weight"] = "replay.policy_per_expert is none"
+        if not self.pretrain.steps:
+            keys = ("pretrain.learning_rate", "pretrain.batch_size")
+            idle |= dict.fromkeys(keys, "pretrain.steps is 0")
+        if self.observations.normalisation == "none":
+            idle["observations.spread_floor"] = "observations.normalisation is none"
+        return idle
 
     def _describe(self, path: str) -> str:
         if path.startswith("learner."):
@@ -151,5 +183,5 @@ class Config:
                 f"{learner.minibatches} minibatches. Lower learner.minibatches, or raise "
                 "replay.batch_size or learner.unroll."
             )
-        if self.updates_by(self.steps) >= 2**31:
+        if self.updates_by(self.span) >= 2**31:
             raise InputError("the run would make over 2^31 updates. Lower steps or replay.ratio.")

@@ -56,8 +56,7 @@ def launch(
     setup = prepare(config)
     if out is None:
         plain = build_config(env, os.fspath(preset), [{"seed": config.seed}])
-        changed = [] if config == plain else differences(dump(plain), dump(setup.config))
-        out = _default_directory(config, changed)
+        out = _default_directory(setup.config, changed=config != plain)
     return train(setup, RunDirectory(out), show, started)
 
 
@@ -67,14 +66,13 @@ def train(
     """Carry a prepared run to its end. Its start-up began at `started`, by `time.monotonic`."""
     _has_run(directory, setup.config)  # a refusal must not leave even a lock file behind
     with directory.lock(), jax.default_device(setup.device):
-        if not _has_run(directory, setup.config):
-            sources = _sources(setup.config)
-            directory.write_config(
-                {**dump(setup.config), "sources": sources} if sources else dump(setup.config)
-            )
+        is_new = not _has_run(directory, setup.config)
         result = directory.read_result()
         if result is None or result.status == "failed":
-            return Loop(setup, directory, started).run(show)
+            loop = Loop(setup, directory, started)  # a fault in a user's component shows here
+            if is_new:
+                directory.write_config(_record(setup.config))
+            return loop.run(show)
         check_same_demos(result.demos_sha256, setup, directory)
         directory.drop_checkpoint()
         return result
@@ -101,6 +99,12 @@ def _has_run(directory: RunDirectory, config: Config) -> bool:
     return True
 
 
+def _record(config: Config) -> dict[str, Any]:
+    """Return all that a run stores of how it was made."""
+    sources = _sources(config)
+    return dump(config) | ({"sources": sources} if sources else {})
+
+
 def _sources(config: Config) -> dict[str, str]:
     """Return the hash of the source of each of the user's own components."""
     values = [value for _, _, value in walk(config)]
@@ -108,9 +112,9 @@ def _sources(config: Config) -> dict[str, str]:
     return plugins.hashes(map(type, values))
 
 
-def _default_directory(config: Config, changed: list[str]) -> Path:
+def _default_directory(config: Config, *, changed: bool) -> Path:
     """Name a run so that the same command finds it again and a changed one does not."""
     name = f"{config.env}-{config.method}-seed{config.seed}"
-    if changed := [*changed, *_sources(config).values()]:
-        name += "-" + hashlib.sha256("\n".join(sorted(changed)).encode()).hexdigest()[:6]
+    if changed or _sources(config):
+        name += "-" + hashlib.sha256(repr(_record(config)).encode()).hexdigest()[:6]
     return Path("runs") / name

@@ -42,10 +42,10 @@ class Loop:
         self._logs: dict[Log, list[Row]] = {"evaluations": [], "metrics": []}
         if checkpoint := directory.read_checkpoint():
             self._restore(checkpoint)
-        directory.rewind(self._logs)
 
     def run(self, show: Callable[[Progress], None]) -> Result:
         """Carry the run to its end. Any error but divergence leaves it ready to be resumed."""
+        self._directory.rewind(self._logs)
         with deferred_signals() as signals:
             try:
                 self._train(show, signals)

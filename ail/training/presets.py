@@ -6,10 +6,12 @@ from typing import Any
 
 from ail.envs.tasks import task_name
 from ail.errors import InputError, unknown
+from ail.learners import LEARNERS
+from ail.rewards import REWARDS
 from ail.runs.formats import check_version
 from ail.settings import plugins
 from ail.settings.files import read_yaml
-from ail.settings.tree import apply
+from ail.settings.tree import apply, name_of
 from ail.training.config import Config
 
 # A wheel carries `configs` inside the package; a checkout has it beside the package.
@@ -25,12 +27,21 @@ def preset_names() -> list[str]:
 def build_config(env: str, preset: str, changes: Iterable[Mapping[str, Any]] = ()) -> Config:
     """Return the defaults, overlaid with `preset`, its section for `env`, and each change."""
     env = task_name(env)
-    config = apply(_load(_find(preset, Path()), env, ()), {"env": env})
+    config = plain = apply(_load(_find(preset, Path()), env, ()), {"env": env})
     for change in changes:
         config = apply(config, change)
+    # A control, or a method on another learner, must not pass for the method itself.
+    swapped = [new for old, new in zip(_parts(plain), _parts(config), strict=True) if new != old]
+    if config.method == plain.method:
+        config = apply(config, {"method": "+".join([config.method, *swapped])})
     if config.env != env:
         raise InputError("the task is not a setting to change. Name it with --env.")
     return config
+
+
+def _parts(config: Config) -> list[str]:
+    names = name_of(config.learner, LEARNERS), name_of(config.reward, REWARDS)
+    return [name.rpartition(":")[2] for name in names]
 
 
 def _find(preset: str, folder: Path) -> Path:

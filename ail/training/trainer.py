@@ -84,7 +84,7 @@ class Trainer:
         count = min(config.envs, config.steps - self.step)
         step = envs.step(self._actions, count)
         before, self.step = self.step, self.step + count
-        due = Due(self.step, *map(config.updates_by, (before, self.step, config.steps)))
+        due = Due(self.step, *map(config.updates_by, (before, self.step, config.span)))
         self.state, actions = _advance(self.agent, self.state, step, envs.observations, due)
         self._actions = finite(actions, "action")
 

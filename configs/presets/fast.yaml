@@ -24,3 +24,39 @@ learner:
 reward:
   learning_rate: 3.0e-4
   decay: 1
+
+tasks:
+  halfcheetah:
+    steps: 80000
+    envs: 10
+    learner: &larger
+      policy_width: 128
+      critic_width: 128
+      discount: 0.97
+      target_entropy: -1
+      cloning_weight: 5
+  walker2d:
+    envs: 4
+    learner:
+      policy_width: 128
+      critic_width: 128
+      discount: 0.98
+      target_entropy: -0.5
+      cloning_weight: 5
+      n_step: 3
+  ant:
+    envs: 10
+    observations: {columns: 27}  # the rest are zero
+    learner: *larger
+  humanoid:
+    steps: 400000
+    envs: 20
+    observations: {columns: 45, spread_floor: 0.05, clip: 5, absorbing_distance: 30}
+    replay: {ratio: 64}
+    learner:
+      policy_width: 128
+      critic_width: 128
+      discount: 0.97
+      target_entropy: -0.5
+      cloning_weight: 5
+      n_step: 3

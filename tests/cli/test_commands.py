@@ -88,10 +88,13 @@ def test_a_run_that_goes_non_finite_is_marked_diverged(key, tmp_path, capsys):
 
 
 def test_runs_with_other_settings_get_other_default_directories():
-    command = "run --env hopper --preset bc --set pretrain.steps=10 --set eval.episodes="
-    for episodes in "121":
-        assert main((command + episodes).split()) == 0
-    first, _ = Path("runs").glob("hopper-bc-seed0-*")
+    command = "run --env hopper --preset bc --set eval.episodes=1 --set pretrain.steps=10"
+    for sharpness in "121":
+        assert (
+            main([*command.split(), "--set=reward=pwil", f"--set=reward.sharpness={sharpness}"])
+            == 0
+        )
+    first, _ = Path("runs").glob("hopper-bc+pwil-seed0-*")
     assert [row["step"] for row in RunDirectory(first).read_log("evaluations")] == [0]
 
 

@@ -1,3 +1,4 @@
+import importlib
 import subprocess
 import sys
 
@@ -10,12 +11,13 @@ from ail.settings import plugins
 from ail.settings.tree import apply, dump
 from ail.training.config import Config
 from ail.training.presets import build_config
-from tests.helpers import contents, short_command
+from tests.helpers import SHORT_RUN, contents, short_command
 
 IDEA = """
 from __future__ import annotations
+from typing import Literal
 import jax.numpy as jnp
-from ail.extend import TD3, Regulariser, RewardFunction, component, setting
+from ail.extend import TD3, Regulariser, RewardFunction, RewardSource, component, setting
 from helper import OFFSET
 
 @component
@@ -26,7 +28,7 @@ class Squashed(RewardFunction):
         return OFFSET + self.height * jnp.tanh(logit)
 
     def metrics(self, logit):
-        return {"saturated": jnp.abs(logit) > 2}
+        return {"saturated": jnp.abs(logit) > 2, "place_max": jnp.arange(len(logit))}
 
 @component
 class Counting(TD3):
@@ -39,6 +41,14 @@ class Counting(TD3):
 @component
 class Idle(Regulariser):
     weight: float = setting(1.0, "Of nothing.")
+
+@component
+class Unwritten(RewardSource):
+    norm: Literal["L1", "L2"] = setting("L2", "Unused.")
+    order: Literal[1, 2] = setting(1, "Unused.")
+
+    def update(self, state, expert, policy, key, clock):
+        return state, {}
 
 class Bare(Regulariser):
     pass
@@ -67,7 +77,7 @@ def test_a_run_uses_them_and_is_never_taken_for_a_later_versions(own_modules, tm
     assert main(command) == 0
     run = RunDirectory(tmp_path / "run")
     row = run.read_log("metrics")[0]
-    assert (row["marker"], "saturated" in row) == (7, True)
+    assert (row["marker"], row["place_max"], "saturated" in row) == (7, 15, True)
     assert 99.5 <= row["reward_min"] <= row["reward_max"] <= 100.5
     assert set(run.read_config()["sources"]) == {"idea:Counting", "idea:Squashed"}
     assert build_config("hopper", str(run.config_path)).learner.marker == 7
@@ -89,18 +99,39 @@ def test_a_run_uses_them_and_is_never_taken_for_a_later_versions(own_modules, tm
     assert ail.load_policy(run.path)([0] * 11).shape == (3,)
 
 
-def test_an_edit_under_a_living_process_is_refused(own_modules):
-    learner = apply(Config(), OWN).learner
-    assert plugins.hashes([type(learner)])
-    (own_modules / "idea.py").write_text(IDEA + "# edited")
+@pytest.mark.parametrize("edited", ["idea.py", "helper.py"])
+def test_an_edit_after_the_import_is_refused(edited, own_modules):
+    sys.path.append(str(own_modules))
+    counting = importlib.import_module("idea").Counting
+    (own_modules / edited).write_text("OFFSET = (")
     with pytest.raises(ail.InputError, match="Restart Python"):
-        plugins.hashes([type(learner)])
+        ail.run("hopper", out="run", settings={"learner": counting})
+
+
+def test_a_module_hidden_by_another_of_its_name_is_refused(own_modules):
+    (own_modules / "v2").mkdir()
+    (own_modules / "v2/idea.py").write_text(IDEA)
+    (own_modules / "v2/mine.yaml").write_text("reward.regularisers: idea:Idle")
+    with pytest.raises(ail.InputError, match=r"which hides .*v2/idea\.py"):
+        build_config("hopper", "v2/mine.yaml")
+
+
+def test_a_fault_in_a_component_does_not_claim_the_directory(tmp_path):
+    with pytest.raises(NotImplementedError):
+        ail.run("hopper", out=tmp_path / "run", settings={**SHORT_RUN, "reward": "idea:Unwritten"})
+    assert RunDirectory(tmp_path / "run").read_config() is None
+
+
+def test_a_source_with_an_update_learns_and_its_literals_keep_their_type():
+    config = apply(Config(), {"reward": "idea:Unwritten", "reward.norm": "l1", "reward.order": "2"})
+    assert (config.reward.learns, config.reward.norm, config.reward.order) == (True, "L1", 2)
+    assert apply(Config(), dump(config)) == config
 
 
 def test_a_stored_run_cannot_have_a_module_imported(finished, monkeypatch, capsys):
     path = RunDirectory(finished).config_path
     path.write_text(path.read_text().replace("name: sac", "name: idea:Counting"))
-    monkeypatch.setattr(plugins, "_hashes", {})
+    monkeypatch.setattr(plugins, "_loaded", set())
     assert main(short_command(finished)) == 2
     assert "idea:Counting" in capsys.readouterr().err
     assert "idea" not in sys.modules

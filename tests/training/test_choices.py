@@ -19,7 +19,7 @@ from tests.training.probes import counting_expert, train
 with contextlib.redirect_stdout(io.StringIO()) as printed:
     main(["choices", "--json"])
 ROWS = json.loads(printed.getvalue())
-CHOICES = list({row["study"]: row for row in reversed(ROWS) if row["study"]}.values())[::-1]
+CHOICES = [row for row in ROWS if row["study"]]
 
 SMALL = {
     "steps": 104,
@@ -38,7 +38,6 @@ SCALED_DOWN = {
     "C34": 5,
     "C43": 16,
     "C33": 3,
-    "C56": 5,
 }
 
 
@@ -60,7 +59,7 @@ def outcome(*changes):
 
 
 def test_the_table_has_the_56_choices_and_each_value_can_be_set():
-    assert sorted(int(row["study"][1:]) for row in CHOICES) == list(range(1, 57))
+    assert {row["study"] for row in CHOICES} == {f"C{number}" for number in range(1, 57)}
     for row in ROWS:
         assert set(row) == {"key", "study", "default", "values", "requires"}
         assert len(row["values"]) >= 2 or not row["study"]
@@ -68,14 +67,18 @@ def test_the_table_has_the_56_choices_and_each_value_can_be_set():
             apply(Config(), {**row["requires"], row["key"]: str(value)})
 
 
-@pytest.mark.parametrize("row", CHOICES, ids=lambda row: row["study"])
+@pytest.mark.parametrize(
+    "row", CHOICES, ids=lambda row: "-".join([row["study"], *map(str, row["requires"].values())])
+)
 def test_two_values_give_different_results(row):
     defaults = {"learner.name": "sac", "reward.name": "discriminator"}
     active = [item for item in row["requires"].items() if item not in defaults.items()]
     others = [value for value in row["values"] if value != row["default"]]
     value = SCALED_DOWN.get(row["study"], others[0])
-    if row["study"] in ("C1", "C3", "C9", "C10", "C45"):  # a small run already has the first
+    if row["study"] in ("C1", "C3", "C9", "C10", "C45", "C56"):  # a small run is as the first
         value = others[1]
+    if row["study"] == "C56":
+        active.append(("combined_updates", others[0]))
     plain, changed = outcome(*active), outcome(*active, (row["key"], value))
     assert np.isfinite(plain).all()
     assert plain.shape != changed.shape or np.abs(plain - changed).max() > 0
@@ -102,6 +105,22 @@ def test_an_inactive_choice_changes_nothing_and_gets_a_notice(active, idle, noti
     for row in ROWS:
         assert row["key"] not in idle or row["requires"].get("learner.name") != learner
     np.testing.assert_array_equal(outcome(*active.items()), outcome(*(active | idle).items()))
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"combined_updates": 2},
+        {"learner.cloning_weight": 1},
+        {"pretrain.batch_size": 1},
+        {"observations.spread_floor": 1, "observations.normalisation": "none"},
+    ],
+)
+def test_other_idle_settings_get_a_notice(changes, caplog):
+    apply(Config(), changes).check()
+    assert [text.split(", since")[0] for text in caplog.messages] == [
+        f"{next(iter(changes))} has no effect"
+    ]
 
 
 def test_the_table_for_people_shows_every_key_whole(capsys):

@@ -1,14 +1,16 @@
 """Each learner, through the whole training step, on environments whose values are known."""
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 
 import ail
+from ail.data.expert import ExpertData
 from ail.learners import LEARNERS
 from ail.training.score import ScoreScale
 from tests.helpers import Counter
-from tests.training.probes import TRUE_REWARD, train
+from tests.training.probes import TRUE_REWARD, counting_expert, train
 
 QUICK = {
     "sac": {},
@@ -57,3 +59,31 @@ def test_the_best_action_is_found_within_unusual_bounds_and_stored(name, tmp_pat
 
     solve(name, make_env).policy(ScoreScale()).save(tmp_path / "policy.npz")
     np.testing.assert_allclose(ail.load_policy(tmp_path)([[0], [1], [2]]), 3, atol=0.25)
+
+
+@pytest.mark.parametrize(("name", "reward"), [("ppo", "pwil"), ("d4pg", "discriminator")])
+def test_a_snapshot_holds_all_that_the_rest_of_a_run_depends_on(name, reward):
+    changes = {"steps": 400, "learner": {"name": name, **QUICK[name]}, "reward": reward}
+    episodes = ail.load_demos("bundled", env="hopper")[:1]
+
+    def run(until):
+        expert = ExpertData.of([(episodes[0], range(0, 1000, 20))])
+        return train(lambda: ail.make_env("hopper"), changes, expert=expert, until=until)
+
+    resumed = run(8)
+    resumed.restore(run(200).snapshot())
+    while resumed.step < 400:
+        resumed.advance()
+    jax.tree.map(np.testing.assert_array_equal, resumed.weights(), run(400).weights())
+
+
+def test_after_cloning_online_statistics_start_from_the_experts():
+    changes = {"observations.normalisation": "online", "pretrain.steps": 1, "reward": "constant"}
+    moments = train(Counter, changes, {"steps": 0}, expert=counting_expert(0)).state.scales.moments
+    assert (moments.rows, moments.mean, moments.variance) == (5, 2, 2)
+
+
+def test_a_run_can_be_the_start_of_a_longer_one():
+    start = train(Counter, TRUE_REWARD, {"steps": 400, "planned_steps": 3000})
+    longer = train(Counter, TRUE_REWARD, until=400)
+    jax.tree.map(np.testing.assert_array_equal, start.weights(), longer.weights())

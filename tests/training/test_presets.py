@@ -61,6 +61,7 @@ def test_the_constant_reward_fits_any_preset(preset):
     config = build_config("hopper", preset, [{"reward": "constant"}])
     config.check()
     assert config.reward == ConstantReward()
+    assert config.method == (preset if preset in ("bc", "constant") else f"{preset}+constant")
 
 
 @pytest.mark.parametrize("preset", ["best", "gail", "airl", "dac", "fairl", "sqil", "pwil"])
@@ -90,12 +91,14 @@ def test_yaml_as_people_type_it(encoding, tmp_path):
         "seed: 010",
         "learner.learning_rate: 1e-3",
         "observations: {absorbing: Off, clip: None, normalisation: none}",
+        "reward.regularisers:",
         "eval:",
         "  # episodes: 3",
     ]
     config = from_file(tmp_path, "\r\n".join(lines).encode(encoding))
     assert (config.steps, config.seed, config.learner.learning_rate) == (100_000, 10, 0.001)
     assert (config.observations.absorbing, config.observations.normalisation) == (False, "none")
+    assert config.reward.regularisers == (SpectralNorm(),)
     assert (config.method, config.pretrain.steps, config.eval.episodes) == ("mine", 100_000, 50)
 
 
