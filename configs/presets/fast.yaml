@@ -1,4 +1,4 @@
-# Our recipe for the least time to the expert's level, tuned on Hopper. docs/method.md explains it.
+# Our recipe for the least time to the expert's level. docs/methods/fast.md explains it.
 steps: 60000
 envs: 2
 combined_updates: 10
@@ -29,13 +29,14 @@ tasks:
   halfcheetah:
     steps: 80000
     envs: 10
-    learner: &larger
+    learner:
       policy_width: 128
       critic_width: 128
       discount: 0.97
       target_entropy: -1
       cloning_weight: 5
   walker2d:
+    steps: 80000
     envs: 4
     learner:
       policy_width: 128
@@ -45,18 +46,20 @@ tasks:
       cloning_weight: 5
       n_step: 3
   ant:
+    steps: 160000
     envs: 10
-    observations: {columns: 27}  # the rest are zero
-    learner: *larger
-  humanoid:
-    steps: 400000
-    envs: 20
-    observations: {columns: 45, spread_floor: 0.05, clip: 5, absorbing_distance: 30}
+    observations: {columns: 27, spread_floor: 0.5, clip: 5, absorbing_distance: 30}
     replay: {ratio: 64}
-    learner:
+    learner: &many_joints
       policy_width: 128
       critic_width: 128
       discount: 0.97
       target_entropy: -0.5
       cloning_weight: 5
       n_step: 3
+  humanoid:
+    steps: 400000
+    envs: 20
+    observations: {columns: 45, spread_floor: 0.05, clip: 5, absorbing_distance: 30}
+    replay: {ratio: 64}
+    learner: *many_joints
