@@ -26,15 +26,6 @@ reward:
   decay: 1
 
 tasks:
-  halfcheetah:
-    steps: 80000
-    envs: 10
-    learner:
-      policy_width: 128
-      critic_width: 128
-      discount: 0.97
-      target_entropy: -1
-      cloning_weight: 5
   walker2d:
     steps: 80000
     envs: 4
@@ -45,21 +36,27 @@ tasks:
       target_entropy: -0.5
       cloning_weight: 5
       n_step: 3
-  ant:
+  halfcheetah:
     steps: 160000
     envs: 10
-    observations: {columns: 27, spread_floor: 0.5, clip: 5, absorbing_distance: 30}
+    observations: {spread_floor: 0.5, clip: 5}
     replay: {ratio: 64}
-    learner: &many_joints
+    learner: &larger
       policy_width: 128
       critic_width: 128
       discount: 0.97
       target_entropy: -0.5
       cloning_weight: 5
       n_step: 3
+  ant:
+    steps: 160000
+    envs: 10
+    observations: {columns: 27, spread_floor: 0.5, clip: 5, absorbing_distance: 30}
+    replay: {ratio: 64}
+    learner: *larger
   humanoid:
     steps: 400000
     envs: 20
     observations: {columns: 45, spread_floor: 0.05, clip: 5, absorbing_distance: 30}
     replay: {ratio: 64}
-    learner: *many_joints
+    learner: *larger
