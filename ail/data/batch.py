@@ -72,7 +72,9 @@ def summarise(metrics: Metrics, weight: jax.Array | None = None) -> Metrics:
     def one(name: str, values: jax.Array) -> jax.Array:
         counts = jnp.ones(values.shape) if weight is None else weight
         mean = weighted_mean(values, counts)
-        extreme = {"_min": jnp.min, "_max": jnp.max}.get(name[-4:])
-        return extreme(jnp.where(counts > 0, values, mean)) if extreme else mean
+        counted = jnp.where(counts > 0, values, mean)
+        if name.endswith("_min"):
+            return counted.min()
+        return counted.max() if name.endswith("_max") else mean
 
     return {name: one(name, values) for name, values in metrics.items()}

@@ -64,6 +64,7 @@ def train(
     setup: Setup, directory: RunDirectory, show: Callable[[Progress], None], started: float
 ) -> Result:
     """Carry a prepared run to its end. Its start-up began at `started`, by `time.monotonic`."""
+    record = _record(setup.config)
     _has_run(directory, setup.config)  # a refusal must not leave even a lock file behind
     with directory.lock(), jax.default_device(setup.device):
         is_new = not _has_run(directory, setup.config)
@@ -71,7 +72,7 @@ def train(
         if result is None or result.status == "failed":
             loop = Loop(setup, directory, started)  # a fault in a user's component shows here
             if is_new:
-                directory.write_config(_record(setup.config))
+                directory.write_config(record)
             return loop.run(show)
         check_same_demos(result.demos_sha256, setup, directory)
         directory.drop_checkpoint()

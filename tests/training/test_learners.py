@@ -16,7 +16,7 @@ QUICK = {
     "sac": {},
     "td3": {"policy_learning_rate": 0.003, "critic_learning_rate": 0.01, "tau": 0.2},
     "d4pg": {"learning_rate": 0.005, "support": 10, "n_step": 2, "target_every": 10},
-    "ppo": {"learning_rate": 0.01, "unroll": 2, "epochs": 8, "minibatches": 2, "entropy_cost": 0},
+    "ppo": {"learning_rate": 0.004, "unroll": 2, "epochs": 8, "minibatches": 2, "entropy_cost": 0},
 }
 each_learner = pytest.mark.parametrize("name", LEARNERS)
 

@@ -1,8 +1,10 @@
 format_version: 1
 env: hopper
 method: fast
+protocol: null
 seed: 0
 steps: 1205
+planned_steps: 0
 device: auto
 envs: 10
 combined_updates: 10
@@ -38,26 +40,35 @@ learner:
   activation: relu
   layer_norm: true
   discount: 0.99
+  decay: 1.0
   target_entropy: 0.0
   initial_temperature: 0.1
   learning_rate: 0.001
-  decay: 1.0
   tau: 0.02
+  n_step: 1
   policy_every: 2
   cloning_weight: 0.0
 reward:
   name: discriminator
   function: airl
+  clip: null
+  inputs: sa
   depth: 1
   width: 64
   activation: relu
+  shaping: false
+  logit_shift: false
+  output_scale: 1.0
   learning_rate: 0.0003
   decay: 1.0
+  replay_capacity: 3000000
+  updates: 1
   regularisers:
     spectral_norm: {}
 eval:
   every: 400
   episodes: 2
+  action: mode
 checkpoint:
   every: 300
 log:
