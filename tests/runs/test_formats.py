@@ -14,8 +14,8 @@ STORED = Path(__file__).parent / "format_1"
 
 
 def test_its_policy_acts_as_it_did():
-    action = ail.load_policy(STORED)(np.linspace(-1, 1, 11))
-    np.testing.assert_allclose(action, [0.999947, 0.999997, -1.0], atol=1e-4)
+    action = ail.load_policy(STORED)([1.4, 0, -0.5, -0.1, 0.1, 2, 0, 0, 0, 0, 0])
+    np.testing.assert_allclose(action, [0.42427, 0.5828, -0.726939], atol=1e-4)
 
 
 def test_its_weights_and_logs_open():
