@@ -29,5 +29,5 @@ def check_roll_out_flags(options: argparse.Namespace) -> None:
 def describe(score: float | None, mean_return: float) -> str:
     """Word a score, always with its return beside it."""
     if score is None:
-        return f"return {mean_return:,.0f}"
-    return f"score {score:.2f} (return {mean_return:,.0f})"
+        return f"return {mean_return:z,.0f}"
+    return f"score {score:z.2f} (return {mean_return:z,.0f})"

@@ -70,7 +70,7 @@ def test_bad_input_gives_one_message_and_writes_nothing(command, message, tmp_pa
 def test_a_run_shows_its_scores_and_closes_with_where_things_are(unbroken, tmp_path, capsys):
     assert main(short_command(tmp_path)) == 0
     printed, result = capsys.readouterr(), RunDirectory(unbroken).read_result()
-    score = f"score {result.final_score:.2f} (return {result.final_return:,.0f})"
+    score = f"score {result.final_score:z.2f} (return {result.final_return:,.0f})"
     assert printed.err.count("score") == 4
     assert printed.out.startswith(f"Finished with {score} after 1,205 steps")
     assert printed.out.endswith(f"{tmp_path}\n")
