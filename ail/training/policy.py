@@ -86,7 +86,7 @@ def load_policy(run: str | os.PathLike[str], env: str | None = None) -> Policy:
     arrays = jax.device_put(traverse_util.unflatten_dict(named, sep="/"), find_device("auto"))
     bounds = arrays["action"]
     return Policy(
-        network=POLICIES[header["kind"]](**header["network"]),
+        network=POLICIES[header.get("kind", "gaussian")](**header["network"]),
         params=arrays["policy"],
         encoding=apply(Encoding(), header["observations"]),
         scales=Scales(Moments(**arrays["normaliser"]), bounds["low"], bounds["high"]),
