@@ -34,10 +34,10 @@ def command(options: argparse.Namespace) -> int:
     from ail.training.launch import launch
 
     flags = {"demos.source": options.demos, "seed": options.seed, "steps": options.steps}
-    changes = [dict(item for text in options.set for item in parse_assignment(text).items())]
+    settings = dict(item for text in options.set for item in parse_assignment(text).items())
     with Display() as display:
         result = launch(
-            options.env, options.preset, flags, changes, options.out, display.show, started
+            options.env, options.preset, flags, settings, options.out, display.show, started
         )
     if result.status != "finished" or result.final_return is None:
         print(

@@ -8,6 +8,7 @@ import jax
 from ail.data.batch import Batch, Metrics, weighted_mean
 from ail.data.clock import Clock
 from ail.networks.mlp import ACTIVATIONS, Params
+from ail.networks.optimiser import Trainable
 from ail.networks.policies import DeterministicPolicy, GaussianPolicy, PolicyNetwork
 from ail.settings.fields import component, setting
 
@@ -76,8 +77,15 @@ class Learner:
         raise NotImplementedError
 
     def weights(self, state: Any) -> dict[str, Params]:
-        """Return every network's weights under the name that it is stored by."""
-        return {"policy": state.policy.params}
+        """Return the weights of each `Trainable` and `target_…` field of the state, by its name.
+
+        The names are stored in `weights.npz`, so renaming such a field changes that format.
+        """
+        return {
+            name: part.params if isinstance(part, Trainable) else part
+            for name, part in state._asdict().items()
+            if isinstance(part, Trainable) or name.startswith("target_")
+        }
 
 
 @component

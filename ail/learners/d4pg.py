@@ -121,12 +121,3 @@ class D4PG(DeterministicLearner):
             self.target_every,
         )
         return D4PGState(policy, critic, *targets), {**of_critic, **of_policy}
-
-    def weights(self, state: D4PGState) -> dict[str, Params]:
-        """Return every network's weights under the name that it is stored by."""
-        return {
-            "policy": state.policy.params,
-            "critic": state.critic.params,
-            "target_policy": state.target_policy,
-            "target_critic": state.target_critic,
-        }

@@ -173,7 +173,3 @@ class PPO(OnPolicyLearner):
         keys = jax.random.split(entropy_key, self.gradient_steps)
         state, metrics = jax.lax.scan(step, state, (picks, keys))
         return state, summarise(metrics)
-
-    def weights(self, state: PPOState) -> dict[str, Params]:
-        """Return every network's weights under the name that it is stored by."""
-        return {"policy": state.policy.params, "critic": state.critic.params}

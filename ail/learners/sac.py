@@ -145,12 +145,3 @@ class SAC(StochasticLearner):
         policy, log_temperature, policy_metrics = every(self.policy_every, clock, improve, kept)
         state = SACState(policy, critic, target, log_temperature, policy_metrics)
         return state, {**metrics, **policy_metrics, "temperature": state.temperature}
-
-    def weights(self, state: SACState) -> dict[str, Params]:
-        """Return every network's weights under the name that it is stored by."""
-        return {
-            "policy": state.policy.params,
-            "critic": state.critic.params,
-            "target_critic": state.target_critic,
-            "log_temperature": state.log_temperature.params,
-        }

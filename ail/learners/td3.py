@@ -113,12 +113,3 @@ class TD3(DeterministicLearner):
 
         state = every(self.policy_every, clock, improve, state)
         return state, {**metrics, **state.policy_metrics}
-
-    def weights(self, state: TD3State) -> dict[str, Params]:
-        """Return every network's weights under the name that it is stored by."""
-        return {
-            "policy": state.policy.params,
-            "critic": state.critic.params,
-            "target_policy": state.target_policy,
-            "target_critic": state.target_critic,
-        }

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -38,21 +38,21 @@ def run(
     before anything is written.
     """
     flags = {"demos.source": demos, "seed": seed, "steps": steps}
-    return launch(env, preset, flags, [settings or {}], out, lambda _: None, time.monotonic())
+    return launch(env, preset, flags, settings or {}, out, lambda _: None, time.monotonic())
 
 
 def launch(
     env: str,
     preset: PathLike,
     flags: Mapping[str, Any],
-    changes: Sequence[Mapping[str, Any]],
+    settings: Mapping[str, Any],
     out: PathLike | None,
     show: Callable[[Progress], None],
     started: float,
 ) -> Result:
     """Do what `run` does, reporting progress. A flag of None was not given."""
     given = {key: value for key, value in flags.items() if value is not None}
-    config = build_config(env, os.fspath(preset), [given, *changes])
+    config = build_config(env, os.fspath(preset), [given, settings])
     setup = prepare(config)
     if out is None:
         plain = build_config(env, os.fspath(preset), [{"seed": config.seed}])

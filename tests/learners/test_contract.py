@@ -11,6 +11,12 @@ from ail.training.config import Config
 from tests.helpers import START, fresh_state, make_batch
 
 DOCS = Path(__file__).parents[2] / "docs/methods"
+STORED_TOO = {
+    "sac": ("target_critic", "log_temperature"),
+    "td3": ("target_critic", "target_policy"),
+    "d4pg": ("target_critic", "target_policy"),
+    "ppo": (),
+}
 
 
 @pytest.mark.parametrize("name", LEARNERS)
@@ -29,7 +35,7 @@ def test_a_learner_keeps_its_states_shape_ignores_idle_rows_and_explains_its_met
     new, metrics = step(batch)
     assert jax.tree.map(jnp.shape, new) == jax.tree.map(jnp.shape, state)
     assert all(np.isfinite(value) for value in metrics.values())
-    assert {"policy", "critic"} <= set(learner.weights(new))
+    assert set(learner.weights(new)) == {"policy", "critic", *STORED_TOO[name]}
     other, _ = step(batch._replace(reward=np.where(batch.weight > 0, batch.reward, 99)))
     jax.tree.map(np.testing.assert_array_equal, new, other)
     page = (DOCS / f"{name}.md").read_text()
