@@ -62,4 +62,21 @@ def any_of(
 def component(cls: type[T]) -> type[T]:
     """Make `cls` a frozen dataclass and a pytree whose leaves are its traced settings."""
     remember(cls)
-    return jax.tree_util.register_dataclass(dataclasses.dataclass(frozen=True, kw_only=True)(cls))
+    made: Any = dataclasses.dataclass(frozen=True, kw_only=True)(cls)
+    fixed = [field.name for field in dataclasses.fields(made) if field.metadata.get("static")]
+    traced = [field.name for field in dataclasses.fields(made) if field.name not in fixed]
+
+    def flatten(node: T) -> tuple[list[Any], tuple[Any, ...]]:
+        return [getattr(node, n) for n in traced], tuple(getattr(node, n) for n in fixed)
+
+    def flatten_with_keys(node: T) -> tuple[list[Any], tuple[Any, ...]]:
+        children, values = flatten(node)
+        return list(zip(map(jax.tree_util.GetAttrKey, traced), children, strict=True)), values
+
+    def unflatten(values: Any, children: Any) -> T:
+        return made(**dict(zip([*fixed, *traced], [*values, *children], strict=True)))
+
+    # Under `register_dataclass`, JAX 0.10 finds two classes of the same shape equal, so that `jit`
+    # now and then runs one's program for the other: the GAIL reward's for AIRL's, say.
+    jax.tree_util.register_pytree_with_keys(made, flatten_with_keys, unflatten, flatten)
+    return made
