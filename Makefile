@@ -5,10 +5,13 @@ BIN := .venv/bin
 EXTRAS := dev$(shell nvidia-smi -L 2>/dev/null | grep -q '^GPU' && echo ,cuda)
 READY := .venv/.ready-$(EXTRAS)
 
-.PHONY: run test check install benchmark docs lock
+.PHONY: run sweep test check install benchmark docs lock
 
 run: $(READY)
 	$(BIN)/python experiments/run.py --env hopper
+
+sweep: $(READY)
+	$(BIN)/python experiments/sweep.py quick
 
 test: $(READY)
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile

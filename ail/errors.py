@@ -8,6 +8,10 @@ class InputError(ValueError):
     """Bad settings, data or paths. The message names the cause and the remedy."""
 
 
+class BusyError(InputError):
+    """Another process holds a directory."""
+
+
 class StorageError(OSError):
     """A file could not be written. What was on disk before is intact."""
 

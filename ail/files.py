@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+import filelock
 import numpy as np
 
-from ail.errors import InputError, StorageError
+from ail.errors import BusyError, InputError, StorageError
 
 
 @contextlib.contextmanager
@@ -26,6 +27,24 @@ def writing(path: Path) -> Iterator[None]:
             f"cannot write {path}: {reason}. Nothing already saved is lost: free some space or "
             "put the path right, then repeat the command."
         ) from None
+
+
+@contextlib.contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Create `folder` and keep other processes out of it. The lock dies with its process."""
+    lock = filelock.FileLock(folder / ".lock", blocking=False)
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire()
+        except filelock.Timeout:
+            raise BusyError(
+                f"another process is running in {folder}. Wait for it, or choose another --out."
+            ) from None
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def partial_path(path: Path) -> Path:
@@ -46,6 +65,12 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    """Replace a text file in one step."""
+    with replacing(path) as file:
+        file.write(text.encode())
 
 
 @contextlib.contextmanager

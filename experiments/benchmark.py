@@ -53,7 +53,7 @@ def flops_per_step(trainer: Trainer) -> float:
     A pass through a network costs two operations a weight for each row. A gradient costs one more
     pass for the weights, and one, less the first layer, to get back to them.
     """
-    config, weights = trainer.config, trainer.weights()
+    config, weights = trainer.config, trainer.members[0].weights()
 
     def passes(network: str) -> tuple[int, int]:
         """Return a forward pass's operations for one row, then those with a gradient."""
@@ -88,8 +88,8 @@ def main() -> None:
     changes = [{"steps": 1_000_000}, *map(parse_assignment, options.set)]
     setup = prepare(build_config(options.env, options.preset, changes))
     jax.config.update("jax_default_device", setup.device)
-    expert = ExpertData.of(setup.chosen) if setup.chosen else None
-    trainer = Trainer(setup.config, setup.make_env, expert)
+    experts = [ExpertData.of(setup.chosen)] if setup.chosen else []
+    trainer = Trainer([setup.config], setup.make_env, experts)
     while trainer.step < setup.config.replay.start + 200:
         trainer.advance()
     # An orthogonal matrix's powers neither overflow nor sink into slow subnormal numbers.

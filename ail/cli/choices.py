@@ -4,6 +4,8 @@ import argparse
 import json
 from typing import Any
 
+from ail.settings.values import word
+
 _HEADINGS = ("Key", "Study", "Default", "Values", "Needs", "Meaning")
 
 
@@ -34,19 +36,15 @@ def command(options: argparse.Namespace) -> int:
         return 0
 
     cells: list[tuple[str, ...]] = [
-        (c.key, c.study or "", _word(c.default), _words(c.values, ", "), _needs(c.active), c.doc)
+        (c.key, c.study or "", word(c.default), _words(c.values, ", "), _needs(c.active), c.doc)
         for c in choices
     ]
     (_print_markdown if options.markdown else _print_table)(cells)
     return 0
 
 
-def _word(value: Any) -> str:
-    return f"{value:g}" if isinstance(value, float) else str(value).lower()
-
-
 def _words(values: Any, between: str) -> str:
-    return between.join(map(_word, values))
+    return between.join(map(word, values))
 
 
 def _needs(active: list[dict[str, Any]]) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from ail import __version__
-from ail.cli import choices, demos, evaluate, run
+from ail.cli import choices, demos, evaluate, run, sweep
 from ail.errors import InputError, StorageError
 
 
@@ -34,13 +34,13 @@ class _Notices(logging.Handler):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run one command. Exits 1 if a run diverged, 2 on bad input, and 128 + n on signal n."""
+    """Run one command. Exits 1 if a run went wrong, 2 on bad input, and 128 + n on signal n."""
     parser = _Parser(
         prog="ail", description="A benchmark suite for adversarial imitation learning."
     )
     parser.add_argument("--version", action="version", version=f"ail {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (run, evaluate, demos, choices):
+    for module in (run, sweep, evaluate, demos, choices):
         module.register(commands)
 
     logger, notices = logging.getLogger("ail"), _Notices()

@@ -12,11 +12,12 @@ from ail.data.rows import FALLEN, NOTHING, STEP, Draw, Rows, draw
 
 
 class ExpertData(NamedTuple):
-    """One stream of `rows`, of which those at `used` are drawn, each with its `weight`."""
+    """One stream of `rows`. The first `size` places of `used` are drawn, each with a `weight`."""
 
     rows: Rows
     used: jax.Array
     weight: jax.Array
+    size: jax.Array
 
     @staticmethod
     def of(chosen: Sequence[tuple[Episode, range]]) -> "ExpertData":
@@ -45,7 +46,7 @@ class ExpertData(NamedTuple):
             reward=jnp.zeros((1, start)),
             kind=jnp.asarray(np.array([kinds], np.int8)),
         )
-        return ExpertData(rows, jnp.asarray(np.array(used)), jnp.asarray(np.array(weight)))
+        return ExpertData(rows, *(jnp.asarray(np.array(x)) for x in (used, weight, len(used))))
 
     def take(self, picks: jax.Array) -> Draw:
         """Return the rows in use with the given numbers."""
@@ -53,4 +54,18 @@ class ExpertData(NamedTuple):
 
     def sample(self, key: jax.Array, size: int) -> Draw:
         """Draw rows uniformly from those in use."""
-        return self.take(jax.random.randint(key, (size,), 0, len(self.used)))
+        return self.take(jax.random.randint(key, (size,), 0, self.size))
+
+
+def same_shape(experts: Sequence[ExpertData]) -> list[ExpertData]:
+    """Pad selections of different sizes alike, with places that start no transition."""
+    length = max(expert.rows.kind.shape[1] for expert in experts)
+    count = max(len(expert.used) for expert in experts)
+
+    def padded(expert: ExpertData) -> ExpertData:
+        extra, last = (0, count - len(expert.used)), expert.rows.kind.shape[1] - 1
+        used = np.pad(expert.used, extra, constant_values=last)
+        parts = expert.rows.padded(length), used, np.pad(expert.weight, extra), expert.size
+        return ExpertData(*jax.device_put(parts))
+
+    return [padded(expert) for expert in experts]

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from ail.data.rows import FALLEN, NOTHING, STEP, Draw, Rows, draw, draw_windows
 from ail.data.step import Step
@@ -88,9 +87,4 @@ class Replay(NamedTuple):
 
     def padded(self, length: int) -> "Replay":
         """Undo `trimmed`, on the host."""
-
-        def pad(column: jax.Array) -> np.ndarray:
-            missing = [(0, 0), (0, length - column.shape[1]), (0, 0)]
-            return np.pad(column, missing[: column.ndim], constant_values=NOTHING)
-
-        return self._replace(rows=jax.tree.map(pad, self.rows))
+        return self._replace(rows=self.rows.padded(length))

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 # What a row is. An episode of T transitions is T `STEP` rows and then its last observation.
 NOTHING = 0  # no transition starts here: a time limit, a step still to be taken, or an unused row
@@ -23,6 +24,15 @@ class Rows(NamedTuple):
         """Return the rows at the given places. Time wraps around, as replay does."""
         time = time % self.kind.shape[1]
         return Rows(*(column.at[stream, time].get(mode="promise_in_bounds") for column in self))
+
+    def padded(self, length: int) -> "Rows":
+        """Return the streams made up to `length` with unused rows, on the host."""
+
+        def pad(column: jax.Array) -> np.ndarray:
+            missing = [(0, 0), (0, length - column.shape[1]), (0, 0)]
+            return np.pad(column, missing[: column.ndim], constant_values=NOTHING)
+
+        return jax.tree.map(pad, self)
 
 
 class Draw(NamedTuple):

@@ -26,6 +26,11 @@ def canonical(source: str) -> str:
     return os.path.abspath(os.path.expanduser(source)) if is_path else source
 
 
+def may_download(source: str) -> bool:
+    """Whether reading `source` may use the network."""
+    return source == OFFICIAL or source.startswith(f"{_TFDS}{DATASET}/")
+
+
 def read_source(source: str, task: str | None, mirror: str | None = None) -> list[Episode]:
     """Return every episode of `source`. A path's format is told from what is there."""
     path = _locate(source, task, mirror)

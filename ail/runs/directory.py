@@ -2,25 +2,29 @@
 
 import contextlib
 import dataclasses
+import functools
 import json
 import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-import filelock
 import numpy as np
 import yaml
 
 from ail.errors import InputError
-from ail.files import open_npz, partial_path, replacing, writing
+from ail.files import locked, open_npz, partial_path, replacing, write_text, writing
 from ail.runs.archive import Archive
-from ail.runs.formats import VERSIONS, check_version
+from ail.runs.formats import VERSIONS, read_versioned
 from ail.runs.result import Result
 
 Row = dict[str, Any]
 Log = Literal["evaluations", "metrics"]
+
+
+def _file(name: str) -> functools.cached_property[Path]:
+    return functools.cached_property(lambda run: run.path / name)
 
 
 class RunDirectory:
@@ -28,30 +32,18 @@ class RunDirectory:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser()
-        self.config_path = self.path / "config.yaml"
-        self.policy_path = self.path / "policy.npz"
-        self.curve_path = self.path / "curve.png"
-        self._weights = self.path / "weights.npz"
-        self._result = self.path / "result.json"
-        self._checkpoint = self.path / "checkpoint.npz"
 
-    @contextlib.contextmanager
-    def lock(self) -> Iterator[None]:
-        """Create the directory and keep other processes out. The lock dies with its process."""
-        lock = filelock.FileLock(self.path / ".lock", blocking=False)
-        with writing(self.path):
-            self.path.mkdir(parents=True, exist_ok=True)
-            try:
-                lock.acquire()
-            except filelock.Timeout:
-                raise InputError(
-                    f"another process is running in {self.path}. Wait for it, or choose another "
-                    "--out."
-                ) from None
-        try:
-            yield
-        finally:
-            lock.release()
+    # Paths are made when asked for, since a large sweep's status opens only the results.
+    config_path = _file("config.yaml")
+    policy_path = _file("policy.npz")
+    curve_path = _file("curve.png")
+    _weights = _file("weights.npz")
+    _result = _file("result.json")
+    _checkpoint = _file("checkpoint.npz")
+
+    def lock(self) -> contextlib.AbstractContextManager[None]:
+        """Create the directory and keep other processes out, or raise `BusyError`."""
+        return locked(self.path)
 
     def read_config(self) -> dict[str, Any] | None:
         """Return the run's settings, or None if no run has been started here."""
@@ -64,30 +56,35 @@ class RunDirectory:
                         "not a run to resume. Choose another --out."
                     )
             return None
-        return _read_versioned(self.config_path, "config", yaml.safe_load)
+        return read_versioned(self.config_path, "config", yaml.safe_load)
 
     def write_config(self, config: Mapping[str, Any]) -> None:
         """Store the run's settings."""
         content = {"format_version": VERSIONS["config"], **config}
-        _write_text(self.config_path, yaml.safe_dump(content, sort_keys=False))
+        write_text(self.config_path, yaml.safe_dump(content, sort_keys=False))
 
     def read_result(self) -> Result | None:
         """Return how the run ended, or None if it has not."""
         if not self._result.exists():
             return None
-        return Result(directory=self.path, **_read_versioned(self._result, "result", json.loads))
+        return Result(directory=self.path, **read_versioned(self._result, "result", json.loads))
 
     def write_result(self, result: Result) -> None:
         """Mark the run as ended."""
         content = {"format_version": VERSIONS["result"], **dataclasses.asdict(result)}
         del content["directory"]
-        _write_text(self._result, json.dumps(content, indent=2) + "\n")
+        write_text(self._result, json.dumps(content, indent=2) + "\n")
+
+    def forget_failure(self) -> None:
+        """Make a run that has failed one that has yet to end."""
+        if (result := self.read_result()) and result.status == "failed":
+            with writing(self._result):
+                self._result.unlink()
 
     def rewind(self, logs: Mapping[Log, list[Row]]) -> None:
-        """Put the logs back as a checkpoint knew them, and forget an earlier failure."""
-        self._result.unlink(missing_ok=True)
+        """Put the logs back as a checkpoint knew them."""
         for name, rows in logs.items():
-            _write_text(self._log(name), "".join(map(_line, rows)))
+            write_text(self._log(name), "".join(map(_line, rows)))
 
     def append(self, name: Log, row: Row) -> None:
         """Add a row to a log."""
@@ -96,12 +93,20 @@ class RunDirectory:
 
     def read_log(self, name: Log) -> list[Row]:
         """Return a log's rows, less a last one that is still being written."""
+        if not self._log(name).exists():
+            return []
         *whole, _ = self._log(name).read_text(encoding="utf-8").split("\n")
         return [json.loads(line) for line in whole]
 
     def read_checkpoint(self) -> Archive | None:
         """Return the latest checkpoint, if there is one."""
         return Archive.load(self._checkpoint, "checkpoint") if self._checkpoint.exists() else None
+
+    def checkpoint_time(self) -> int | None:
+        """Return when the latest checkpoint was written, if there is one."""
+        with contextlib.suppress(FileNotFoundError):
+            return self._checkpoint.stat().st_mtime_ns
+        return None
 
     def write_checkpoint(self, checkpoint: Archive) -> None:
         """Replace the checkpoint."""
@@ -139,18 +144,3 @@ def _line(row: Row) -> str:
         for key, value in row.items()
     }
     return json.dumps(finite) + "\n"
-
-
-def _write_text(path: Path, text: str) -> None:
-    with replacing(path) as file:
-        file.write(text.encode())
-
-
-def _read_versioned(path: Path, kind: str, parse: Any) -> dict[str, Any]:
-    try:
-        content = parse(path.read_bytes())
-    except (OSError, ValueError, yaml.YAMLError):
-        raise InputError(f"{path} is damaged. Restore it, or choose another --out.") from None
-    version = content.pop("format_version", None) if isinstance(content, dict) else None
-    check_version(kind, version, path)
-    return dict(content)

@@ -1,10 +1,14 @@
 """The version of each stored format. Raising one takes a migration from the last, and a test."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
+
+import yaml
 
 from ail.errors import InputError
 
-VERSIONS = {"config": 1, "result": 1, "policy": 1, "checkpoint": 1}
+VERSIONS = {"config": 1, "result": 1, "policy": 1, "checkpoint": 1, "sweep": 1}
 
 
 def check_version(kind: str, version: object, path: Path) -> None:
@@ -16,3 +20,14 @@ def check_version(kind: str, version: object, path: Path) -> None:
             f"{path} has format version {version}, and this release reads version "
             f"{VERSIONS[kind]}. Upgrade ail."
         )
+
+
+def read_versioned(path: Path, kind: str, parse: Callable[[bytes], Any]) -> dict[str, Any]:
+    """Return the mapping in a JSON or YAML file of the given kind, less its version."""
+    try:
+        content = parse(path.read_bytes())
+    except (OSError, ValueError, yaml.YAMLError):
+        raise InputError(f"{path} is damaged. Restore it, or choose another --out.") from None
+    version = content.pop("format_version", None) if isinstance(content, dict) else None
+    check_version(kind, version, path)
+    return dict(content)

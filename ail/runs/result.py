@@ -4,25 +4,30 @@ import dataclasses
 from pathlib import Path
 from typing import Literal
 
+Status = Literal["finished", "diverged", "failed"]
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Result:
     """The content of `result.json`, and the directory that it is in.
 
     Returns and scores are None unless the run finished; scores also where there is no expert's
-    return to measure by.
+    return to measure by. A run whose process died says little but its `reason`.
     """
 
     directory: Path
-    status: Literal["finished", "diverged", "failed"]
+    status: Status
     reason: str | None = None
     steps: int
     final_return: float | None = None
     final_score: float | None = None
     average_score: float | None = None
-    train_seconds: float
-    random_return: float | None
-    expert_return: float | None
-    demos_sha256: str | None
-    device: str
-    versions: dict[str, str]
+    train_seconds: float | None = None
+    total_seconds: float | None = None
+    random_return: float | None = None
+    expert_return: float | None = None
+    demos_sha256: str | None = None
+    device: str | None = None
+    population: int = 1
+    """How many runs trained as one program. Its times are those of them all."""
+    versions: dict[str, str] = dataclasses.field(default_factory=dict)

@@ -4,11 +4,16 @@ So `1e-3` is a number where a number is wanted, and `010` is never octal.
 """
 
 from importlib.resources.abc import Traversable
+from pathlib import Path
 from typing import Any
 
 import yaml
 
-from ail.errors import InputError
+from ail.errors import InputError, unknown
+
+# A wheel carries `configs` inside the package; a checkout has it beside the package.
+_PACKAGE = Path(__file__).parents[1]
+_CONFIGS = (_PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent) / "configs"
 
 
 class _Loader(yaml.BaseLoader):
@@ -20,6 +25,21 @@ class _Loader(yaml.BaseLoader):
                 raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
             seen.append(key.value)
         return super().construct_mapping(node, deep)
+
+
+def shipped(kind: str) -> dict[str, Path]:
+    """Return the file of each preset, or of each sweep, that comes with the package."""
+    return {path.stem: path for path in sorted((_CONFIGS / f"{kind}s").glob("*.yaml"))}
+
+
+def find_config(kind: str, name: str, folder: Path) -> Path:
+    """Return the shipped preset or sweep called `name`, or else that path from `folder`."""
+    if name.lower() in (known := shipped(kind)):
+        return known[name.lower()]
+    path = folder / Path(name).expanduser()
+    if not (path.suffix or path.exists() or Path(name).parent.name):
+        raise unknown(kind, name, known)
+    return path
 
 
 def read_yaml(path: Traversable) -> dict[str, Any]:

@@ -34,6 +34,16 @@ def search(folder: Path) -> None:
     _folders[:] = [*(path for path in _folders if path != folder.resolve()), folder.resolve()]
 
 
+def folders() -> list[str]:
+    """Return where another process must look to find the modules that this one has loaded."""
+    found = []
+    for cls in _loaded:
+        if path := _source(sys.modules.get(cls.__module__)):
+            depth = cls.__module__.count(".") + (path.name == "__init__.py")
+            found.append(str(path.resolve().parents[depth]))
+    return sorted({*found, *map(str, _folders)})
+
+
 def remember(cls: type) -> None:
     """Note the source of a component that is being defined, so that a later edit shows."""
     if not _is_ours(cls.__module__):
@@ -173,7 +183,7 @@ def _sources(cls: type) -> dict[str, bytes]:
     return sources
 
 
-def _source(module: ModuleType) -> Path | None:
+def _source(module: ModuleType | None) -> Path | None:
     path = Path(getattr(module, "__file__", None) or "")
     return path if path.suffix == ".py" and path.is_file() else None
 

@@ -1,9 +1,11 @@
 """Apply nested or dotted changes to a tree of components, and write the tree out again."""
 
 import dataclasses
+import functools
 import logging
+import operator
 import typing
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from ail.errors import InputError, unknown
@@ -18,7 +20,7 @@ Table = Mapping[str, type]
 
 def apply(node: T, changes: Any, prefix: str = "") -> T:
     """Return `node` with `changes`, a mapping of checked keys to checked values, applied."""
-    fields, kinds = _fields(node), typing.get_type_hints(type(node))
+    fields, kinds = _fields(node), _kinds(type(node))
     for name, value in _items(changes, prefix):
         key = prefix + name
         if name not in fields:
@@ -69,6 +71,29 @@ def walk(node: Any, prefix: str = "") -> Iterator[tuple[str, dataclasses.Field[A
             yield from walk(value, key + ".")
 
 
+def active(root: Any) -> dict[str, tuple[dataclasses.Field[Any], Any]]:
+    """Return the declaration and the value of each key in `root` whose `requires` are met."""
+    return {
+        key: (field, value)
+        for key, field, value in walk(root)
+        if all(
+            operator.attrgetter(path)(root) == wanted for path, wanted in requires(field).items()
+        )
+    }
+
+
+def requires(field: dataclasses.Field[Any]) -> Mapping[str, Any]:
+    """Return what other keys must be for a field to have an effect."""
+    return field.metadata["setting"].requires if "setting" in field.metadata else {}
+
+
+def sources(node: Any) -> dict[str, str]:
+    """Return the hash of the source of each of the user's own components in `node`."""
+    values = [value for _, _, value in walk(node)]
+    values += [member for value in values if isinstance(value, tuple) for member in value]
+    return plugins.hashes(map(type, values))
+
+
 def name_of(member: Any, table: Table) -> str:
     """Return the name that chooses a component."""
     names = {cls: name for name, cls in table.items()}
@@ -94,6 +119,9 @@ def differences(old: Any, new: Any, key: str = "") -> list[str]:
 
 class _Dotted(dict[str, Any]):
     """The rest of a dotted key. It changes a member of a section, where a mapping lists them."""
+
+
+_kinds: Callable[[type], dict[str, Any]] = functools.cache(typing.get_type_hints)
 
 
 def _fields(node: Any) -> dict[str, dataclasses.Field[Any]]:

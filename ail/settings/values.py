@@ -1,14 +1,17 @@
 """Turn one value, as a person typed it, into the type and range that its setting declares."""
 
+import contextlib
 import math
 import numbers
 import operator
 import os
 import typing
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from ail.errors import InputError, unknown
-from ail.settings.fields import Setting
+
+if TYPE_CHECKING:  # it loads JAX, which `ail status` does without
+    from ail.settings.fields import Setting
 
 _SWITCHES = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
 _BOUNDS = (
@@ -24,7 +27,30 @@ def is_none(value: Any) -> bool:
     return value is None or (isinstance(value, str) and value.lower() in ("none", "null", "~", ""))
 
 
-def convert(key: str, value: Any, kind: Any, setting: Setting) -> Any:
+def plain(value: Any) -> Any:
+    """Return typed text as the value that it spells, so that `1e-3` and `0.001` compare equal."""
+    if isinstance(value, list | tuple):
+        return tuple(map(plain, value))
+    if not isinstance(value, str):
+        return value
+    if is_none(value) or value.lower() in _SWITCHES:
+        return _SWITCHES.get(value.lower())
+    with contextlib.suppress(ValueError):
+        if math.isfinite(number := float(value)):
+            return int(number) if number.is_integer() and abs(number) < 2**53 else number
+    return value
+
+
+def word(value: Any) -> str:
+    """Return a value as a person would type it."""
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(word, value))}]"
+    if value is None or isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def convert(key: str, value: Any, kind: Any, setting: "Setting") -> Any:
     """Return `value` as a `kind` within the bounds of `setting`, or raise `InputError`."""
     if type(None) in typing.get_args(kind):
         if is_none(value):
@@ -68,7 +94,7 @@ def _number(key: str, value: Any, *, whole: bool) -> float:
     return int(number) if whole else number
 
 
-def _check_bounds(key: str, number: float, setting: Setting) -> None:
+def _check_bounds(key: str, number: float, setting: "Setting") -> None:
     bounds = [
         (words, holds, limit)
         for name, words, holds in _BOUNDS

@@ -32,6 +32,20 @@ from ail.training.sections import (
 
 log = logging.getLogger(__name__)
 
+CHECKED_TOGETHER = (
+    "demos.source pretrain.steps observations.normalisation replay.policy_per_expert "
+    "replay.batch_size",
+    "envs replay.capacity reward.replay_capacity",
+    "envs steps planned_steps combined_updates replay.start replay.ratio replay.batch_size "
+    "learner.unroll learner.minibatches",
+    "device steps demos.source demos.trajectories demos.stride observations.columns eval.every "
+    "eval.episodes",
+)
+"""The keys that each check of a run reads, beside the names of its learner and its reward.
+
+A sweep checks each combination of these once, however many trials share it.
+"""
+
 
 @component
 class Config:

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +13,12 @@ from ail.errors import InputError
 from ail.runs.directory import RunDirectory
 from ail.runs.result import Result
 from ail.settings import plugins
-from ail.settings.tree import apply, differences, dump, walk
+from ail.settings.tree import apply, differences, dump, sources
 from ail.training.config import Config
-from ail.training.loop import Loop, Progress, check_same_demos
+from ail.training.loop import Loop, Progress, Run
 from ail.training.presets import build_config
-from ail.training.setup import Setup, prepare
+from ail.training.recorder import check_same_demos
+from ail.training.setup import prepare
 
 PathLike = str | os.PathLike[str]
 
@@ -57,26 +58,37 @@ def launch(
     if out is None:
         plain = build_config(env, os.fspath(preset), [{"seed": config.seed}])
         out = _default_directory(setup.config, changed=config != plain)
-    return train(setup, RunDirectory(out), show, started)
-
-
-def train(
-    setup: Setup, directory: RunDirectory, show: Callable[[Progress], None], started: float
-) -> Result:
-    """Carry a prepared run to its end. Its start-up began at `started`, by `time.monotonic`."""
-    record = _record(setup.config)
+    directory = RunDirectory(out)
     _has_run(directory, setup.config)  # a refusal must not leave even a lock file behind
-    with directory.lock(), jax.default_device(setup.device):
-        is_new = not _has_run(directory, setup.config)
+    with directory.lock():
+        directory.forget_failure()
+        train([Run(setup, directory)], show, started)
         result = directory.read_result()
-        if result is None or result.status == "failed":
-            loop = Loop(setup, directory, started)  # a fault in a user's component shows here
-            if is_new:
+    assert result is not None
+    return result
+
+
+def train(runs: Sequence[Run], show: Callable[[Progress], None], started: float) -> None:
+    """Carry a run, or a population, to its end, in directories that the caller has locked.
+
+    Its start-up began at `started`, by `time.monotonic`.
+    """
+    results = [run.directory.read_result() for run in runs]
+    new = []
+    for (setup, directory), result in zip(runs, results, strict=True):
+        if result and result.status == "failed":
+            continue
+        if not _has_run(directory, setup.config):
+            new.append((directory, _record(setup.config)))
+        if result:
+            check_same_demos(result.demos_sha256, setup, directory)
+            directory.drop_checkpoint()
+    if not all(results):
+        with jax.default_device(runs[0].setup.device):
+            loop = Loop(runs, started)  # a fault in a user's component shows here
+            for directory, record in new:
                 directory.write_config(record)
-            return loop.run(show)
-        check_same_demos(result.demos_sha256, setup, directory)
-        directory.drop_checkpoint()
-        return result
+            loop.run(show)
 
 
 def _has_run(directory: RunDirectory, config: Config) -> bool:
@@ -84,7 +96,7 @@ def _has_run(directory: RunDirectory, config: Config) -> bool:
     stored = directory.read_config()
     if stored is None:
         return False
-    old, new = stored.pop("sources", {}), _sources(config)
+    old, new = stored.pop("sources", {}), sources(config)
     if edited := sorted({name for name, _ in old.items() ^ new.items()}):
         raise InputError(
             f"{directory.path} holds a run made with other code for {', '.join(edited)}. Put that "
@@ -102,20 +114,13 @@ def _has_run(directory: RunDirectory, config: Config) -> bool:
 
 def _record(config: Config) -> dict[str, Any]:
     """Return all that a run stores of how it was made."""
-    sources = _sources(config)
-    return dump(config) | ({"sources": sources} if sources else {})
-
-
-def _sources(config: Config) -> dict[str, str]:
-    """Return the hash of the source of each of the user's own components."""
-    values = [value for _, _, value in walk(config)]
-    values += [member for value in values if isinstance(value, tuple) for member in value]
-    return plugins.hashes(map(type, values))
+    hashes = sources(config)
+    return dump(config) | ({"sources": hashes} if hashes else {})
 
 
 def _default_directory(config: Config, *, changed: bool) -> Path:
     """Name a run so that the same command finds it again and a changed one does not."""
     name = f"{config.env}-{config.method}-seed{config.seed}"
-    if changed or _sources(config):
+    if changed or sources(config):
         name += "-" + hashlib.sha256(repr(_record(config)).encode()).hexdigest()[:6]
     return Path("runs") / name

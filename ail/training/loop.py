@@ -1,24 +1,23 @@
-"""The host loop: train, log, evaluate and checkpoint, until the run ends or is told to stop."""
+"""The host loop: train, log, evaluate and checkpoint, until the runs end or are told to stop."""
 
 import contextlib
-import platform
-import statistics
-import time
-from collections.abc import Callable
-from importlib import metadata
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Literal, NamedTuple
 
 from ail.data.expert import ExpertData
-from ail.errors import InputError, StorageError
-from ail.runs.archive import Archive
-from ail.runs.directory import Log, Row, RunDirectory
-from ail.runs.result import Result
-from ail.training.evaluation import evaluate
+from ail.errors import StorageError
+from ail.runs.directory import Row, RunDirectory
+from ail.training.recorder import Recorder, Stopwatch
 from ail.training.setup import Setup
 from ail.training.signals import Interrupted, deferred_signals
 from ail.training.trainer import Trainer
 
-_RECORDED_PACKAGES = ("ail", "jax", "jaxlib", "flax", "optax", "numpy", "mujoco", "gymnasium")
+
+class Run(NamedTuple):
+    """A prepared run, and where it is kept."""
+
+    setup: Setup
+    directory: RunDirectory
 
 
 class Progress(NamedTuple):
@@ -32,55 +31,73 @@ class Progress(NamedTuple):
 
 
 class Loop:
-    """One process's share of a run, in a directory that it has locked."""
+    """One process's share of a run, or of a population, in directories that it has locked.
 
-    def __init__(self, setup: Setup, directory: RunDirectory, started: float) -> None:
-        self._setup, self._config, self._directory = setup, setup.config, directory
-        self._origin = started  # moved, so that the time since it is the time spent training
-        expert = ExpertData.of(setup.chosen) if setup.chosen else None
-        self._trainer = Trainer(setup.config, setup.make_env, expert)
-        self._logs: dict[Log, list[Row]] = {"evaluations": [], "metrics": []}
-        if checkpoint := directory.read_checkpoint():
-            self._restore(checkpoint)
+    A kill can leave members' checkpoints at different steps. The loop starts from the earliest, and
+    each other member joins when its own is reached. Members that have ended keep their places, so
+    that the compiled program, and with it the rounding, is always the same.
+    """
 
-    def run(self, show: Callable[[Progress], None]) -> Result:
-        """Carry the run to its end. Any error but divergence leaves it ready to be resumed."""
-        self._directory.rewind(self._logs)
+    def __init__(self, runs: Sequence[Run], started: float) -> None:
+        setups = [run.setup for run in runs]
+        experts = [ExpertData.of(setup.chosen) for setup in setups if setup.chosen]
+        self._trainer = trainer = Trainer([s.config for s in setups], setups[0].make_env, experts)
+        self._config, stopwatch = trainer.config, Stopwatch(started)
+        self._open: list[Recorder] = []
+        for run, member in zip(runs, trainer.members, strict=True):
+            member.training = run.directory.read_result() is None
+            if member.training:
+                self._open.append(Recorder(*run, trainer, member, stopwatch))
+        if earliest := min(self._open, key=lambda recorder: recorder.resumes_at).saved:
+            stopwatch.add(earliest.header)
+
+    def run(self, show: Callable[[Progress], None]) -> None:
+        """Carry the runs to their ends. Any error but divergence leaves them ready to resume."""
+        for recorder in self._open:
+            recorder.directory.rewind(recorder.logs)
         with deferred_signals() as signals:
             try:
                 self._train(show, signals)
-                self._directory.write_weights(self._trainer.weights())
-                result = self._result("finished", **self._scores())
-            except FloatingPointError as error:
-                result = self._result("diverged", reason=str(error))
+                self._each(Recorder.finish)
             except StorageError:
                 raise
             except Exception as error:
-                with contextlib.suppress(StorageError):
-                    self._directory.write_result(self._result("failed", reason=repr(error)))
+                for recorder in self._open:
+                    with contextlib.suppress(StorageError):
+                        if recorder.directory.read_result() is None:
+                            recorder.end("failed", reason=repr(error))
                 raise
-            self._draw_curve()
-            self._directory.write_result(result)
-            self._directory.drop_checkpoint()
-        return result
 
     def _train(self, show: Callable[[Progress], None], signals: list[int]) -> None:
         trainer, config = self._trainer, self._config
-        while trainer.pretraining or trainer.step < config.steps:
+        while self._take_up_checkpoints() and (trainer.pretraining or trainer.step < config.steps):
             show(self._progress())
             if signals:
-                self._checkpoint()
+                self._each(Recorder.checkpoint)
                 where = f"step {trainer.step:,} of {config.steps:,}"
-                raise Interrupted(signals[0], f"saved at {where} in {self._directory.path}")
+                raise Interrupted(signals[0], f"saved at {where} in {self._open[0].directory.path}")
             if trainer.pretraining:
                 trainer.pretrain()
                 if not trainer.pretraining:
-                    self._checkpoint()
+                    self._each(Recorder.checkpoint)
             else:
                 self._iterate()
         if not config.steps:
-            self._evaluate()
-        show(self._progress())
+            self._each(Recorder.evaluate)
+        if self._open:
+            show(self._progress())
+
+    def _take_up_checkpoints(self) -> bool:
+        """Let in the members whose turn has come, and return whether any is left to train."""
+        if waiting := [recorder for recorder in self._open if recorder.saved]:
+            now = self._trainer.position
+            if len(waiting) == len(self._open):
+                now = min(recorder.resumes_at for recorder in waiting)
+            for recorder in waiting:
+                if recorder.saved and recorder.resumes_at == now:
+                    recorder.member.restore(recorder.saved)
+                    recorder.saved = None
+        return bool(self._open)
 
     def _iterate(self) -> None:
         trainer, config = self._trainer, self._config
@@ -91,102 +108,31 @@ class Loop:
         def passed(every: int | None) -> bool:
             return every is not None and trainer.step // every > before // every
 
+        self._each(_check_actions)
         if passed(config.log.every) or last:
-            updates = config.updates_by(trainer.step)
-            self._log(
-                "metrics", {"step": trainer.step, "updates": updates, **trainer.pop_metrics()}
-            )
+            self._each(Recorder.log_metrics)
         if passed(config.eval.every) or last:
-            self._evaluate()
+            self._each(Recorder.evaluate)
         if passed(config.checkpoint.every) and not last:
-            self._checkpoint()
+            self._each(Recorder.checkpoint)
 
-    def _evaluate(self) -> None:
-        setup, config, seconds = self._setup, self._config, self._train_seconds()
-        policy = self._trainer.policy(setup.score_scale)
-        found = evaluate(
-            policy,
-            setup.make_env,
-            config.eval.episodes,
-            config.seed,
-            during_run=True,
-            action=config.eval.action,
-        )
-        policy.save(self._directory.policy_path)
-        row = {
-            "step": policy.step,
-            "return": found.mean_return,
-            "length": found.length,
-            "score": found.score,
-            "train_seconds": seconds,
-        }
-        self._log("evaluations", row)
-        self._origin = time.monotonic() - seconds
-
-    def _log(self, name: Log, row: Row) -> None:
-        self._logs[name].append(row)
-        self._directory.append(name, row)
-
-    def _checkpoint(self) -> None:
-        header, arrays = self._trainer.snapshot()
-        header["logs"] = self._logs
-        header["train_seconds"] = self._train_seconds()
-        header["demos_sha256"] = self._setup.demos_sha256
-        self._directory.write_checkpoint(Archive(header, arrays))
-
-    def _restore(self, checkpoint: Archive) -> None:
-        check_same_demos(checkpoint.header["demos_sha256"], self._setup, self._directory)
-        self._trainer.restore(checkpoint)
-        self._logs = checkpoint.header["logs"]
-        self._origin -= checkpoint.header["train_seconds"]
-
-    def _train_seconds(self) -> float:
-        return round(time.monotonic() - self._origin, 2)
+    def _each(self, act: Callable[[Recorder], None]) -> None:
+        """Do something for each member that has joined, and end those that it finds diverged."""
+        for recorder in [recorder for recorder in self._open if not recorder.saved]:
+            try:
+                act(recorder)
+            except FloatingPointError as error:
+                recorder.end("diverged", reason=str(error))
+                self._open.remove(recorder)
 
     def _progress(self) -> Progress:
         trainer, config = self._trainer, self._config
-        latest = next(reversed(self._logs["evaluations"]), None)
+        latest = next(reversed(self._open[0].logs["evaluations"]), None)
         if trainer.pretraining:
             return Progress("cloning", trainer.pretrained, config.pretrain.steps, latest)
         return Progress("training", trainer.step, config.steps, latest)
 
-    def _scores(self) -> dict[str, float | None]:
-        rows = self._logs["evaluations"]
-        scores = [row["score"] for row in rows]
-        return {
-            "final_return": rows[-1]["return"],
-            "final_score": scores[-1],
-            "average_score": None if None in scores else statistics.fmean(scores),
-        }
 
-    def _result(self, status: Literal["finished", "diverged", "failed"], **outcome: Any) -> Result:
-        setup = self._setup
-        versions = {name: metadata.version(name) for name in _RECORDED_PACKAGES}
-        return Result(
-            directory=self._directory.path,
-            status=status,
-            steps=self._trainer.step,
-            train_seconds=self._train_seconds(),
-            random_return=setup.score_scale.random_return,
-            expert_return=setup.score_scale.expert_return,
-            demos_sha256=setup.demos_sha256,
-            device=setup.device.device_kind,
-            versions={"python": platform.python_version(), **versions},
-            **outcome,
-        )
-
-    def _draw_curve(self) -> None:
-        from ail.analysis.curve import draw_curve  # Matplotlib is slow to import
-
-        config = self._config
-        title = f"{config.method} on {config.env}, seed {config.seed}"
-        draw_curve(self._directory, title, *self._setup.score_scale)
-
-
-def check_same_demos(stored: str | None, setup: Setup, directory: RunDirectory) -> None:
-    """Refuse to carry on, or to pass off as current, a run on other demonstrations."""
-    if stored != setup.demos_sha256:
-        raise InputError(
-            f"the demonstrations at {setup.config.demos.source} have changed since the run in "
-            f"{directory.path} began. Put the old ones back, or choose another --out."
-        )
+def _check_actions(recorder: Recorder) -> None:
+    if not recorder.member.training:
+        raise FloatingPointError("action is not finite")

@@ -5,29 +5,25 @@ from pathlib import Path
 from typing import Any
 
 from ail.envs.tasks import task_name
-from ail.errors import InputError, unknown
+from ail.errors import InputError
 from ail.learners import LEARNERS
 from ail.rewards import REWARDS
 from ail.runs.formats import check_version
 from ail.settings import plugins
-from ail.settings.files import read_yaml
+from ail.settings.files import find_config, read_yaml
 from ail.settings.tree import apply, name_of
 from ail.training.config import Config
 
-# A wheel carries `configs` inside the package; a checkout has it beside the package.
-_PACKAGE = Path(__file__).parents[1]
-_PRESETS = (_PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent) / "configs/presets"
 
+def build_config(
+    env: str, preset: str, changes: Iterable[Mapping[str, Any]] = (), folder: Path = Path()
+) -> Config:
+    """Return the defaults, overlaid with `preset`, its section for `env`, and each change.
 
-def preset_names() -> list[str]:
-    """Return the names of the presets that ship with the package."""
-    return sorted(path.stem for path in _PRESETS.glob("*.yaml"))
-
-
-def build_config(env: str, preset: str, changes: Iterable[Mapping[str, Any]] = ()) -> Config:
-    """Return the defaults, overlaid with `preset`, its section for `env`, and each change."""
+    A preset's path starts from `folder`.
+    """
     env = task_name(env)
-    config = plain = apply(_load(_find(preset, Path()), env, ()), {"env": env})
+    config = plain = apply(_load(find_config("preset", preset, folder), env, ()), {"env": env})
     for change in changes:
         config = apply(config, change)
     # A control, or a method on another learner, must not pass for the method itself.
@@ -44,15 +40,6 @@ def _parts(config: Config) -> list[str]:
     return [name.rpartition(":")[2] for name in names]
 
 
-def _find(preset: str, folder: Path) -> Path:
-    if preset.lower() in preset_names():
-        return _PRESETS / f"{preset.lower()}.yaml"
-    path = folder / Path(preset).expanduser()
-    if not (path.suffix or path.exists() or Path(preset).parent.name):
-        raise unknown("preset", preset, preset_names())
-    return path
-
-
 def _load(path: Path, env: str, children: tuple[Path, ...]) -> Config:
     if path.resolve() in children:
         raise InputError(f"{path} extends itself. Remove one `extends` from the circle.")
@@ -64,7 +51,9 @@ def _load(path: Path, env: str, children: tuple[Path, ...]) -> Config:
     if (parent := changes.pop("extends", None)) == "":
         raise InputError(f"{path}: `extends` is empty. Name a preset, or remove the line.")
     if parent is not None:
-        config = _load(_find(str(parent), path.parent), env, (*children, path.resolve()))
+        config = _load(
+            find_config("preset", str(parent), path.parent), env, (*children, path.resolve())
+        )
     tasks = changes.pop("tasks", None) or {}
     plugins.search(path.parent)
     try:

@@ -30,31 +30,56 @@ class Setup(NamedTuple):
     score_scale: ScoreScale
 
 
+class Preparer:
+    """Prepares runs. It reads each set of demonstrations, and measures its scale, once."""
+
+    def __init__(self) -> None:
+        self._episodes: dict[tuple[str, str], list[Episode]] = {}
+        self._scales: dict[tuple[str, str], ScoreScale] = {}
+
+    def __call__(self, config: Config) -> Setup:
+        """Return the run that `config` describes, or raise `InputError`."""
+        config.check()
+        device = find_device(config.device)
+        config, chosen, digest = self.resolve(config)
+        factory, scale = functools.partial(make_env, config.env), ScoreScale()
+        if config.demos.source is not None:
+            if (key := (config.demos.source, config.env)) not in self._scales:
+                self._scales[key] = measure_scale(factory, self._episodes[key])
+            scale = self._scales[key]
+        return Setup(config, device, factory, chosen, digest, scale)
+
+    def resolve(self, config: Config) -> tuple[Config, list[tuple[Episode, range]], str | None]:
+        """Return settings with nothing left to work out, their selection, and the set's hash."""
+        check_columns(config)
+        config = apply(config, {"eval.every": config.eval.every or max(1, -(-config.steps // 10))})
+        demos = config.demos
+        if demos.source is None:
+            return keep_or_drop(config), [], None
+
+        if (key := (canonical(demos.source), config.env)) not in self._episodes:
+            self._episodes[key] = load_demos(demos.source, config.env, mirror=demos.mirror)
+        episodes, as_study = self._episodes[key], demos.source in NAMED
+        trajectories = demos.trajectories or (
+            selection.STUDY_TRAJECTORIES if as_study else len(episodes)
+        )
+        stride = demos.stride or (selection.STUDY_STRIDE if as_study else 1)
+        seed = config.seed if demos.seed is None else demos.seed
+        chosen = selection.select(episodes, trajectories, stride, seed)
+        # The mirror is left out: the checksum makes it no part of the run, so it may change.
+        demos = DemoSettings(source=key[0], trajectories=trajectories, stride=stride, seed=seed)
+        config = keep_or_drop(dataclasses.replace(config, demos=demos))
+        return config, chosen, selection.digest(episodes)
+
+
+def check_columns(config: Config) -> None:
+    """Refuse to show the networks more columns than the task has."""
+    if config.observations.columns:
+        (size,) = make_env(config.env).observation_space.shape or ()
+        if config.observations.columns > size:
+            raise InputError(f"observations.columns must be at most {size} on {config.env}.")
+
+
 def prepare(config: Config) -> Setup:
     """Return the run that `config` describes, or raise `InputError`."""
-    config.check()
-    device = find_device(config.device)
-    factory = functools.partial(make_env, config.env)
-    (size,) = factory().observation_space.shape or ()
-    if (config.observations.columns or 0) > size:
-        raise InputError(f"observations.columns must be at most {size} on {config.env}.")
-    config = apply(config, {"eval.every": config.eval.every or max(1, -(-config.steps // 10))})
-    demos = config.demos
-    if demos.source is None:
-        return Setup(keep_or_drop(config), device, factory, [], None, ScoreScale())
-
-    episodes = load_demos(demos.source, config.env, mirror=demos.mirror)
-    as_study = demos.source in NAMED
-    trajectories = demos.trajectories or (
-        selection.STUDY_TRAJECTORIES if as_study else len(episodes)
-    )
-    stride = demos.stride or (selection.STUDY_STRIDE if as_study else 1)
-    seed = config.seed if demos.seed is None else demos.seed
-    chosen = selection.select(episodes, trajectories, stride, seed)
-    # The mirror is left out: the checksum makes it no part of the run, so a resume may change it.
-    demos = DemoSettings(
-        source=canonical(demos.source), trajectories=trajectories, stride=stride, seed=seed
-    )
-    config = keep_or_drop(dataclasses.replace(config, demos=demos))
-    scale = measure_scale(factory, episodes)
-    return Setup(config, device, factory, chosen, selection.digest(episodes), scale)
+    return Preparer()(config)

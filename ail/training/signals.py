@@ -1,9 +1,9 @@
-"""Hold Ctrl-C and SIGTERM back until the run has written a checkpoint."""
+"""Stop in good order on Ctrl-C and SIGTERM."""
 
 import contextlib
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 
 class Interrupted(KeyboardInterrupt):
@@ -22,13 +22,33 @@ def deferred_signals() -> Iterator[list[int]]:
     already delivered.
     """
     received: list[int] = []
+    with _handled(received.append):
+        yield received
+
+
+@contextlib.contextmanager
+def raised_signals(message: str) -> Iterator[None]:
+    """Raise `Interrupted` on the first signal, and ignore those that come while it unwinds."""
+    received: list[int] = []
+
+    def handle(number: int) -> None:
+        received.append(number)
+        if len(received) == 1:
+            raise Interrupted(number, message)
+
+    with _handled(handle):
+        yield
+
+
+@contextlib.contextmanager
+def _handled(handle: Callable[[int], None]) -> Iterator[None]:
     on_main = threading.current_thread() is threading.main_thread()  # no other may set handlers
     before = {
-        number: signal.signal(number, lambda number, _: received.append(number))
+        number: signal.signal(number, lambda number, _: handle(number))
         for number in ((signal.SIGINT, signal.SIGTERM) if on_main else ())
     }
     try:
-        yield received
+        yield
     finally:
         for number, handler in before.items():
             signal.signal(number, signal.SIG_DFL if handler is None else handler)

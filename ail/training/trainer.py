@@ -1,15 +1,12 @@
-"""Drive an agent: the host steps the environments, and one compiled call does all the rest.
+"""Drive agents: the host steps the environments, and one compiled call does all the rest."""
 
-This is the one place that compiles training.
-"""
-
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
-from ail.data.expert import ExpertData
+from ail.data.expert import ExpertData, same_shape
 from ail.envs.batch import EnvBatch
 from ail.runs.archive import Archive
 from ail.training.agent import Agent, Due, State
@@ -18,52 +15,43 @@ from ail.training.config import Config
 from ail.training.evaluation import finite
 from ail.training.keys import Purpose, reset_seeds
 from ail.training.policy import Policy
+from ail.training.population import Population
 from ail.training.score import ScoreScale
 from ail.training.tally import Tally
 
 _PRETRAIN_CHUNK = 500  # steps a call, so that progress shows and a signal is answered
 
-# On a CPU, reusing buffers keeps an update in the cache, and XLA uses AVX-512 only when asked.
-_CPU_TUNING = {
-    "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
-    "xla_cpu_prefer_vector_width": 512,
-}
 
-_init = jax.jit(Agent.init)
-_act = jax.jit(Agent.act)
-_pretrain = jax.jit(Agent.pretrain, donate_argnums=1)
-_advance = jax.jit(Agent.advance, donate_argnums=1, compiler_options=_CPU_TUNING)
-_weights = jax.jit(Agent.weights)
+class Position(NamedTuple):
+    """How far a run has come."""
+
+    pretrained: int = 0
+    step: int = 0
 
 
 class Trainer:
-    """A run in memory. Its methods raise `FloatingPointError` once numbers go non-finite."""
+    """One run in memory, or several that differ only in their seeds and traced settings."""
 
     def __init__(
-        self, config: Config, make_env: Callable[[], Any], expert: ExpertData | None
+        self,
+        configs: Sequence[Config],
+        make_env: Callable[[], Any],
+        experts: Sequence[ExpertData] = (),
     ) -> None:
-        self.config = config
-        self.step = 0
-        self.pretrained = 0
-        seeds = reset_seeds(config.seed, Purpose.TRAINING_RESETS, 0, config.envs)
-        self._envs = EnvBatch(make_env, seeds)
-        self._actions: np.ndarray | None = None
-        env = make_env()
-        agent = Agent(
-            learner=config.learner,
-            reward=config.reward,
-            encoding=config.observations,
-            expert=expert,
-            seed=np.uint32(config.seed),
-            action_low=env.action_space.low,
-            action_high=env.action_space.high,
-            replay=config.replay,
-            pretraining=config.pretrain,
-            replay_shape=(config.envs, config.replay_rows(), self._envs.observations.shape[1]),
-            time_limit=env.time_limit,
-        )
-        self.agent: Agent = jax.device_put(agent)
-        self.state: State = _init(self.agent)
+        self.config = configs[0]
+        self.pretrained = self.step = 0
+        env, shown = make_env(), same_shape(experts) if experts else [None] * len(configs)
+        agents = [_agent(*own, env) for own in zip(configs, shown, strict=True)]
+        self.population = Population(agents)
+        self.members = [
+            Member(self, number, config, agents[number], make_env)
+            for number, config in enumerate(configs)
+        ]
+
+    @property
+    def position(self) -> Position:
+        """Where the members that are training stand."""
+        return Position(self.pretrained, self.step)
 
     @property
     def pretraining(self) -> bool:
@@ -73,56 +61,110 @@ class Trainer:
     def pretrain(self) -> None:
         """Run the next few cloning steps."""
         last = min(self.pretrained + _PRETRAIN_CHUNK, self.config.pretrain.steps)
-        self.state = jax.block_until_ready(_pretrain(self.agent, self.state, self.pretrained, last))
+        self.population.pretrain(self.pretrained, last)
         self.pretrained = last
 
     def advance(self) -> None:
         """Take a step in each environment, and make the updates that this brings due."""
-        config, envs = self.config, self._envs
-        if self._actions is None:
-            self._actions = finite(_act(self.agent, self.state, envs.observations, 0), "action")
+        config, members = self.config, self.members
+        if not self.step:
+            starts = [member.envs.observations for member in members]
+            self._hand_out(self.population.first_actions(starts))
         count = min(config.envs, config.steps - self.step)
-        step = envs.step(self._actions, count)
+        steps = [m.envs.step(m.actions, count if m.training else 0) for m in members]
         before, self.step = self.step, self.step + count
         due = Due(self.step, *map(config.updates_by, (before, self.step, config.span)))
-        self.state, actions = _advance(self.agent, self.state, step, envs.observations, due)
-        self._actions = finite(actions, "action")
+        self._hand_out(self.population.advance(steps, [m.envs.observations for m in members], due))
+
+    def _hand_out(self, actions: np.ndarray) -> None:
+        for member, own in zip(self.members, actions, strict=True):
+            member.actions = own
+            if member.training and not np.isfinite(own).all():
+                member.training = False
+
+
+class Member:
+    """One of a trainer's runs. Its methods raise `FloatingPointError` on non-finite numbers."""
+
+    def __init__(
+        self,
+        trainer: Trainer,
+        number: int,
+        config: Config,
+        agent: Agent,
+        make_env: Callable[[], Any],
+    ) -> None:
+        self._trainer, self._population, self._number = trainer, trainer.population, number
+        self.config, self.agent = config, agent
+        seeds = reset_seeds(config.seed, Purpose.TRAINING_RESETS, 0, config.envs)
+        self.envs = EnvBatch(make_env, seeds)
+        self.actions = np.zeros((config.envs, len(agent.action_low)), np.float32)
+        self.training = True
+        """If not, its environments stand still and its state means nothing. A non-finite action
+        turns this off."""
+
+    @property
+    def state(self) -> State:
+        """All that it has on the device."""
+        return self._population.read(self._number, lambda state: state)
 
     def pop_metrics(self) -> dict[str, float | None]:
         """Return the metrics gathered since the last call."""
-        metrics = self.state.tally.read()
-        self.state = self.state._replace(tally=Tally.empty(self.state.tally.totals))
+        tally = self._population.read(self._number, lambda state: state.tally)
+        metrics = tally.read()
+        self._population.write(self._number, tally=Tally.empty(tally.totals))
         for name, value in metrics.items():
             finite(value, name)
-        lengths = self._envs.pop_episode_lengths()
+        lengths = self.envs.pop_episode_lengths()
         return {**metrics, "episode_length": float(np.mean(lengths)) if lengths else None}
 
     def weights(self) -> dict[str, np.ndarray]:
         """Return every network's arrays by name."""
-        named = to_named(_weights(self.agent, self.state))
+        named = to_named(self._population.weights(self._number))
         return {name: finite(array, name) for name, array in named.items()}
 
     def policy(self, scale: ScoreScale) -> Policy:
         """Return a copy of the policy as it is now."""
-        config, state = self.config, self.state
-        params, scales = jax.tree.map(jax.numpy.copy, (state.learner.policy.params, state.scales))
+        config, step = self.config, self._trainer.step
+        parts = self._population.read(self._number, lambda s: (s.learner.policy.params, s.scales))
+        params, scales = jax.tree.map(jax.numpy.copy, parts)
         network = config.learner.policy(len(scales.action_low))
-        return Policy(network, params, config.observations, scales, config.env, self.step, scale)
+        return Policy(network, params, config.observations, scales, config.env, step, scale)
 
     def snapshot(self) -> Archive:
         """Return all that the rest of the run depends on."""
-        header = {"step": self.step, "pretrained": self.pretrained, "envs": self._envs.snapshot()}
+        header = {**self._trainer.position._asdict(), "envs": self.envs.snapshot()}
         state = jax.device_get(self.state)
         state = state._replace(replay=state.replay.trimmed())
-        return Archive(header, to_named({"state": state, "actions": self._actions}))
+        return Archive(header, to_named({"state": state, "actions": self.actions}))
 
     def restore(self, snapshot: Archive) -> None:
-        """Return to a `snapshot`."""
+        """Return to a `snapshot`, and put the trainer where that was taken."""
         header, arrays = snapshot
-        self.step, self.pretrained = header["step"], header["pretrained"]
-        self._envs.restore(header["envs"])
-        self._actions = arrays.get("actions")
+        self._trainer.pretrained, self._trainer.step = position_of(snapshot)
+        self.envs.restore(header["envs"])
+        self.actions, self.training = arrays["actions"], True
         state = from_named({"state": self.state}, arrays)["state"]
         state = state._replace(replay=state.replay.padded(self.agent.replay_shape[1]))
-        del self.state  # replay may fill the device
-        self.state = jax.device_put(state)
+        self._population.write(self._number, **state._asdict())
+
+
+def position_of(snapshot: Archive) -> Position:
+    """Return where a snapshot was taken."""
+    return Position(*(snapshot.header[name] for name in Position._fields))
+
+
+def _agent(config: Config, expert: ExpertData | None, env: Any) -> Agent:
+    return Agent(
+        learner=config.learner,
+        reward=config.reward,
+        encoding=config.observations,
+        expert=expert,
+        seed=np.uint32(config.seed),
+        action_low=env.action_space.low,
+        action_high=env.action_space.high,
+        replay=config.replay,
+        pretraining=config.pretrain,
+        replay_shape=(config.envs, config.replay_rows(), env.observation_space.shape[0]),
+        time_limit=env.time_limit,
+    )

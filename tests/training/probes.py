@@ -24,14 +24,21 @@ TRUE_REWARD = {
 }
 
 
-def train(make_env, *changes, expert=None, until=None):
-    config = functools.reduce(apply, (PROBE, *changes), Config())
-    trainer = Trainer(config, make_env, expert)
+def advance(trainer, until=None):
     while trainer.pretraining:
         trainer.pretrain()
-    while trainer.step < (until or config.steps):
+    while trainer.step < (until or trainer.config.steps):
         trainer.advance()
-    return trainer
+    return trainer.members[0]
+
+
+def probe(make_env, *changes, expert=None):
+    config = functools.reduce(apply, (PROBE, *changes), Config())
+    return Trainer([config], make_env, [expert] if expert else [])
+
+
+def train(make_env, *changes, expert=None, until=None):
+    return advance(probe(make_env, *changes, expert=expert), until)
 
 
 def counting_expert(action):

@@ -10,7 +10,7 @@ from ail.data.expert import ExpertData
 from ail.learners import LEARNERS
 from ail.training.score import ScoreScale
 from tests.helpers import Counter
-from tests.training.probes import TRUE_REWARD, counting_expert, train
+from tests.training.probes import TRUE_REWARD, advance, counting_expert, probe, train
 
 QUICK = {
     "sac": {},
@@ -66,15 +66,14 @@ def test_a_snapshot_holds_all_that_the_rest_of_a_run_depends_on(name, reward):
     changes = {"steps": 400, "learner": {"name": name, **QUICK[name]}, "reward": reward}
     episodes = ail.load_demos("bundled", env="hopper")[:1]
 
-    def run(until):
+    def start():
         expert = ExpertData.of([(episodes[0], range(0, 1000, 20))])
-        return train(lambda: ail.make_env("hopper"), changes, expert=expert, until=until)
+        return probe(lambda: ail.make_env("hopper"), changes, expert=expert)
 
-    resumed = run(8)
-    resumed.restore(run(200).snapshot())
-    while resumed.step < 400:
-        resumed.advance()
-    jax.tree.map(np.testing.assert_array_equal, resumed.weights(), run(400).weights())
+    resumed = start()
+    advance(resumed, 8).restore(advance(start(), 200).snapshot())
+    weights = advance(resumed).weights(), advance(start()).weights()
+    jax.tree.map(np.testing.assert_array_equal, *weights)
 
 
 def test_after_cloning_online_statistics_start_from_the_experts():

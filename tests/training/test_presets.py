@@ -7,9 +7,10 @@ from ail.envs.tasks import TASKS
 from ail.rewards.fixed import ConstantReward
 from ail.rewards.functions import AIRL
 from ail.rewards.regularisers import SpectralNorm
+from ail.settings.files import shipped
 from ail.settings.tree import apply, dump
 from ail.training.config import Config
-from ail.training.presets import build_config, preset_names
+from ail.training.presets import build_config
 from ail.training.setup import prepare
 
 
@@ -21,7 +22,7 @@ def from_file(tmp_path, content, env="hopper"):
 
 
 @pytest.mark.parametrize("env", TASKS)
-@pytest.mark.parametrize("preset", preset_names())
+@pytest.mark.parametrize("preset", list(shipped("preset")))
 def test_every_preset_is_sound_and_survives_being_written_out(preset, env, caplog):
     config = build_config(env, preset)
     config.check()
@@ -56,7 +57,7 @@ def test_constant_is_fast_with_only_the_reward_changed(env):
     assert build_config(env, "constant") == wanted
 
 
-@pytest.mark.parametrize("preset", preset_names())
+@pytest.mark.parametrize("preset", list(shipped("preset")))
 def test_the_constant_reward_fits_any_preset(preset):
     config = build_config("hopper", preset, [{"reward": "constant"}])
     config.check()

@@ -17,7 +17,7 @@ from ail.training.score import ScoreScale
 from ail.training.setup import prepare
 from ail.training.trainer import Trainer
 from tests.helpers import SHORT_RUN, START, Counter
-from tests.training.probes import TRUE_REWARD, counting_expert, train
+from tests.training.probes import TRUE_REWARD, advance, counting_expert, train
 
 
 def test_the_discriminator_alone_teaches_the_action_and_the_true_reward_cannot_leak():
@@ -43,7 +43,7 @@ def test_cloning_alone_learns_the_action_in_the_tasks_units():
 def test_steps_are_counted_exactly_and_replay_is_no_longer_than_the_run():
     envs = []
     trainer = train(lambda: envs.append(Counter()) or envs[-1], TRUE_REWARD, {"steps": 2995})
-    assert sum(env.steps for env in envs) == trainer.step == 2995
+    assert sum(env.steps for env in envs) == 2995
     assert trainer.state.tally.updates == 2992
     assert trainer.state.replay.rows.kind.shape == (8, 375)
 
@@ -51,10 +51,7 @@ def test_steps_are_counted_exactly_and_replay_is_no_longer_than_the_run():
 def started(task, *changes):
     """Return a trainer that has taken some steps and made some updates."""
     setup = prepare(build_config(task, "fast", [SHORT_RUN, *changes]))
-    trainer = Trainer(setup.config, setup.make_env, ExpertData.of(setup.chosen))
-    while trainer.step < 1000:
-        trainer.advance()
-    return trainer
+    return advance(Trainer([setup.config], setup.make_env, [ExpertData.of(setup.chosen)]), 1000)
 
 
 def test_a_policy_and_its_own_recording_give_the_discriminator_equal_inputs():
@@ -92,7 +89,8 @@ def test_old_rows_are_relabelled_by_the_current_discriminator():
 @pytest.mark.parametrize("preset", ["fast", "best"])
 def test_the_absorbing_state_is_far_from_every_demonstration(preset):
     setup = prepare(build_config("hopper", preset, [{"steps": 8}]))
-    trainer = Trainer(setup.config, setup.make_env, expert := ExpertData.of(setup.chosen))
+    expert = ExpertData.of(setup.chosen)
+    (trainer,) = Trainer([setup.config], setup.make_env, [expert]).members
     drawn = expert.take(jnp.arange(len(expert.used)))
     fallen = drawn._replace(rows=drawn.rows._replace(kind=0 * drawn.rows.kind + 2))
     shown, sink = (

@@ -1,0 +1,88 @@
+"""`ail sweep` and `ail status`."""
+
+import argparse
+import hashlib
+from pathlib import Path
+from typing import Any
+
+from ail.errors import InputError
+
+
+def register(commands: Any) -> None:
+    """Add both commands."""
+    summary = "run many trials, or carry a sweep on"
+    parser = commands.add_parser("sweep", help=summary, description=summary)
+    add = parser.add_argument
+    add("sweep", metavar="NAME|FILE", help="quick, compare, ablation, wide, main, tradeoffs")
+    add("--out", metavar="DIR", help="default: under runs/; the same command resumes there")
+    add("--workers", type=int, metavar="N", help="default: one for each core, or each GPU")
+    add("--executor", choices=("local", "slurm", "dask"), default="local")
+    add("--trials", metavar="N", help="how many; more than before extends the sweep")
+    add("--dry-run", action="store_true", help="check every trial, and estimate the cost")
+    add("--retry-failed", action="store_true", help="also try the failed runs again")
+    add("--set", action="append", default=[], metavar="KEY=VALUE", help="of the sweep, or of runs")
+    parser.set_defaults(command=sweep)
+
+    summary = "show where a sweep stands"
+    parser = commands.add_parser("status", help=summary, description=summary)
+    parser.add_argument("directory", metavar="DIR")
+    parser.set_defaults(command=status)
+
+
+def sweep(options: argparse.Namespace) -> int:
+    """Run a sweep, and print its best trials. Exits 1 if a run has failed."""
+    if options.workers is not None and options.workers < 1:
+        raise InputError(f"--workers must be at least 1, not {options.workers}.")
+    from ail.cli.standings import Display, describe_cost, print_status
+    from ail.runs.sweep import SweepDirectory
+    from ail.settings.files import parse_assignment
+    from ail.sweeps.file import read_sweep
+    from ail.sweeps.launch import launch, propose
+    from ail.training.signals import raised_signals
+
+    changes = dict(item for text in options.set for item in parse_assignment(text).items())
+    trials = {} if options.trials is None else {"trials": options.trials}
+    read = read_sweep(options.sweep, changes | trials)
+    directory = SweepDirectory(options.out or _default_directory(read.name, changes))
+    proposal = propose(read, directory, dry=options.dry_run)
+    print(f"{read.name}: {describe_cost(len(proposal.plan.trials), proposal.runs, proposal.cost)}")
+    if options.dry_run:
+        return 0
+
+    left = "its jobs are left to Slurm" if options.executor == "slurm" else "no ended run is lost"
+    with Display() as display, raised_signals(left):
+        ended = launch(
+            proposal,
+            directory,
+            options.executor,
+            options.workers,
+            options.retry_failed,
+            display.show,
+        )
+    print_status(ended, directory)
+    return int(bool(ended.failures))
+
+
+def status(options: argparse.Namespace) -> int:
+    """Print where a sweep stands. Nothing is written."""
+    from ail.cli.standings import print_status
+    from ail.runs.sweep import SweepDirectory
+    from ail.sweeps.executors import slurm
+    from ail.sweeps.status import Tracker
+
+    directory = SweepDirectory(options.directory)
+    if not (directory.plan_path.exists() and (plan := directory.read_plan())):
+        raise InputError(f"{options.directory} holds no sweep. Give the --out of `ail sweep`.")
+    tracker, note = Tracker(directory, plan), ""
+    if directory.slurm_path.exists() and tracker.waiting():
+        note = slurm.pending(slurm.queued(directory) or [])
+    print_status(tracker.status(), directory, note)
+    return 0
+
+
+def _default_directory(name: str, changes: dict[str, Any]) -> Path:
+    """Name a sweep so that the same command finds it again, and one with other results does not."""
+    elsewhere = ("trials", "population", "patience", "slurm", "dask")
+    deciding = sorted(item for item in changes.items() if item[0].split(".")[0] not in elsewhere)
+    suffix = "-" + hashlib.sha256(repr(deciding).encode()).hexdigest()[:6] if deciding else ""
+    return Path("runs") / (name + suffix)

@@ -1,0 +1,135 @@
+"""The files of a sweep: its plan, a run directory for each run, and what its workers leave."""
+
+import contextlib
+import json
+import os
+import socket
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ail.errors import InputError
+from ail.files import locked, partial_path, write_text, writing
+from ail.runs.directory import RunDirectory
+from ail.runs.formats import VERSIONS, read_versioned
+
+BEAT_SECONDS = 2
+_STALE_SECONDS = 120  # allows for a slow file system, and for clocks that differ a little
+
+
+class Trial(NamedTuple):
+    """One configuration: a method, and the values that it took from the space."""
+
+    method: str
+    drawn: dict[str, Any]
+
+
+class PlannedRun(NamedTuple):
+    """A trial on one task with one seed."""
+
+    trial: int
+    task: str
+    seed: int
+
+    @property
+    def name(self) -> str:
+        """Of its directory."""
+        return f"{self.trial:05d}-{self.task}-seed{self.seed}"
+
+
+class Plan(NamedTuple):
+    """What a sweep is to run. Extending it only adds to the ends of its lists."""
+
+    definition: dict[str, Any]
+    """All in the sweep's file, its presets and the user's code that decides a result."""
+    demos: dict[str, str]
+    """The hash of each set of demonstrations."""
+    trials: list[Trial]
+    populations: list[list[PlannedRun]]
+    """Every run, with those that it trains beside. A job is a number in this list."""
+
+
+class Beat(NamedTuple):
+    """A running job's sign of life."""
+
+    share: float
+    """Of its steps, taken so far."""
+    seconds: float
+    """That it has been running for."""
+    host: str
+    pid: int
+    time: float
+
+
+class SweepDirectory:
+    """Reads and writes one sweep. No other class knows the names of its files."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(os.path.abspath(os.path.expanduser(path)))
+        self.plan_path = self.path / "sweep.json"
+        self.slurm_path = self.path / "slurm"
+        self.cache_path = self.path / ".compiled"
+        self._runs = self.path / "runs"
+        self._beats = self.path / ".running"
+
+    def lock(self) -> contextlib.AbstractContextManager[None]:
+        """Create the directory and keep other launchers out, or raise `BusyError`."""
+        return locked(self.path)
+
+    def read_plan(self) -> Plan | None:
+        """Return the plan, or None if no sweep has been started here."""
+        if not self.plan_path.exists():
+            if self._runs.exists() or RunDirectory(self.path).config_path.exists():
+                raise InputError(
+                    f"{self.path} holds runs but no {self.plan_path.name}, so it is not a sweep. "
+                    "Choose another directory."
+                )
+            return None
+        content = read_versioned(self.plan_path, "sweep", json.loads)
+        trials = [Trial(*trial) for trial in content["trials"]]
+        populations = [[PlannedRun(*run) for run in runs] for runs in content["populations"]]
+        return Plan(content["definition"], content["demos"], trials, populations)
+
+    def write_plan(self, plan: Plan) -> None:
+        """Store the plan."""
+        content = {"format_version": VERSIONS["sweep"], **plan._asdict()}
+        write_text(self.plan_path, json.dumps(content, separators=(",", ":")) + "\n")
+
+    def run(self, run: PlannedRun) -> RunDirectory:
+        """Return a run's own directory."""
+        return RunDirectory(self._runs / run.name)
+
+    def started(self) -> set[str]:
+        """Return the names of the runs that have a directory."""
+        return set(os.listdir(self._runs)) if self._runs.is_dir() else set()
+
+    def log_path(self, first: PlannedRun) -> Path:
+        """Return the file of what was printed while a run, or the population it heads, trained."""
+        return self.path / "logs" / f"{first.name}.log"
+
+    def beat(self, job: int, share: float, seconds: float) -> None:
+        """Say that this process is at work on a job."""
+        path = self._beats / str(job)
+        with writing(path):
+            self._beats.mkdir(exist_ok=True)
+            partial_path(path).write_text(
+                json.dumps(Beat(share, seconds, socket.gethostname(), os.getpid(), time.time()))
+            )
+            partial_path(path).replace(path)
+
+    def end_beat(self, job: int) -> None:
+        """Say that it no longer is."""
+        (self._beats / str(job)).unlink(missing_ok=True)
+
+    def read_beats(self) -> dict[int, Beat]:
+        """Return the latest beat of each job that is running."""
+        beats = {}
+        for path in self._beats.glob("[0-9]*"):
+            with contextlib.suppress(OSError, ValueError):  # ended meanwhile, or its process has
+                beat = Beat(*json.loads(path.read_bytes()))
+                if beat.host == socket.gethostname():
+                    with contextlib.suppress(PermissionError):  # alive, but another user's
+                        os.kill(beat.pid, 0)
+                if time.time() - beat.time < _STALE_SECONDS:
+                    beats[int(path.name)] = beat
+        return beats

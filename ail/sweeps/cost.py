@@ -1,0 +1,98 @@
+"""What runs will take: time on a core, disk, and memory on a GPU. All are rough."""
+
+import functools
+import statistics
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ail.envs.locomotion import make_env
+from ail.learners.base import OnPolicyLearner
+from ail.training.config import Config
+
+# Fitted to SAC on one core of a 2.6 GHz Xeon, at widths from 64 to 256.
+_START_SECONDS = 20
+_UPDATE_SECONDS = 8e-4
+_OPERATIONS_A_SECOND = 80e9
+
+_ROW_BYTES, _CURVE_BYTES = 450, 60_000
+_LARGEST_POPULATION = 64
+
+
+class Cost(NamedTuple):
+    """Of one run, or of many together."""
+
+    seconds: float
+    disk: float
+    """Bytes that stay."""
+    memory: float
+    """Bytes of replay and optimiser state, which a checkpoint also takes until its run ends."""
+
+
+def estimate(config: Config) -> Cost:
+    """Return what a run will take."""
+    observed, actions, step_seconds, time_limit = _measure(config.env)
+    learner, reward, inputs = config.learner, config.reward, config.observations.columns or observed
+    policy = _weights(inputs, learner.policy_depth, learner.policy_width)
+    critic = _weights(inputs + actions, learner.critic_depth, learner.critic_width)
+    judge = 0
+    if reward.learns:
+        judge = _weights(
+            inputs + actions, getattr(reward, "depth", 1), getattr(reward, "width", 64)
+        )
+
+    def seconds(rows: float, passes: float) -> float:
+        return _UPDATE_SECONDS + 2 * rows * passes / _OPERATIONS_A_SECOND
+
+    # Training a network takes three passes through it, and the discriminator trains on two sides.
+    batch = config.replay.batch_size
+    if isinstance(learner, OnPolicyLearner):
+        rows = batch * learner.unroll / getattr(learner, "minibatches", 1)
+        update = learner.gradient_steps * seconds(
+            1, 3 * rows * (policy + critic) + 6 * batch * judge
+        )
+    else:
+        update = seconds(batch, 4 * policy + 12 * critic + (6 * reward.updates + 1) * judge)
+    cloning = config.pretrain.steps * seconds(config.pretrain.batch_size, 3 * policy) / 2
+    evaluations = -(-config.steps // config.eval.every) if config.eval.every else 10
+    played = config.steps + evaluations * config.eval.episodes * time_limit / 2
+    weights = 4 * (policy + 4 * critic + judge)
+    return Cost(
+        _START_SECONDS + cloning + update * config.updates_by(config.steps) + played * step_seconds,
+        weights + 4 * policy + _CURVE_BYTES + _ROW_BYTES * config.steps / config.log.every,
+        config.envs * config.replay_rows() * (4 * (observed + actions) + 5) + 3 * weights,
+    )
+
+
+def total(sample: Sequence[Config], runs: int) -> Cost:
+    """Return the time and disk of `runs` like those in `sample`, and the most memory of any."""
+    seconds, disk, memory = zip(*map(estimate, sample), strict=True)
+    return Cost(runs * statistics.fmean(seconds), runs * statistics.fmean(disk), max(memory))
+
+
+def population_size(largest: float, free: int | None, runs_a_worker: int) -> int:
+    """Return how many runs to train together, given a GPU's `free` bytes or None for a CPU.
+
+    On a CPU a population saves no arithmetic, and is slower for each run. On a GPU, taking up a
+    checkpoint or compiling can double what a run needs, and a third share is kept in hand.
+    """
+    if free is None:
+        return 1
+    return max(1, min(_LARGEST_POPULATION, runs_a_worker, int(free / (3 * largest))))
+
+
+def _weights(inputs: int, depth: int, width: int) -> int:
+    return (inputs + (depth - 1) * width + 1) * width
+
+
+@functools.cache
+def _measure(task: str) -> tuple[int, int, float, int]:
+    """Return the sizes of an observation and an action, the seconds a step, and the time limit."""
+    env, steps = make_env(task), 100
+    env.reset(seed=0)
+    action, start = np.zeros(env.action_space.shape or ()), time.process_time()
+    for _ in range(steps):
+        observation = env.step(action)[0]
+    return len(observation), len(action), (time.process_time() - start) / steps, env.time_limit

@@ -1,0 +1,119 @@
+"""Tasks on a Dask cluster. The sweep's directory must be on a file system that workers share."""
+
+import contextlib
+import logging
+import os
+import threading
+import time
+from collections.abc import Sequence
+
+import distributed
+
+from ail.errors import InputError, StorageError
+from ail.runs.sweep import SweepDirectory
+from ail.sweeps.executors import machine
+from ail.sweeps.executors.base import Executor, News, Request, label
+from ail.sweeps.job import Job
+from ail.sweeps.worker import Worker
+
+_thread = threading.local()
+
+
+class Dask(Executor):
+    """On a scheduler that was already there, its tasks outlive the launcher.
+
+    A task's key follows from its job, so the next launcher's submission joins the same task.
+    """
+
+    capacity = 2000
+
+    def __init__(self, sweep: SweepDirectory, request: Request) -> None:
+        self._sweep, self._on_gpus = sweep, "cpu" not in request.devices
+        self._futures: dict[int, distributed.Future[str | None]] = {}
+        self._stack, self._seen = contextlib.ExitStack(), False
+        address = request.options.dask.address
+        try:
+            cluster = address or self._stack.enter_context(_local_cluster(request.workers))
+            client = distributed.Client(cluster, timeout=10, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"no Dask scheduler answers at {address}: {error}. Check dask.address."
+            ) from None
+        self._client = self._stack.enter_context(client)
+        self.workers = sum(client.nthreads().values()) or 1
+        self.capacity = request.workers or self.capacity
+
+    def gpu_memory(self) -> int | None:
+        """Return the least that is free, if every worker has a GPU."""
+        found = self._client.run(machine.gpus).values() if self._on_gpus else []
+        if not (found and all(found)):
+            return None
+        free = min(memory for gpus in found for memory in gpus.values())
+        return free // max(self._client.nthreads().values())
+
+    def submit(self, jobs: Sequence[Job]) -> set[int]:
+        """Submit a task for each job, the earlier ones to run first."""
+        if not self._seen:
+            self._check_shared()
+        for job in jobs:
+            key = f"{label(self._sweep)}-{job.number}"
+            future = self._client.submit(_Task(job), key=key, priority=-job.number)
+            distributed.fire_and_forget(future)
+            self._futures[job.number] = future
+        return {job.number for job in jobs}
+
+    def poll(self) -> News:
+        """Collect the tasks that have ended."""
+        time.sleep(1 if self._futures else 0)
+        if self._client.status == "closed":
+            raise InputError("the Dask scheduler has gone. Start it, and repeat the command.")
+        cut = {}
+        for number in [number for number, future in self._futures.items() if future.done()]:
+            future = self._futures.pop(number)
+            try:
+                cut[number] = future.result()
+            except StorageError:
+                raise
+            except Exception as error:
+                cut[number] = f"its Dask task failed: {error!r}"
+            future.release()
+        note = "" if self._client.nthreads() else "the Dask scheduler has no workers"
+        return News(set(self._futures), cut, note)
+
+    def close(self) -> None:
+        """Disconnect, and end a local cluster."""
+        self._stack.close()
+
+    def _check_shared(self) -> None:
+        sees = self._client.run(os.path.exists, str(self._sweep.plan_path))
+        if blind := [address for address, found in sees.items() if not found]:
+            raise InputError(
+                f"Dask's worker at {blind[0]} cannot see {self._sweep.path}. Choose an --out on "
+                "a file system that the workers share."
+            )
+        self._seen = True
+
+
+class _Task:
+    """Holds a job, whose lists and mappings Dask would otherwise search for other tasks."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+
+    def __call__(self) -> str | None:
+        if not hasattr(_thread, "worker"):
+            _thread.worker = Worker()
+        return _thread.worker.run(self._job)
+
+
+def _local_cluster(workers: int | None) -> distributed.LocalCluster:
+    # With another host, or threads for workers, Dask calls a public address to learn its own.
+    return distributed.LocalCluster(
+        n_workers=workers or len(machine.cores()),
+        threads_per_worker=1,
+        host="127.0.0.1",
+        protocol="tcp://",
+        processes=True,
+        dashboard_address=None,
+        silence_logs=logging.CRITICAL,
+    )

@@ -1,0 +1,82 @@
+"""A worker pinned to each core of this machine, or to each GPU."""
+
+import queue
+import threading
+from collections.abc import Sequence
+
+from ail.errors import InputError
+from ail.runs.sweep import SweepDirectory
+from ail.sweeps.executors import machine
+from ail.sweeps.executors.base import Executor, News, Request
+from ail.sweeps.job import Job
+from ail.sweeps.worker import Place, Worker
+
+
+class Local(Executor):
+    """Each worker is watched by a thread of the launcher's, and dies with it."""
+
+    def __init__(self, sweep: SweepDirectory, request: Request) -> None:
+        cores, self._gpus = machine.cores(), machine.gpus() if "cpu" not in request.devices else {}
+        if "gpu" in request.devices and not self._gpus:
+            raise InputError(
+                "device is gpu, but none is found. Install the `cuda` extra, or set another device."
+            )
+        self.capacity = self.workers = request.workers or len(self._gpus or cores)
+        self._workers = [Worker(at) for at in _places(self.workers, cores, list(self._gpus))]
+        self._jobs = queue.SimpleQueue[Job | None]()
+        self._back = queue.SimpleQueue[tuple[int, str | Exception | None]]()
+        self._out: set[int] = set()
+        self._threads = [
+            threading.Thread(target=self._serve, args=[worker], daemon=True)
+            for worker in self._workers
+        ]
+        for thread in self._threads:
+            thread.start()
+
+    def gpu_memory(self) -> int | None:
+        """Return what is free on the fullest GPU, shared among the workers that it has."""
+        if not self._gpus:
+            return None
+        return min(self._gpus.values()) // -(-self.workers // len(self._gpus))
+
+    def submit(self, jobs: Sequence[Job]) -> set[int]:
+        """Queue jobs for the next free workers."""
+        for job in jobs:
+            self._out.add(job.number)
+            self._jobs.put(job)
+        return {job.number for job in jobs}
+
+    def poll(self) -> News:
+        """Wait for a job to come back, or for a second."""
+        try:
+            number, cut = self._back.get(timeout=1 if self._out else 0)
+        except queue.Empty:
+            return News(set(self._out), {})
+        if isinstance(cut, Exception):
+            raise cut
+        self._out.remove(number)
+        return News(set(self._out), {number: cut} if cut else {})
+
+    def close(self) -> None:
+        """Stop the jobs once they have written checkpoints."""
+        for worker in self._workers:
+            worker.stop()
+            self._jobs.put(None)
+        for thread in self._threads:
+            thread.join()
+
+    def _serve(self, worker: Worker) -> None:
+        while job := self._jobs.get():
+            try:
+                self._back.put((job.number, worker.run(job)))
+            except Exception as error:
+                self._back.put((job.number, error))
+        worker.close()
+
+
+def _places(count: int, cores: list[int], gpus: list[str]) -> list[Place]:
+    """Give each worker a core, or a GPU and its share of the cores for the simulators."""
+    if not gpus:
+        return [Place((cores[i % len(cores)],)) for i in range(count)]
+    shares = (cores[i % len(cores) :: count] for i in range(count))
+    return [Place(tuple(share), gpus[i % len(gpus)]) for i, share in enumerate(shares)]

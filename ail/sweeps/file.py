@@ -1,0 +1,170 @@
+"""Read a sweep file, with the changes made to it on the command line."""
+
+import contextlib
+import dataclasses
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from ail.demos.sources import canonical
+from ail.envs.tasks import task_name
+from ail.errors import InputError, unknown
+from ail.runs.formats import check_version
+from ail.settings import plugins
+from ail.settings.files import find_config, read_yaml
+from ail.settings.tree import apply, walk
+from ail.settings.values import plain
+from ail.sweeps import space as spaces
+from ail.sweeps.options import Options
+from ail.training.config import Config
+from ail.training.presets import build_config
+
+T = TypeVar("T")
+
+_OPTIONS = [field.name for field in dataclasses.fields(Options)]
+_LISTS = ["methods", "tasks", "seeds"]
+_KEYS = ["extends", *_LISTS, "settings", "space", *_OPTIONS]
+_OWN_KEYS = {"env": "tasks", "seed": "seeds", "method": "methods"}
+_MEMBER_LISTS = [key for key, field, _ in walk(Config()) if "any_of" in field.metadata]
+
+
+class Method(NamedTuple):
+    """A preset on each task, and the settings that no draw changes."""
+
+    presets: dict[str, Config]
+    fixed: dict[str, Any]
+
+
+class Sweep(NamedTuple):
+    """A sweep file's content. A run's settings are its preset's, `settings`, drawn, then fixed."""
+
+    name: str
+    methods: dict[str, Method]
+    tasks: list[str]
+    seeds: list[int] | None
+    settings: dict[str, Any]
+    space: spaces.Space
+    options: Options
+
+
+def read_sweep(name: str, changes: Mapping[str, Any]) -> Sweep:
+    """Return a shipped sweep or a file. `changes` are to its own keys, or else to every run's."""
+    path = find_config("sweep", name, Path())
+    of_options = {key: value for key, value in changes.items() if _first(key) in _OPTIONS}
+    lists = {key: value for key, value in changes.items() if key in _LISTS}
+    of_runs = _flatten({k: v for k, v in changes.items() if k not in of_options | lists})
+    with _blaming(path):
+        layer = _load(path, ())
+    # Where a list comes from the command line, a mistake in it is not the file's.
+    with contextlib.nullcontext() if lists else _blaming(path):
+        given = layer.lists | {key: (value, Path()) for key, value in lists.items()}
+        tasks = _listed("tasks", given.get("tasks", [None])[0], task_name)
+        seeds = _seeds(given["seeds"][0]) if "seeds" in given else None
+        methods = _methods(*given.get("methods", ("fast", Path())), tasks, of_runs)
+    options = apply(layer.options, of_options)
+    return Sweep(path.stem, methods, tasks, seeds, layer.settings, layer.space, options)
+
+
+class _Layer(NamedTuple):
+    """A file's content over that of those it extends. Each list has the folder that it is from."""
+
+    lists: dict[str, tuple[Any, Path]]
+    settings: dict[str, Any]
+    space: spaces.Space
+    options: Options
+
+
+def _load(path: Path, children: tuple[Path, ...]) -> _Layer:
+    if path.resolve() in children:
+        raise InputError(f"{path} extends itself. Remove one `extends` from the circle.")
+    content, old = read_yaml(path), _Layer({}, {}, (), Options())
+    if "format_version" in content:
+        check_version("sweep", content.pop("format_version"), path)
+    if "extends" in content:
+        parent = find_config("sweep", str(content["extends"]) or "none", path.parent)
+        old = _load(parent, (*children, path.resolve()))
+    plugins.search(path.parent)
+    for key in content:
+        if key not in _KEYS and _first(key) not in _OPTIONS:
+            raise unknown("key", key, _KEYS)
+    space, settings = (
+        spaces.parse(content.get("space", "")),
+        _flatten(content.get("settings") or {}),
+    )
+    for choice in spaces.every(space):
+        _refuse_own(choice.key)
+    return _Layer(
+        old.lists | {key: (content[key], path.parent) for key in _LISTS if key in content},
+        old.settings | settings,
+        spaces.overlaid(spaces.pinned(old.space, settings), space),
+        apply(old.options, {k: v for k, v in content.items() if _first(k) in _OPTIONS}),
+    )
+
+
+@contextlib.contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(str(error) if str(path) in str(error) else f"{path}: {error}") from None
+
+
+def _first(key: str) -> str:
+    return key.partition(".")[0]
+
+
+def _seeds(given: Any) -> list[int]:
+    if not isinstance(given, list):
+        raise InputError("seeds must be a list of the seeds themselves, such as [0, 1, 2].")
+    return _listed("seeds", given, lambda seed: apply(Config(), {"seed": seed}).seed)
+
+
+def _methods(given: Any, folder: Path, tasks: list[str], over: dict[str, Any]) -> dict[str, Method]:
+    if not (given and isinstance(given, dict)):
+        names = _listed("methods", given, lambda preset: Path(preset).stem)
+        given = dict(zip(names, _listed("methods", given, str), strict=True))
+    methods = {}
+    for name, own in given.items():
+        own = {"preset": own or name} if isinstance(own, str) else own
+        fixed = _flatten(own, f"the method {name}")
+        fixed.pop("preset", None)
+        presets = {
+            task: build_config(task, str(own.get("preset", name)), [], folder) for task in tasks
+        }
+        presets = {task: apply(preset, {"method": name}) for task, preset in presets.items()}
+        methods[name] = Method(presets, fixed | over)
+    return methods
+
+
+def _listed(key: str, given: Any, convert: Callable[[str], T]) -> list[T]:
+    names = [given] if isinstance(given, str) else given
+    if not (given and isinstance(names, list) and all(isinstance(name, str) for name in names)):
+        raise InputError(f"{key} must be a list with something in it, such as `{key}: [A, B]`.")
+    values = list(map(convert, names))
+    if twice := [value for value in values if values.count(value) > 1]:
+        raise InputError(f"{key} lists {twice[0]} twice. Keep one.")
+    return values
+
+
+def _flatten(changes: Any, where: str = "settings", prefix: str = "") -> dict[str, Any]:
+    """Give each value its whole dotted key, so that it can be set after any component is drawn."""
+    if not isinstance(changes, Mapping):
+        raise InputError(f"{where} must map keys to values, not {changes!r}.")
+    flat: dict[str, Any] = {}
+    for name, value in changes.items():
+        key = (prefix + name).removesuffix(".name")
+        _refuse_own(key)
+        if isinstance(value, Mapping):
+            if key in _MEMBER_LISTS:
+                flat[key] = tuple(value)
+            flat |= _flatten(value, key, key + ".")
+        elif value != "":  # a heading with nothing under it
+            flat[key] = plain(value)
+    if isinstance(source := flat.get("demos.source"), str):
+        flat["demos.source"] = canonical(source)
+    return flat
+
+
+def _refuse_own(key: str) -> None:
+    if key in _OWN_KEYS:
+        raise InputError(f"a sweep sets {key} itself. Use its `{_OWN_KEYS[key]}`.")

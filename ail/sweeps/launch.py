@@ -1,0 +1,147 @@
+"""Launch a sweep, or carry it on: keep an executor supplied until every run has a result."""
+
+import collections
+import contextlib
+import random
+import shutil
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ail.errors import BusyError
+from ail.runs.sweep import Plan, SweepDirectory
+from ail.settings import plugins
+from ail.settings.tree import dump
+from ail.sweeps import cost
+from ail.sweeps.executors import find_executor
+from ail.sweeps.executors.base import Executor, Request
+from ail.sweeps.file import Sweep
+from ail.sweeps.job import Job
+from ail.sweeps.plan import define, extend, read_demonstrations, refuse_changes
+from ail.sweeps.status import Status, Tracker
+from ail.sweeps.trials import Design
+
+_TRIES = 5
+_CUT_SHORT = f"cut short {_TRIES} times without reaching a checkpoint"
+_SAMPLE = 200  # trials that the cost of a larger sweep is estimated from
+
+
+class Proposal(NamedTuple):
+    """A sweep that has passed every check. Nothing of it has been written."""
+
+    design: Design
+    plan: Plan
+    """Still without populations."""
+    runs: int
+    cost: cost.Cost
+    devices: set[str]
+
+
+def propose(sweep: Sweep, directory: SweepDirectory, *, dry: bool) -> Proposal:
+    """Check a sweep's trials, also against `directory`. Unless `dry`, fetch its demonstrations."""
+    design = Design(sweep)
+    trials = design.trials(sweep.options.trials)
+    configs = design.check(trials)
+    plan = Plan(define(design, configs), read_demonstrations(configs, dry=dry), trials, [])
+    if stored := directory.read_plan():
+        refuse_changes(stored, plan, directory)
+    numbers = random.Random(0).sample(range(len(trials)), min(len(trials), _SAMPLE))
+    sample = [
+        design.config(trials[number], run)
+        for number in numbers
+        for run in {run.task: run for run in design.runs(number)}.values()
+    ]
+    runs = len(trials) * len(design.runs(0))
+    return Proposal(design, plan, runs, cost.total(sample, runs), {c.device for c in configs})
+
+
+def launch(
+    proposal: Proposal,
+    directory: SweepDirectory,
+    executor_name: str,
+    workers: int | None,
+    retry_failed: bool,
+    show: Callable[[Status, str], None],
+) -> Status:
+    """Run all that has not ended, and return how the sweep then stands."""
+    request = Request(proposal.design.sweep.options, workers, proposal.devices)
+    executor = find_executor(executor_name)(directory, request)
+    with contextlib.closing(executor), directory.lock():
+        plan = _store(proposal, directory, executor)
+        tracker = Tracker(directory, plan)
+        for run, result in list(tracker.results.items()):
+            # A kill says nothing of the run, so those are tried again without being asked.
+            again = retry_failed or (result.reason or "").startswith(_CUT_SHORT)
+            if result.status == "failed" and again:
+                directory.run(run).forget_failure()
+                del tracker.results[run]
+        _Dispatcher(proposal.design, plan, directory, tracker).run(executor, show)
+        shutil.rmtree(directory.cache_path, ignore_errors=True)
+        return tracker.status()
+
+
+def _store(proposal: Proposal, directory: SweepDirectory, executor: Executor) -> Plan:
+    """Store the plan, and return it without the jobs beyond the trials that are asked for."""
+    design, new = proposal.design, proposal.plan
+    if plan := directory.read_plan():  # another launcher may have written it since it was checked
+        refuse_changes(plan, new, directory)
+    if plan is None or len(plan.trials) < len(new.trials):
+        size = design.sweep.options.population or cost.population_size(
+            proposal.cost.memory, executor.gpu_memory(), -(-proposal.runs // executor.workers)
+        )
+        directory.write_plan(plan := extend(plan, new, design, size))
+    wanted = [runs for runs in plan.populations if runs[0].trial < len(new.trials)]
+    return plan._replace(populations=wanted)
+
+
+class _Dispatcher:
+    """Hands out jobs, and again any that comes back before all its runs have ended."""
+
+    def __init__(
+        self, design: Design, plan: Plan, directory: SweepDirectory, tracker: Tracker
+    ) -> None:
+        self._design, self._plan, self._directory, self._tracker = design, plan, directory, tracker
+        self._waiting = collections.deque(tracker.waiting())
+        self._tries: collections.Counter[tuple[int, tuple[int | None, ...]]] = collections.Counter()
+
+    def run(self, executor: Executor, show: Callable[[Status, str], None]) -> None:
+        out: set[int] = set()
+        while self._waiting or out:
+            news = executor.poll()
+            if news.out is not None:
+                ours = {job for job in news.out if job < len(self._plan.populations)}
+                for number in sorted(out - ours):
+                    self._take_back(number, news.cut.get(number) or "its worker was lost")
+                jobs = self._next(ours, executor.capacity - len(news.out))
+                out = ours | (executor.submit(jobs) if jobs else set())
+                self._waiting.extendleft(job.number for job in jobs[::-1] if job.number not in out)
+            show(self._tracker.status(), news.note)
+
+    def _next(self, out: set[int], room: int) -> list[Job]:
+        jobs: dict[int, Job] = {}
+        while self._waiting and len(jobs) < room:
+            number = self._waiting.popleft()
+            if number not in out and not self._tracker.ended(number):
+                jobs[number] = self._job(number)
+        return list(jobs.values())
+
+    def _take_back(self, number: int, why: str) -> None:
+        if self._tracker.ended(number):
+            return
+        runs = map(self._directory.run, self._plan.populations[number])
+        self._tries[stage := (number, tuple(run.checkpoint_time() for run in runs))] += 1
+        if self._tries[stage] >= _TRIES:
+            with contextlib.suppress(BusyError):
+                self._job(number).fail(f"{_CUT_SHORT}: {why}")
+        self._waiting.append(number)
+
+    def _job(self, number: int) -> Job:
+        plan, runs = self._plan, self._plan.populations[number]
+        return Job(
+            sweep=str(self._directory.path),
+            number=number,
+            runs=runs,
+            settings=[dump(self._design.config(plan.trials[run.trial], run)) for run in runs],
+            sources=plan.definition["sources"],
+            folders=plugins.folders(),
+            patience=self._design.sweep.options.patience,
+        )

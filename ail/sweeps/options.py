@@ -1,0 +1,42 @@
+"""The keys of a sweep file that take one value each."""
+
+from typing import Literal
+
+from ail.settings.fields import component, setting
+
+
+@component
+class SlurmOptions:
+    """What each job asks of Slurm. A key left at none is up to the cluster."""
+
+    partition: str | None = setting(None, "sbatch's --partition.")
+    account: str | None = setting(None, "sbatch's --account.")
+    qos: str | None = setting(None, "sbatch's --qos.")
+    constraint: str | None = setting(None, "sbatch's --constraint.")
+    time: str = setting("4:00:00", "sbatch's --time. A job that needs longer requeues itself.")
+    memory: str | None = setting("4G", "sbatch's --mem.")
+    cpus: int = setting(1, "Cores for each job.", least=1)
+    gpus: int = setting(0, "GPUs for each job.", least=0, most=1)
+    queue: int = setting(1000, "The most jobs pending or running at a time.", least=1)
+
+
+@component
+class DaskOptions:
+    """Where Dask's scheduler is."""
+
+    address: str | None = setting(None, "Such as tcp://HOST:8786. If none, a local cluster starts.")
+
+
+@component
+class Options:
+    """How trials are picked and run."""
+
+    design: Literal["grid", "random", "one_at_a_time"] = setting("grid", "How trials are picked.")
+    trials: int | None = setting(None, "How many. If none, all that the design has.", least=1)
+    seed: int = setting(0, "Of the random design.", least=0)
+    population: int | None = setting(
+        None, "The most runs in one program. If none, chosen for the device.", least=1
+    )
+    patience: int = setting(1800, "Seconds without a step before a run counts as hung.", least=1)
+    slurm: SlurmOptions = SlurmOptions()
+    dask: DaskOptions = DaskOptions()

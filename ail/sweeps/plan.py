@@ -1,0 +1,123 @@
+"""Make a sweep's plan, check it against the one that is stored, and extend that."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from ail.demos.selection import STUDY_TRAJECTORIES
+from ail.demos.sources import BUNDLED, may_download
+from ail.errors import InputError
+from ail.runs.sweep import Plan, PlannedRun, SweepDirectory
+from ail.settings import plugins
+from ail.settings.tree import apply, dump, sources
+from ail.settings.values import word
+from ail.sweeps import space as spaces
+from ail.sweeps.trials import Design
+from ail.training.config import Config
+from ail.training.setup import Preparer, check_columns
+
+
+def define(design: Design, configs: Sequence[Config]) -> dict[str, Any]:
+    """Return all that decides the results of a sweep, as JSON holds it."""
+    sweep = design.sweep
+    methods = {
+        name: {"settings": fixed, "preset": {task: dump(own) for task, own in presets.items()}}
+        for name, (presets, fixed) in sweep.methods.items()
+    }
+    definition = {
+        "design": sweep.options.design,
+        "seed": sweep.options.seed,
+        "tasks": sweep.tasks,
+        "seeds": sweep.seeds,
+        "settings": sweep.settings,
+        "space": spaces.describe(sweep.space),
+        "methods": methods,
+        "sources": {name: sha for config in configs for name, sha in sources(config).items()},
+    }
+    return json.loads(json.dumps(definition))
+
+
+def read_demonstrations(configs: Sequence[Config], *, dry: bool) -> dict[str, str]:
+    """Fetch and check each set that the runs use, and return the hashes.
+
+    A dry run leaves out those that it might download, and the bundled ones unless it may refuse.
+    """
+    preparer, digests = Preparer(), {}
+    distinct = {(c.env, c.demos, c.observations.columns, c.steps, c.eval): c for c in configs}
+    for config in distinct.values():
+        source = config.demos.source or ""
+        sure = source == BUNDLED and (config.demos.trajectories or 0) <= STUDY_TRAJECTORIES
+        if dry and (sure or may_download(source)):
+            check_columns(config)
+        elif digest := preparer.resolve(config)[2]:
+            digests[f"{source} for {config.env}"] = digest
+    return digests
+
+
+def refuse_changes(stored: Plan, new: Plan, directory: SweepDirectory) -> None:
+    """Refuse to mix the runs of two different sweeps."""
+    old = dict(stored.definition)
+    # Code or data that only one of them uses belongs to trials that only one of them has.
+    old["sources"] = _shared(old["sources"], new.definition["sources"])
+    changed = list(_differences(old | {"methods": _upgraded(old["methods"])}, new.definition))
+    if not changed:
+        changed = list(_differences(_shared(stored.demos, new.demos), new.demos, "the hash of "))
+    if not changed:
+        count = min(len(stored.trials), len(new.trials))
+        if json.dumps(stored.trials[:count]) != json.dumps(new.trials[:count]):
+            changed = ["its trials come in another order, since lines have been moved"]
+    if changed:
+        more = f"; and {len(changed) - 5} more" if len(changed) > 5 else ""
+        raise InputError(
+            f"{directory.path} holds another sweep: {'; '.join(changed[:5])}{more}. Undo that to "
+            "carry it on, or choose another --out."
+        )
+
+
+def extend(stored: Plan | None, new: Plan, design: Design, size: int) -> Plan:
+    """Return the stored plan with the trials that it lacks, in populations of up to `size`."""
+    stored = stored or new._replace(trials=[])
+    added, populations = new.trials[len(stored.trials) :], list(stored.populations)
+    filling: dict[tuple[Any, ...], list[PlannedRun]] = {}
+    for number, trial in enumerate(added, len(stored.trials)):
+        program = design.methods[trial.method].program(trial) if size > 1 else ()
+        for run in design.runs(number):
+            kind = trial.method, run.task, program
+            if kind not in filling or len(filling[kind]) == size:
+                filling[kind] = []
+                populations.append(filling[kind])
+            filling[kind].append(run)
+    hashes = stored.definition["sources"] | new.definition["sources"]
+    definition = new.definition | {"sources": hashes}
+    return Plan(definition, stored.demos | new.demos, stored.trials + added, populations)
+
+
+def _shared(old: Mapping[str, str], new: Mapping[str, str]) -> dict[str, str]:
+    return {name: old.get(name, digest) for name, digest in new.items()}
+
+
+def _upgraded(methods: dict[str, Any]) -> dict[str, Any]:
+    """Give stored presets the defaults of any settings that have been added since."""
+
+    def preset(stored: dict[str, Any]) -> dict[str, Any]:
+        try:
+            with plugins.only_loaded():
+                return dump(apply(Config(), stored))
+        except InputError:  # it names a component that the sweep no longer has
+            return stored
+
+    return {
+        name: method | {"preset": {task: preset(own) for task, own in method["preset"].items()}}
+        for name, method in methods.items()
+    }
+
+
+def _differences(old: Any, new: Any, prefix: str = "") -> Iterator[str]:
+    for name in old | new:
+        key = prefix + name
+        if name not in old or name not in new:
+            yield f"{key} has been {'added' if name in new else 'removed'}"
+        elif isinstance(old[name], dict) and isinstance(new[name], dict):
+            yield from _differences(old[name], new[name], key + ".")
+        elif old[name] != new[name]:
+            yield f"{key} was {word(old[name])} and is now {word(new[name])}"

@@ -1,0 +1,206 @@
+"""The settings that a sweep varies, and the three ways to pick points among them."""
+
+import contextlib
+import hashlib
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from ail.errors import InputError, unknown
+from ail.settings.values import plain
+
+Point = dict[str, Any]
+_RANGES = ("range", "log_range")
+
+
+class Range(NamedTuple):
+    """The numbers from `low` to `high`, both included."""
+
+    low: float
+    high: float
+    log: bool
+    points: int | None
+    whole: bool = False
+
+    def draw(self, share: float) -> float:
+        """Return the number that a uniform `share` stands for."""
+        if self.whole:  # each whole number owns the stretch up to the next
+            return min(int(self.high), math.floor(self._at(share, self.high + 1)))
+        return self._rounded(self._at(share, self.high))
+
+    def spaced(self) -> tuple[float, ...]:
+        """Return `points` evenly spaced numbers."""
+        assert self.points
+        numbers = (self._at(i / (self.points - 1), self.high) for i in range(self.points))
+        return tuple(dict.fromkeys(map(round if self.whole else self._rounded, numbers)))
+
+    def _at(self, share: float, high: float) -> float:
+        if self.log:
+            return self.low * (high / self.low) ** share
+        return self.low + share * (high - self.low)
+
+    def _rounded(self, number: float) -> float:
+        """Drop the last digits, in which two machines' arithmetic may differ."""
+        return min(self.high, max(self.low, float(f"{number:.6g}")))
+
+
+class Choice(NamedTuple):
+    """A key and its values, some of which have choices of their own under them."""
+
+    key: str
+    values: tuple[Any, ...] | Range
+    under: Mapping[Any, "Space"]
+
+    @property
+    def listed(self) -> tuple[Any, ...]:
+        """The values that a grid visits."""
+        if not isinstance(self.values, Range):
+            return self.values
+        if self.values.points is None:
+            raise InputError(
+                f"{self.key}: only the random design draws from a range. Add `points: 5` beside "
+                "it, or list the values."
+            )
+        return self.values.spaced()
+
+
+Space = tuple[Choice, ...]
+
+
+def parse(content: Any, prefix: str = "") -> Space:
+    """Return the space that a sweep file's mapping describes."""
+    if content == "":
+        return ()
+    if not isinstance(content, dict):
+        raise InputError(f"{prefix[:-1] or 'a space'} must map keys to values, not {content!r}.")
+    choices: list[Choice] = []
+    for name, value in content.items():
+        key = (prefix + name).removesuffix(".name")
+        if isinstance(value, dict) and value and not value.keys() & {"cases", "points", *_RANGES}:
+            choices += parse(value, key + ".")
+        else:
+            choices.append(_choice(key, value))
+    return _without_repeats(choices)
+
+
+def _without_repeats(choices: list[Choice]) -> Space:
+    keys = [key for choice in choices for key in {own.key for own in every((choice,))}]
+    if twice := [key for key in keys if keys.count(key) > 1]:
+        raise InputError(f"{twice[0]} is in the space twice. Keep one.")
+    return tuple(choices)
+
+
+def _choice(key: str, given: Any) -> Choice:
+    under: dict[Any, Space] = {}
+    if isinstance(given, dict) and given:
+        if "cases" not in given:
+            return Choice(key, _range(key, given), {})
+        if len(given) > 1 or not isinstance(given["cases"], dict):
+            raise InputError(f"{key}: `cases` stands alone, and maps each value to its choices.")
+        under = {plain(value): parse(space) for value, space in given["cases"].items()}
+        given = list(given["cases"])
+    if not given:
+        raise InputError(f"{key} has no values. List some, or remove it.")
+    listed = given if isinstance(given, list) else [given]
+    if any(isinstance(value, dict) for value in listed):
+        raise InputError(f"{key}: a list holds plain values. To go with one, use `cases`.")
+    values = tuple(map(plain, listed))
+    if twice := [value for value in values if values.count(value) > 1]:
+        raise InputError(f"{key} lists {twice[0]} twice. Keep one.")
+    return Choice(key, values, under)
+
+
+def _range(key: str, given: dict[str, Any]) -> Range:
+    for name in given.keys() - {"points", *_RANGES}:
+        raise unknown(f"word under {key},", name, ["points", *_RANGES])
+    kinds = [kind for kind in _RANGES if kind in given]
+    if len(kinds) != 1:
+        raise InputError(f"{key} needs one of `range` and `log_range`.")
+    (kind,), points = kinds, plain(given.get("points"))
+    if points is not None and not (type(points) is int and points >= 2):
+        raise InputError(f"{key}: points must be a whole number, at least 2, not {points!r}.")
+    with contextlib.suppress(TypeError, ValueError):
+        low, high = plain(given[kind])
+        numbers = {type(low), type(high)} <= {int, float}
+        if numbers and low < high and (low > 0 or kind == "range"):
+            return Range(low, high, kind == "log_range", points)
+    bound = "0 < " if kind == "log_range" else ""
+    raise InputError(
+        f"{key}: {kind} must be [LOW, HIGH], with {bound}LOW < HIGH, not {given[kind]}."
+    )
+
+
+def every(space: Space) -> Iterator[Choice]:
+    """Yield each choice, at any depth."""
+    for choice in space:
+        yield choice
+        for under in choice.under.values():
+            yield from every(under)
+
+
+def overlaid(space: Space, changes: Space) -> Space:
+    """Return `space` with other values for some keys. A value that stays keeps its sub-choices."""
+    merged = {choice.key: choice for choice in space}
+    for key, values, under in changes:
+        old = merged[key].under if key in merged else {}
+        merged[key] = Choice(key, values, {v: old[v] for v in values if v in old} | dict(under))
+    return _without_repeats(list(merged.values()))
+
+
+def pinned(space: Space, fixed: Mapping[str, Any]) -> Space:
+    """Return what is left to choose once some keys are fixed."""
+    left: list[Choice] = []
+    for choice in space:
+        under = {value: pinned(own, fixed) for value, own in choice.under.items()}
+        if choice.key in fixed:
+            left += under.get(fixed[choice.key], ())
+        else:
+            left.append(choice._replace(under=under))
+    return tuple(left)
+
+
+def describe(space: Space) -> dict[str, Any]:
+    """Return a space as plain values, to be stored and compared."""
+    described: dict[str, Any] = {}
+    for key, values, under in space:
+        described[key] = values._asdict() if isinstance(values, Range) else values
+        for value, own in under.items():
+            described[f"under {key}={value}"] = describe(own)
+    return described
+
+
+def draw(space: Space, seed: int, number: int) -> Point:
+    """Draw each choice uniformly, and a sub-choice only where its parent is drawn."""
+    point = {}
+    for key, values, under in space:
+        # A hash, unlike a library's generator, draws the same in every version.
+        digest = hashlib.sha256(f"{seed}/{number}/{key}".encode()).digest()
+        share = int.from_bytes(digest[:6]) / 2**48
+        if isinstance(values, Range) and not values.points:
+            point[key] = values.draw(share)
+        else:
+            listed = values.spaced() if isinstance(values, Range) else values
+            point[key] = value = listed[int(share * len(listed))]
+            if value in under:
+                point |= draw(under[value], seed, number)
+    return point
+
+
+def grid(space: Space) -> Iterator[Point]:
+    """Yield every combination, the last key changing fastest."""
+    if not space:
+        yield {}
+        return
+    first, rest = space[0], space[1:]
+    for value in first.listed:
+        for point in grid((*first.under.get(value, ()), *rest)):
+            yield {first.key: value, **point}
+
+
+def one_at_a_time(space: Space) -> Iterator[Point]:
+    """Yield no change, then each value alone, followed by each of its sub-choices' values."""
+    yield {}
+    for choice in space:
+        for value in choice.listed:
+            for point in one_at_a_time(choice.under.get(value, ())):
+                yield {choice.key: value, **point}

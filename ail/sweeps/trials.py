@@ -1,0 +1,211 @@
+"""From a sweep file to its trials, and from a trial to a run's settings."""
+
+import contextlib
+import dataclasses
+import functools
+import itertools
+import logging
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from ail.errors import InputError
+from ail.runs.sweep import PlannedRun, Trial
+from ail.settings.tree import active, apply, requires, walk
+from ail.settings.values import word
+from ail.sweeps import space as spaces
+from ail.sweeps.file import Sweep
+from ail.sweeps.space import Choice, Point, Range, Space
+from ail.training.config import CHECKED_TOGETHER, Config
+
+log = logging.getLogger(__name__)
+
+_MOST_TRIALS = 1_000_000
+_DECIDING = sorted(
+    {key for key, field, _ in walk(Config()) if field.metadata.keys() & {"one_of", "any_of"}}
+    | {path for _, field, _ in walk(Config()) for path in requires(field)}
+)
+"""The keys that decide which others have an effect."""
+_CHECKS = [("learner", "reward", *keys.split()) for keys in CHECKED_TOGETHER]
+
+
+class Trials:
+    """The trials of one method of a sweep. Making it checks every value that they can take.
+
+    A key is left out of a trial in which it has no effect, such as PPO's where SAC is drawn.
+    """
+
+    def __init__(self, sweep: Sweep, method: str) -> None:
+        self._sweep, self._method = sweep, method
+        self._presets, self._fixed = sweep.methods[method]
+        # Most presets are the same on every task, and are then checked once.
+        alike = {dataclasses.replace(own, env=""): own for own in self._presets.values()}
+        self._distinct = list(alike.values())
+        self._traced = functools.cache(self._find_traced)
+        self._checked: set[tuple[Any, ...]] = set()
+        self.used: set[str] = set()
+        self.idle: Point = {}
+        """Each key that was tried where it has no effect, with a value that it was given."""
+        space = spaces.pinned(sweep.space, self._fixed)
+        self._components: list[Point] = [{}] + [
+            {choice.key: value}
+            for choice in spaces.every(space)
+            if choice.key in _DECIDING
+            for value in choice.listed
+        ]
+        with _quietly():
+            for key, value in (sweep.settings | self._fixed).items():
+                self._try(key, value, {})
+            self.space = self._typed(space, {})
+
+    def __iter__(self) -> Iterator[Trial]:
+        options = self._sweep.options
+        if options.design == "random":
+            points = (spaces.draw(self.space, options.seed, n) for n in itertools.count())
+            yield from map(self._trial, points)
+            return
+        seen = set()
+        for trial in map(self._trial, getattr(spaces, options.design)(self.space)):
+            identity: Any = tuple(trial.drawn.items())
+            if options.design == "one_at_a_time":  # where a value may be the preset's own
+                identity = tuple(self.config(trial, own.env) for own in self._distinct)
+            if identity not in seen:
+                seen.add(identity)
+                yield trial
+
+    def config(self, trial: Trial, task: str, seed: int = 0) -> Config:
+        """Return the settings of a run."""
+        changes = self._changes(trial.drawn)
+        effective = self._effective(changes)
+        changes = {key: value for key, value in changes.items() if key in effective}
+        return apply(self._presets[task], {**changes, "seed": seed})
+
+    def check(self, trial: Trial) -> list[Config]:
+        """Refuse a trial that cannot run. Return its settings on each task, if they were built.
+
+        They are built only where it is the first to combine the values that some check reads.
+        """
+        changes = self._changes(trial.drawn)
+        facets = {(keys, *[changes.get(key, ...) for key in keys]) for keys in _CHECKS}
+        if facets <= self._checked:
+            return []
+        self._checked |= facets
+        configs = [self.config(trial, task) for task in self._presets]
+        for config in configs:
+            config.check()
+        return configs
+
+    def program(self, trial: Trial) -> tuple[Any, ...]:
+        """Return what two of its trials must share to train as one population."""
+        traced = self._effective(self._changes(trial.drawn))
+        # A traced setting that is none takes a branch of its own.
+        return tuple((k, v is None if traced[k] else v) for k, v in trial.drawn.items())
+
+    def _changes(self, point: Point) -> dict[str, Any]:
+        return {**self._sweep.settings, **point, **self._fixed}
+
+    def _trial(self, point: Point) -> Trial:
+        effective = self._effective(self._changes(point))
+        return Trial(self._method, {key: value for key, value in point.items() if key in effective})
+
+    def _effective(self, changes: Mapping[str, Any]) -> dict[str, bool]:
+        """Return the keys that have an effect under `changes`, and whether each is traced."""
+        return self._traced(tuple([(key, changes[key]) for key in _DECIDING if key in changes]))
+
+    def _find_traced(self, deciding: tuple[tuple[str, Any], ...]) -> dict[str, bool]:
+        with _quietly():
+            configs = [apply(preset, dict(deciding)) for preset in self._distinct]
+        return {
+            key: field.metadata.get("static") is False or key == "demos.seed"
+            for config in configs
+            for key, (field, _) in active(config).items()
+        }
+
+    def _typed(self, space: Space, parents: Point) -> Space:
+        """Check each value in `space`, and mark the ranges of whole numbers."""
+
+        def typed(choice: Choice) -> Choice:
+            key, values, under = choice
+            if isinstance(values, Range):
+                low, _ = (self._try(key, end, parents) for end in (values.low, values.high))
+                return choice._replace(values=values._replace(whole=isinstance(low, int)))
+            for value in values:
+                self._try(key, value, parents)
+            under = {v: self._typed(own, parents | {key: v}) for v, own in under.items()}
+            return choice._replace(under=under)
+
+        return tuple(map(typed, space))
+
+    def _try(self, key: str, value: Any, parents: Point) -> Any:
+        """Return a value as its setting holds it, under the first components that have that key."""
+        for components in self._components:
+            changes = self._changes(components | parents | {key: value})
+            if key in self._effective(changes):
+                changes = {name: changes[name] for name in (*_DECIDING, key) if name in changes}
+                for preset in self._distinct:
+                    if found := active(apply(preset, changes)).get(key):
+                        self.used.add(key)
+                        return found[1]
+        self.idle[key] = value
+        return None
+
+
+class Design:
+    """Every trial of a sweep, the methods taking turns, and every run of those."""
+
+    def __init__(self, sweep: Sweep) -> None:
+        self.sweep, options = sweep, sweep.options
+        if options.design == "random" and options.trials is None:
+            raise InputError("a random design has no end of its own. Give it `trials` or --trials.")
+        self.methods = {name: Trials(sweep, name) for name in sweep.methods}
+        self._check_idle_keys()
+
+    def trials(self, count: int | None) -> list[Trial]:
+        """Return the first `count` trials, or all."""
+        turns = itertools.chain.from_iterable(itertools.zip_longest(*self.methods.values()))
+        most = min(count or _MOST_TRIALS + 1, _MOST_TRIALS + 1)
+        trials = list(itertools.islice(filter(None, turns), most))
+        if len(trials) > _MOST_TRIALS:
+            raise InputError(f"the sweep has over {_MOST_TRIALS:,} trials. Give it fewer --trials.")
+        return trials
+
+    def check(self, trials: Iterable[Trial]) -> list[Config]:
+        """Refuse the first trial that cannot run, and return settings that stand for them all."""
+        configs = []
+        for number, trial in enumerate(trials):
+            try:
+                configs += self.methods[trial.method].check(trial)
+            except InputError as error:
+                drawn = "".join(f", {key}={word(value)}" for key, value in trial.drawn.items())
+                raise InputError(f"trial {number} ({trial.method}{drawn}): {error}") from None
+        return configs
+
+    def runs(self, number: int) -> list[PlannedRun]:
+        """Return a trial's runs. With no seeds listed, each random draw has a seed of its own."""
+        own = number // len(self.methods) if self.sweep.options.design == "random" else 0
+        seeds = self.sweep.seeds or [own]
+        return [PlannedRun(number, task, seed) for task in self.sweep.tasks for seed in seeds]
+
+    def config(self, trial: Trial, run: PlannedRun) -> Config:
+        """Return the settings of a run."""
+        return self.methods[trial.method].config(trial, run.task, run.seed)
+
+    def _check_idle_keys(self) -> None:
+        """Refuse a misspelt key, and give notice of a known one that no trial uses."""
+        used = {key for trials in self.methods.values() for key in trials.used}
+        for name, trials in self.methods.items():
+            for key in sorted(trials.idle.keys() - used):
+                with _quietly():
+                    preset = self.sweep.methods[name].presets[self.sweep.tasks[0]]
+                    apply(preset, {key: trials.idle[key]})
+                log.warning("%s has no effect in any trial.", key)
+
+
+@contextlib.contextmanager
+def _quietly() -> Iterator[None]:
+    """Hold back notices about settings that are only being tried."""
+    logger = logging.getLogger(apply.__module__)
+    before, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = before

@@ -1,0 +1,134 @@
+"""Run jobs in a process apart, so that a crash or a hang ends that job and nothing else.
+
+Every executor runs its jobs through this.
+"""
+
+import contextlib
+import hashlib
+import json
+import os
+import platform
+import selectors
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ail.errors import BusyError, StorageError
+from ail.runs.sweep import BEAT_SECONDS, SweepDirectory
+from ail.sweeps.job import Job
+
+_JOBS_A_PROCESS = 20  # each job leaves its compiled programs in memory
+_CACHE_BYTES = 2**31
+_FROM_OUTSIDE = {-signal.SIGKILL, -signal.SIGTERM, -signal.SIGINT, 128 + signal.SIGTERM}
+
+
+class Place(NamedTuple):
+    """Where a worker runs. By default, wherever its parent may."""
+
+    cores: tuple[int, ...] = ()
+    gpu: str | None = None
+
+
+class Worker:
+    """Keeps one training process, which never outlives the thread that calls `run`."""
+
+    def __init__(self, place: Place = Place()) -> None:
+        self._place, self._jobs, self._stopping = place, 0, False
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def run(self, job: Job) -> str | None:
+        """Carry a job to its end, or return what cut it short through no fault of its own."""
+        sweep = SweepDirectory(job.sweep)
+        if self._process and (self._jobs >= _JOBS_A_PROCESS or self._process.poll() is not None):
+            self.close()
+        if self._process is None:
+            self._process, self._jobs = self._start(sweep), 0
+        process, self._jobs = self._process, self._jobs + 1
+        if self._stopping:
+            return "stopped"
+        try:
+            answer = self._watch(process, job, sweep)
+        finally:
+            sweep.end_beat(job.number)
+        if "storage" in answer:
+            raise StorageError(answer["storage"])
+        if "error" in answer:
+            self.close()
+            with contextlib.suppress(BusyError):
+                job.fail(answer["error"])
+        return answer.get("cut")
+
+    def stop(self) -> None:
+        """Have the job in hand write a checkpoint and return. Safe in a signal handler."""
+        self._stopping = True
+        if process := self._process:
+            process.terminate()
+
+    def close(self) -> None:
+        """End the process."""
+        if process := self._process:
+            self._process = None
+            with contextlib.suppress(BrokenPipeError), process:
+                process.kill()
+
+    def _start(self, sweep: SweepDirectory) -> subprocess.Popen[bytes]:
+        variables = {
+            "JAX_COMPILATION_CACHE_DIR": str(sweep.cache_path / _processor()),
+            "JAX_COMPILATION_CACHE_MAX_SIZE": str(_CACHE_BYTES),
+            "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0.2",
+            **os.environ,
+            "PJRT_NPROC": "1",  # XLA's threads on a CPU, whose number would change the rounding
+        }
+        if self._place.gpu is not None:
+            variables["CUDA_VISIBLE_DEVICES"] = self._place.gpu
+        # The child finds this very package, wherever it was imported from.
+        start = f"import sys; sys.path[:] = {sys.path!r}; import ail.sweeps.process as p; p.main()"
+        command = [sys.executable, "-c", start, *map(str, self._place.cores)]
+        pipe = subprocess.PIPE
+        return subprocess.Popen(command, stdin=pipe, stdout=pipe, env=variables, bufsize=0)
+
+    def _watch(
+        self, process: subprocess.Popen[bytes], job: Job, sweep: SweepDirectory
+    ) -> dict[str, Any]:
+        """Hand over a job, and return the last answer, or one made up for a process that died."""
+        assert process.stdin
+        assert process.stdout
+        with contextlib.suppress(BrokenPipeError):
+            process.stdin.write(json.dumps(job).encode() + b"\n")
+        answer: dict[str, Any] = {"share": 0}
+        silence, beaten = 0, -float("inf")  # counted, not timed, so that Ctrl-Z is not a hang
+        started = time.monotonic()
+        with selectors.DefaultSelector() as selector:
+            selector.register(process.stdout, selectors.EVENT_READ)
+            while "done" not in answer:
+                if time.monotonic() > beaten + BEAT_SECONDS:
+                    sweep.beat(job.number, answer["share"], time.monotonic() - started)
+                    beaten = time.monotonic()
+                if not selector.select(1):
+                    if (silence := silence + 1) >= job.patience:
+                        return {"error": f"hung: no step in {job.patience} s, the `patience`"}
+                elif (line := process.stdout.readline()).endswith(b"\n"):
+                    answer, silence = json.loads(line), 0
+                else:
+                    return _death(process.wait())
+        return answer
+
+
+def _death(code: int) -> dict[str, str]:
+    how = f"exit code {code}" if code >= 0 else signal.strsignal(-code) or f"signal {-code}"
+    if code in _FROM_OUTSIDE:
+        hint = ", perhaps for want of memory" if code == -signal.SIGKILL else ""
+        return {"cut": f"its process was killed{hint}"}
+    return {"error": f"its process crashed: {how}"}
+
+
+def _processor() -> str:
+    """Name this kind of processor, since code compiled for another may not run on it."""
+    features = platform.machine()
+    with contextlib.suppress(OSError):
+        lines = Path("/proc/cpuinfo").read_text().splitlines()
+        features += "".join(sorted({x for x in lines if x.startswith(("flags", "Features"))}))
+    return hashlib.sha256(features.encode()).hexdigest()[:8]

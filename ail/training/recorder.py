@@ -1,0 +1,157 @@
+"""What one run leaves in its directory as it trains: logs, evaluations, checkpoints, the result."""
+
+import contextlib
+import platform
+import statistics
+import time
+from collections.abc import Iterator
+from importlib import metadata
+from typing import Any
+
+from ail.errors import InputError
+from ail.runs.archive import Archive
+from ail.runs.directory import Log, Row, RunDirectory
+from ail.runs.result import Result, Status
+from ail.training.evaluation import evaluate
+from ail.training.setup import Setup
+from ail.training.trainer import Member, Position, Trainer, position_of
+
+_RECORDED_PACKAGES = ("ail", "jax", "jaxlib", "flax", "optax", "numpy", "mujoco", "gymnasium")
+
+
+class Stopwatch:
+    """The time that a run has taken, over all the processes that have worked on it."""
+
+    def __init__(self, started: float) -> None:
+        self._origin, self._evaluating = started, 0.0
+
+    def read(self) -> dict[str, float]:
+        """Return `train_seconds`, and `total_seconds`, which counts evaluating too."""
+        total = time.monotonic() - self._origin
+        seconds = {"train_seconds": total - self._evaluating, "total_seconds": total}
+        return {name: round(value, 2) for name, value in seconds.items()}
+
+    def add(self, earlier: dict[str, float]) -> None:
+        """Count an earlier process's reading too."""
+        self._origin -= earlier["total_seconds"]
+        self._evaluating += earlier["total_seconds"] - earlier["train_seconds"]
+
+    @contextlib.contextmanager
+    def evaluating(self) -> Iterator[None]:
+        """Leave the time spent inside out of `train_seconds`."""
+        start = time.monotonic()
+        try:
+            yield
+        finally:
+            self._evaluating += time.monotonic() - start
+
+
+class Recorder:
+    """Writes one member of a trainer to a directory that this process has locked."""
+
+    def __init__(
+        self, setup: Setup, directory: RunDirectory, trainer: Trainer, member: Member, on: Stopwatch
+    ) -> None:
+        self._setup, self._config, self._trainer, self._stopwatch = setup, setup.config, trainer, on
+        self.directory, self.member = directory, member
+        self.logs: dict[Log, list[Row]] = {"evaluations": [], "metrics": []}
+        self.saved = directory.read_checkpoint()
+        """The checkpoint that it has yet to take up."""
+        if self.saved:
+            check_same_demos(self.saved.header["demos_sha256"], setup, directory)
+            self.logs, member.training = self.saved.header["logs"], False
+
+    @property
+    def resumes_at(self) -> Position:
+        """Where this process's share of the run begins."""
+        return position_of(self.saved) if self.saved else Position()
+
+    def log_metrics(self) -> None:
+        """Add a row of the metrics gathered since the last."""
+        step = self._trainer.step
+        row = {"step": step, "updates": self._config.updates_by(step), **self.member.pop_metrics()}
+        self._log("metrics", row)
+
+    def evaluate(self) -> None:
+        """Play the policy, store it, and add a row of how it did."""
+        setup, config, seconds = self._setup, self._config, self._stopwatch.read()
+        with self._stopwatch.evaluating():
+            policy = self.member.policy(setup.score_scale)
+            found = evaluate(
+                policy,
+                setup.make_env,
+                config.eval.episodes,
+                config.seed,
+                during_run=True,
+                action=config.eval.action,
+            )
+            policy.save(self.directory.policy_path)
+        row = {
+            "step": policy.step,
+            "return": found.mean_return,
+            "length": found.length,
+            "score": found.score,
+            "train_seconds": seconds["train_seconds"],
+        }
+        self._log("evaluations", row)
+
+    def checkpoint(self) -> None:
+        """Store all that an exact resume needs."""
+        header, arrays = self.member.snapshot()
+        header |= {"logs": self.logs, "demos_sha256": self._setup.demos_sha256}
+        self.directory.write_checkpoint(Archive(header | self._stopwatch.read(), arrays))
+
+    def finish(self) -> None:
+        """End the run with its weights and its scores."""
+        self.directory.write_weights(self.member.weights())
+        rows = self.logs["evaluations"]
+        scores = [row["score"] for row in rows]
+        self.end(
+            "finished",
+            final_return=rows[-1]["return"],
+            final_score=scores[-1],
+            average_score=None if None in scores else statistics.fmean(scores),
+        )
+
+    def end(self, status: Status, **outcome: Any) -> None:
+        """Write the result. Only a failed run keeps its checkpoint, to be tried again."""
+        setup, self.member.training = self._setup, False
+        versions = {name: metadata.version(name) for name in _RECORDED_PACKAGES}
+        outcome |= self._stopwatch.read()
+        result = Result(
+            directory=self.directory.path,
+            status=status,
+            steps=self._trainer.step,
+            random_return=setup.score_scale.random_return,
+            expert_return=setup.score_scale.expert_return,
+            demos_sha256=setup.demos_sha256,
+            device=setup.device.device_kind,
+            population=len(self._trainer.members),
+            versions={"python": platform.python_version(), **versions},
+            **outcome,
+        )
+        if status != "failed":
+            self._draw_curve()
+        self.directory.write_result(result)
+        if status != "failed":
+            self.directory.drop_checkpoint()
+
+    def _log(self, name: Log, row: Row) -> None:
+        self.logs[name].append(row)
+        self.directory.append(name, row)
+
+    def _draw_curve(self) -> None:
+        from ail.analysis.curve import draw_curve  # Matplotlib is slow to import
+
+        config = self._config
+        title = f"{config.method} on {config.env}, seed {config.seed}"
+        draw_curve(self.directory, title, *self._setup.score_scale)
+
+
+def check_same_demos(stored: str | None, setup: Setup, directory: RunDirectory) -> None:
+    """Refuse to carry on, or to pass off as current, a run on other demonstrations."""
+    if stored != setup.demos_sha256:
+        raise InputError(
+            f"the demonstrations at {setup.config.demos.source} have changed since the run in "
+            f"{directory.path} began. Put the old ones back, or choose another --out."
+        )

@@ -1,0 +1,8 @@
+"""Run a sweep: `python experiments/sweep.py quick`. The same as `ail sweep`."""
+
+import sys
+
+from ail.cli.main import main
+
+if __name__ == "__main__":
+    sys.exit(main(["sweep", *sys.argv[1:]]))
