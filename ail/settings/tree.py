@@ -124,8 +124,13 @@ class _Dotted(dict[str, Any]):
 _kinds: Callable[[type], dict[str, Any]] = functools.cache(typing.get_type_hints)
 
 
-def _fields(node: Any) -> dict[str, dataclasses.Field[Any]]:
-    return {field.name: field for field in dataclasses.fields(node)}
+def _fields(node: Any) -> Mapping[str, dataclasses.Field[Any]]:
+    return _declared(node if isinstance(node, type) else type(node))
+
+
+@functools.cache
+def _declared(cls: Any) -> Mapping[str, dataclasses.Field[Any]]:
+    return {field.name: field for field in dataclasses.fields(cls)}
 
 
 def _items(changes: Any, prefix: str) -> list[tuple[str, Any]]:
@@ -154,13 +159,15 @@ class _Section(typing.NamedTuple):
         changes = dict(value) if isinstance(value, Mapping) else {"name": value}
         new = self._member(changes.pop("name"), (old,)) if "name" in changes else old
         # What two components inherit from one class, such as a network's size, is carried over.
-        shared = [name for name, field in _fields(new).items() if _fields(old).get(name) is field]
-        new = dataclasses.replace(new, **{name: getattr(old, name) for name in shared})
+        if new is not old:
+            shared = [name for name, own in _fields(new).items() if _fields(old).get(name) is own]
+            new = dataclasses.replace(new, **{name: getattr(old, name) for name in shared})
 
         for key in list(changes):
             first = str(key).partition(".")[0]
-            owners = [name for name, cls in self.table.items() if first in _fields(cls)]
-            if owners and first not in _fields(new):
+            if first in _fields(new):
+                continue
+            if owners := [name for name, cls in self.table.items() if first in _fields(cls)]:
                 apply(self.table[owners[0]](), {key: changes.pop(key)}, self.key + ".")
                 self._ignore(key, f"{self.key} is {name_of(new, self.table)}", owners)
         return apply(new, changes, self.key + ".")

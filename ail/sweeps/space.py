@@ -22,8 +22,11 @@ class Range(NamedTuple):
     points: int | None
     whole: bool = False
 
-    def draw(self, share: float) -> float:
-        """Return the number that a uniform `share` stands for."""
+    def draw(self, lot: int) -> float:
+        """Return the number that 48 random bits stand for."""
+        if self.points:
+            return self.spaced()[lot % len(self.spaced())]
+        share = lot / 2**48
         if self.whole:  # each whole number owns the stretch up to the next
             return min(int(self.high), math.floor(self._at(share, self.high + 1)))
         return self._rounded(self._at(share, self.high))
@@ -171,16 +174,14 @@ def describe(space: Space) -> dict[str, Any]:
 
 def draw(space: Space, seed: int, number: int) -> Point:
     """Draw each choice uniformly, and a sub-choice only where its parent is drawn."""
-    point = {}
+    point, prefix = {}, f"{seed}/{number}/"
     for key, values, under in space:
         # A hash, unlike a library's generator, draws the same in every version.
-        digest = hashlib.sha256(f"{seed}/{number}/{key}".encode()).digest()
-        share = int.from_bytes(digest[:6]) / 2**48
-        if isinstance(values, Range) and not values.points:
-            point[key] = values.draw(share)
+        lot = int.from_bytes(hashlib.blake2s((prefix + key).encode()).digest()[:6])
+        if isinstance(values, Range):
+            point[key] = values.draw(lot)
         else:
-            listed = values.spaced() if isinstance(values, Range) else values
-            point[key] = value = listed[int(share * len(listed))]
+            point[key] = value = values[lot % len(values)]
             if value in under:
                 point |= draw(under[value], seed, number)
     return point

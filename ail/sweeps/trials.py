@@ -37,9 +37,14 @@ class Trials:
     def __init__(self, sweep: Sweep, method: str) -> None:
         self._sweep, self._method = sweep, method
         self._presets, self._fixed = sweep.methods[method]
-        # Most presets are the same on every task, and are then checked once.
-        alike = {dataclasses.replace(own, env=""): own for own in self._presets.values()}
+        # Most presets are the same on every task, and are then worked on once.
+        alike: dict[Config, Config] = {}
+        self._like = {
+            task: alike.setdefault(dataclasses.replace(own, env=""), own)
+            for task, own in self._presets.items()
+        }
         self._distinct = list(alike.values())
+        self._applied = functools.lru_cache(len(alike))(lambda own, items: apply(own, dict(items)))
         self._traced = functools.cache(self._find_traced)
         self._checked: set[tuple[Any, ...]] = set()
         self.used: set[str] = set()
@@ -76,8 +81,8 @@ class Trials:
         """Return the settings of a run."""
         changes = self._changes(trial.drawn)
         effective = self._effective(changes)
-        changes = {key: value for key, value in changes.items() if key in effective}
-        return apply(self._presets[task], {**changes, "seed": seed})
+        items = tuple(item for item in changes.items() if item[0] in effective)
+        return dataclasses.replace(self._applied(self._like[task], items), env=task, seed=seed)
 
     def check(self, trial: Trial) -> list[Config]:
         """Refuse a trial that cannot run. Return its settings on each task, if they were built.
@@ -88,11 +93,10 @@ class Trials:
         facets = {(keys, *[changes.get(key, ...) for key in keys]) for keys in _CHECKS}
         if facets <= self._checked:
             return []
+        for preset in self._distinct:
+            self.config(trial, preset.env).check()
         self._checked |= facets
-        configs = [self.config(trial, task) for task in self._presets]
-        for config in configs:
-            config.check()
-        return configs
+        return [self.config(trial, task) for task in self._presets]
 
     def program(self, trial: Trial) -> tuple[Any, ...]:
         """Return what two of its trials must share to train as one population."""

@@ -33,7 +33,7 @@ class Dask(Executor):
         self._stack, self._seen = contextlib.ExitStack(), False
         address = request.options.dask.address
         try:
-            cluster = address or self._stack.enter_context(_local_cluster(request.workers))
+            cluster = address or self._stack.enter_context(local_cluster(request.workers))
             client = distributed.Client(cluster, timeout=10, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(
@@ -106,7 +106,8 @@ class _Task:
         return _thread.worker.run(self._job)
 
 
-def _local_cluster(workers: int | None) -> distributed.LocalCluster:
+def local_cluster(workers: int | None) -> distributed.LocalCluster:
+    """Start a scheduler and its workers on this machine, listening on loopback only."""
     # With another host, or threads for workers, Dask calls a public address to learn its own.
     return distributed.LocalCluster(
         n_workers=workers or len(machine.cores()),

@@ -22,7 +22,7 @@ class Local(Executor):
                 "device is gpu, but none is found. Install the `cuda` extra, or set another device."
             )
         self.capacity = self.workers = request.workers or len(self._gpus or cores)
-        self._workers = [Worker(at) for at in _places(self.workers, cores, list(self._gpus))]
+        self._workers = [Worker(at) for at in places(self.workers, cores, list(self._gpus))]
         self._jobs = queue.SimpleQueue[Job | None]()
         self._back = queue.SimpleQueue[tuple[int, str | Exception | None]]()
         self._out: set[int] = set()
@@ -74,7 +74,7 @@ class Local(Executor):
         worker.close()
 
 
-def _places(count: int, cores: list[int], gpus: list[str]) -> list[Place]:
+def places(count: int, cores: list[int], gpus: list[str]) -> list[Place]:
     """Give each worker a core, or a GPU and its share of the cores for the simulators."""
     if not gpus:
         return [Place((cores[i % len(cores)],)) for i in range(count)]

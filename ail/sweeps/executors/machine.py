@@ -22,10 +22,7 @@ def cores() -> list[int]:
 
 def gpus() -> dict[str, int]:
     """Return the free bytes of each NVIDIA GPU that JAX could use, by the name that CUDA takes."""
-    installed = any(
-        dist.name.replace("_", "-").startswith("jax-cuda") for dist in metadata.distributions()
-    )
-    if not installed or os.environ.get("JAX_PLATFORMS") == "cpu":
+    if not _jax_has_cuda():
         return {}
     query = ["nvidia-smi", "--query-gpu=index,uuid,memory.free", "--format=csv,noheader,nounits"]
     try:
@@ -38,3 +35,8 @@ def gpus() -> dict[str, int]:
     # A slice of a GPU is not listed, so nothing is known of its memory.
     names = [name.strip() for name in visible.split(",")]
     return {name: free.get(name, 0) for name in names if name not in ("", "-1")}
+
+
+def _jax_has_cuda() -> bool:
+    names = (dist.name.replace("_", "-") for dist in metadata.distributions())
+    return os.environ.get("JAX_PLATFORMS") != "cpu" and any(n.startswith("jax-cuda") for n in names)

@@ -6,6 +6,8 @@ never start, so it is cancelled.
 """
 
 import collections
+import contextlib
+import io
 import json
 import os
 import re
@@ -112,9 +114,10 @@ class Slurm(Executor):
                 additional_parameters={"time": options.time, "requeue": True},
             )
             try:
-                array = executor.map_array(_work, jobs)[0].job_id.partition("_")[0]
+                with contextlib.redirect_stderr(io.StringIO()):  # the error repeats it
+                    array = executor.map_array(_work, jobs)[0].job_id.partition("_")[0]
             except submitit.core.utils.FailedJobError as error:
-                said = " ".join(str(error).replace("sbatch: error: ", "").split())
+                said = "; ".join(str(error).replace("sbatch: error: ", "").strip().splitlines())
                 if not _PASSING.search(said):
                     raise InputError(f"Slurm refused the jobs: {said}. Check `slurm`.") from None
                 if "submit" in said.lower():  # a limit on queued jobs, which fewer may be under
@@ -166,6 +169,7 @@ def _work(job: Job) -> None:
     def stop(number: int, _: object) -> None:
         signals.append(number)
         worker.stop()
+        print(f"Stopping at a checkpoint, on {signal.Signals(number).name}")
 
     for number in (signal.SIGUSR2, signal.SIGTERM):
         signal.signal(number, stop)

@@ -1,0 +1,386 @@
+import collections
+import json
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import ail
+from ail.cli.main import main
+from ail.runs.result import Result
+from ail.runs.sweep import SweepDirectory
+from ail.settings.choices import list_choices
+from ail.settings.files import shipped
+from ail.settings.tree import walk
+from ail.sweeps import cost, space
+from ail.sweeps.executors import machine
+from ail.sweeps.executors.base import Executor, News
+from ail.sweeps.executors.local import places
+from ail.sweeps.file import read_sweep
+from ail.sweeps.status import Tracker
+from ail.sweeps.trials import Design
+from ail.training.config import Config
+from tests.helpers import contents
+from tests.runs.test_formats import STORED
+
+PLAIN = "tasks: [hopper]\nseeds: [0, 1]\nspace:\n  reward.learning_rate: [1e-4, 1e-3]\n"
+
+
+@pytest.fixture
+def file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def write(text, name="mine.yaml"):
+        (tmp_path / name).write_bytes(text.encode())
+        return name
+
+    return write
+
+
+@pytest.fixture
+def pretend(monkeypatch):
+    """Put in place an executor that trains nothing, and return the jobs that it is given."""
+    given = []
+
+    class Pretend(Executor):
+        capacity = workers = 2
+
+        def __init__(self, sweep, request):
+            self.sweep = sweep
+
+        def gpu_memory(self):
+            return None
+
+        def submit(self, jobs):
+            given.extend(jobs)
+            for job in jobs:
+                for run in job.runs if job.patience > 1 else []:
+                    end(self.sweep, run, score=run.trial / 10)
+            return {job.number for job in jobs}
+
+        def poll(self):
+            return News(set(), {})
+
+        def close(self):
+            pass
+
+    monkeypatch.setattr("ail.sweeps.launch.find_executor", lambda _: Pretend)
+    return given
+
+
+def end(sweep, run, score=None, status="finished"):
+    directory = sweep.run(run)
+    directory.path.mkdir(parents=True, exist_ok=True)
+    figures = dict.fromkeys(("final_score", "average_score", "final_return"), score)
+    directory.write_result(
+        Result(directory=directory.path, status=status, steps=1, total_seconds=60, **figures)
+    )
+
+
+def trials(name, count=None, **changes):
+    design = Design(read_sweep(name, changes))
+    return design, design.trials(count)
+
+
+def drawn(name, count=None, **changes):
+    return [trial.drawn for trial in trials(name, count, **changes)[1]]
+
+
+@pytest.mark.parametrize("name", shipped("sweep"))
+def test_a_dry_run_of_each_shipped_sweep_writes_nothing(name, file, tmp_path, capsys):
+    flags = "--trials", "24", "--set", "demos.source=official", "--dry-run"
+    assert main(["sweep", name, *flags]) == 0
+    assert "core-hours" in capsys.readouterr().out
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_wide_sweep_draws_the_studys_grids_evenly():
+    design, found = trials("wide", 20_000)
+    counts = collections.defaultdict(collections.Counter)
+    for trial in found:
+        for key, value in trial.drawn.items():
+            counts[key, trial.drawn["learner"]][value] += 1
+    for choice in list_choices(Config):
+        if choice.study and choice.study not in ("C7", "C27", "C44", "C56"):
+            key = choice.key.removesuffix(".name")
+            learners = {way.get("learner.name") for way in choice.active} - {None}
+            pooled = sum(
+                (
+                    own
+                    for (k, name), own in counts.items()
+                    if k == key and name in (learners or {name})
+                ),
+                collections.Counter(),
+            )
+            wanted = {None if value == "none" else value for value in choice.values} - {"online"}
+            assert set(pooled) == wanted, key
+            mean = pooled.total() / len(pooled)
+            assert max(abs(count - mean) for count in pooled.values()) < 4 * mean**0.5, key
+    assert ("replay.capacity", "ppo") not in counts
+    assert ("reward.logit_shift", "td3") not in counts
+
+    for number, trial in enumerate(found[:50]):
+        run = design.runs(number)[1]
+        config = design.config(trial, run)
+        assert (config.env, config.seed) == ("halfcheetah", number)
+        held = {key: value for key, field, value in walk(config) if "setting" in field.metadata}
+        for key in trial.drawn.keys() - {"learner", "reward.function", "reward.regularisers"}:
+            assert held[key] == trial.drawn[key] or held[key] == "none"
+
+
+def test_a_sweep_that_extends_another_keeps_the_sub_choices_of_what_stays():
+    found = drawn("tradeoffs", 200)
+    assert {point["learner"] for point in found} == {"sac", "td3", "d4pg"}
+    assert {point.get("learner.atoms") for point in found} == {None, 51, 101, 201, 401}
+    assert {point["replay.batch_size"] for point in found} == {64, 128, 256, 512, 1024}
+
+
+def test_a_draw_follows_from_the_seed_and_the_number_alone():
+    widths = [point["reward.width"] for point in drawn("wide", 8)]
+    assert widths == [128, 256, 16, 64, 64, 64, 32, 512]
+    assert [point["reward.width"] for point in drawn("main", 8)] == widths
+    assert drawn("wide", 8, seed="1") != drawn("wide", 8) == drawn("wide", 20)[:8]
+
+
+def test_setting_a_key_takes_it_out_of_the_space_and_keeps_its_sub_choices():
+    design, found = trials("wide", 20, learner="ppo", **{"learner.epochs": "3"})
+    assert all("learner.clip" in trial.drawn and "learner" not in trial.drawn for trial in found)
+    assert {design.config(trial, design.runs(0)[0]).learner.epochs for trial in found} == {3}
+
+
+def test_ranges(file):
+    text = """
+        design: random
+        tasks: [hopper]
+        space:
+          reward: {width: {range: [1, 4]}, learning_rate: {log_range: [1e-6, 1e-2]}}
+          learner.decay: {range: [0, 1]}
+    """
+    found = drawn(file(text), 4000, trials="1")
+    widths = collections.Counter(point["reward.width"] for point in found)
+    assert widths == pytest.approx(dict.fromkeys((1, 2, 3, 4), 1000), abs=100)
+    for key, quartile in ("reward.learning_rate", 1e-5), ("learner.decay", 0.25):
+        assert sum(point[key] < quartile for point in found) == pytest.approx(1000, abs=100)
+
+
+@given(st.floats(1e-9, 1e9), st.floats(1.001, 1e6), st.booleans(), st.integers(0, 2**48 - 1))
+def test_a_range_keeps_to_its_ends(low, factor, log, lot):
+    assert low <= space.Range(low, low * factor, log, None).draw(lot) <= low * factor
+
+
+def test_a_grid_repeats_no_trial_for_a_key_that_is_idle_or_fixed(file):
+    text = """
+        methods: {a: best, b: {preset: best, learner: ppo}}
+        tasks: hopper
+        space:
+          learner: [sac, td3]
+          learner.noise: {log_range: [0.01, 1], points: 3}
+    """
+    noises = [{"learner": "td3", "learner.noise": noise} for noise in (0.01, 0.1, 1)]
+    assert trials(file(text))[1] == [("a", {"learner": "sac"}), ("b", {})] + [
+        ("a", point) for point in noises
+    ]
+
+
+def test_one_at_a_time_starts_from_the_preset_and_skips_its_own_values(file):
+    text = """
+        design: one_at_a_time
+        tasks: [hopper]
+        space:
+          reward.function: [airl, gail]
+          reward.regularisers:
+            cases: {spectral_norm: , mixup: {reward.regularisers.mixup.alpha: [0.1, 1]}}
+    """
+    mixup = {"reward.regularisers": "mixup"}
+    assert drawn(file(text)) == [
+        {},
+        {"reward.function": "gail"},
+        mixup,
+        mixup | {"reward.regularisers.mixup.alpha": 0.1},
+    ]
+
+
+def test_yaml_as_people_type_it(file):
+    text = "\ufefftasks: [Hopper]\nspace:\n  reward.clip: [None, 1e-3]\n  reward.shaping: [off]\n"
+    assert drawn(file(text.replace("\n", "\r\n"))) == [
+        {"reward.clip": clip, "reward.shaping": False} for clip in (None, 0.001)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("seds: [1]", "unknown key 'seds'. Did you mean 'seeds'"),
+        ("seeds: 3", "seeds must be a list"),
+        ("seeds: []", "seeds must be a list with something in it"),
+        ("seeds: [1, 1]", "lists 1 twice"),
+        ("methods: [fats]", "Did you mean 'fast'"),
+        ("methods: {a: {preset: fast, stps: 1}}", "Did you mean 'steps'"),
+        ("settings: {seed: 1}", "Use its `seeds`"),
+        ("settings: {replay.start: -1}", "replay.start must be at least 0"),
+        ("slurm: {partiton: a}", "Did you mean 'slurm.partition'"),
+        ("design: random", "Give it `trials`"),
+        ("extends: mine.yaml", "extends itself"),
+        ("space: {reward.widht: [1]}", "Did you mean 'reward.width'"),
+        ("space: {reward.width: []}", "reward.width has no values"),
+        ("space: {reward.width: }", "reward.width has no values"),
+        ("space: {reward.width: [1, 0]}", "reward.width must be at least 1"),
+        ("space: {reward.clip: [1e-3, 0.001]}", "lists 0.001 twice"),
+        ("space: {reward: {width: [1]}, reward.width: [2]}", "in the space twice"),
+        ("space: {reward.clip: {range: [2, 1]}}", "LOW < HIGH"),
+        ("space: {reward.clip: {range: [a, b]}}", "LOW < HIGH"),
+        ("space: {reward.clip: {range: 12}}", "LOW < HIGH"),
+        ("space: {reward.clip: {log_range: [0, 1]}}", "0 < LOW"),
+        ("space: {reward.clip: {rnage: [1, 2]}}", "reward.clip takes one value"),
+        ("space: {reward.clip: {range: [1, 2]}}", "only the random design"),
+        ("space: {learner.discount: {range: [0, 1], points: 3}}", "below 1"),
+        ("space: {learner: {cases: {sca: }}}", "Did you mean 'sac'"),
+        ("space: {replay.batch_size: [8, 2]}", "trial 1 (fast, replay.batch_size=2): replay.pol"),
+        ("space: {demos.trajectories: [1, 26]}", "has only 25 episodes"),
+        ("space: {observations.columns: [12]}", "at most 11"),
+        ("settings: {demos.source: gone.npz}", "there are no demonstrations"),
+    ],
+)
+def test_a_mistake_is_refused_before_anything_is_written(line, message, file, tmp_path, capsys):
+    assert main(["sweep", file(f"tasks: [hopper]\n{line}\n"), "--dry-run"]) == 2
+    assert message in capsys.readouterr().err
+    assert [path.name for path in tmp_path.iterdir()] == ["mine.yaml"]
+
+
+def test_a_key_that_no_trial_uses_gets_a_notice(file, capsys):
+    assert main(["sweep", file(PLAIN + "  learner.epochs: [1, 2]\n"), "--dry-run"]) == 0
+    printed = capsys.readouterr()
+    assert "learner.epochs has no effect in any trial" in printed.err
+    assert "2 trials, 4 runs" in printed.out
+
+
+def test_checking_by_combination_refuses_just_what_checking_each_would(file):
+    text = """
+        design: random
+        trials: 1
+        tasks: [hopper]
+        methods: [best]
+        space:
+          learner: [sac, ppo]
+          reward: [discriminator, sqil, task]
+          demos.source: [bundled, none]
+          pretrain.steps: [0, 1]
+          observations.normalisation: [none, fixed]
+          replay: {batch_size: [2, 64], policy_per_expert: [none, 3], capacity: [8, 1e6]}
+          envs: [1, 8]
+          learner.unroll: [1, 64]
+    """
+    design, found = trials(file(text), 400)
+    method = design.methods["best"]
+
+    def passes(check):
+        try:
+            check()
+        except ail.InputError:
+            return False
+        return True
+
+    verdicts = [passes(method.config(trial, "hopper").check) for trial in found]
+    assert [passes(lambda t=trial: method.check(t)) for trial in found] == verdicts
+    assert 50 < sum(verdicts) < 350
+
+
+def test_more_trials_extend_a_sweep_and_change_nothing_that_ran(file, pretend, tmp_path):
+    name = file("design: random\npopulation: 3\n" + PLAIN + "  reward.width: [8]\n")
+    assert main(["sweep", name, "--trials", "2"]) == 0
+    before = contents(tmp_path / "runs/mine/runs")
+    assert main(["sweep", name, "--trials", "4"]) == 0
+    assert main(["sweep", name, "--trials", "1"]) == 0
+    assert before.items() < contents(tmp_path / "runs/mine/runs").items()
+    assert [[run.trial for run in job.runs] for job in pretend] == [[0, 0, 1], [1], [2, 2, 3], [3]]
+    assert SweepDirectory("runs/mine").read_plan().populations == [job.runs for job in pretend]
+
+
+def test_only_runs_that_share_a_program_share_a_population(file, pretend):
+    text = (
+        "population: 9\ntasks: [hopper]\nspace: {reward.width: [8, 9], reward.clip: [1, none, 2]}"
+    )
+    assert main(["sweep", file(text)]) == 0
+    assert [[run.trial for run in job.runs] for job in pretend] == [[0, 2], [1], [3, 5], [4]]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("1e-3", "0.001", None),
+        ("tasks", "patience: 9\nslurm.account: a\ntasks", None),
+        ("1e-3", "1e-2", "learning_rate was [0.0001, 0.001] and is now [0.0001, 0.01]"),
+        ("[0, 1]", "[0, 2]", "seeds was [0, 1] and is now [0, 2]"),
+        ("space:", "space:\n  reward.width: 8", "space.reward.width has been added"),
+        ("steps: 2000", "steps: 3000", "methods.own.preset.hopper.steps was 2000 and is now 3000"),
+    ],
+)
+def test_a_changed_sweep_is_refused(old, new, message, file, pretend, tmp_path, capsys):
+    files = {"own.yaml": "extends: fast\nsteps: 2000\n", "mine.yaml": "methods: own.yaml\n" + PLAIN}
+    for name, text in files.items():
+        file(text, name)
+    assert main(["sweep", "mine.yaml"]) == 0
+    before = contents(tmp_path / "runs")
+    for name, text in files.items():
+        file(text.replace(old, new), name)
+    assert main(["sweep", "mine.yaml"]) == (2 if message else 0)
+    assert (message or "") in capsys.readouterr().err
+    assert contents(tmp_path / "runs") == before
+
+
+def test_a_job_that_is_always_lost_is_given_up_until_the_next_launch(file, pretend, capsys):
+    assert main(["sweep", file(PLAIN), "--set", "patience=1"]) == 1
+    assert "and 3 more failed: cut short 5 times" in capsys.readouterr().out
+    assert len(pretend) == 4 * 5
+    assert main(["sweep", "mine.yaml"]) == 0
+
+
+def test_status_ranks_a_diverged_run_as_the_worst_and_loads_no_jax(file, pretend):
+    assert main(["sweep", file(PLAIN.replace("1e-3", "1e-3, 1e-2, 0.1"))]) == 0
+    sweep = SweepDirectory("runs/mine")
+    runs = [job.runs[0] for job in pretend]
+    end(sweep, runs[0], score=-0.4)
+    end(sweep, runs[4], status="diverged")
+    (sweep.run(runs[6]).path / "result.json").write_text("{")
+    (sweep.run(runs[7]).path / "result.json").unlink()
+    sweep.beat(7, share=0.25, seconds=1)
+    status = Tracker(sweep, sweep.read_plan()).status()
+    assert status.counts == {"finished": 5, "diverged": 1, "failed": 1, "running": 1, "waiting": 0}
+    assert [(s.number, s.final_score) for s in status.ranking] == [(1, 0.1), (2, -0.1), (0, -0.2)]
+    assert "is damaged" in status.failures["00003-hopper-seed0"]
+    assert status.seconds_left == 45
+
+    script = "import sys, ail.cli.main as m; m.main(['status', 'runs/mine']); print(*sys.modules)"
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert "5 of 8 runs done, 1 running" in printed
+    assert not {"jax", "mujoco"} & set(printed.split())
+
+
+def test_a_newer_plan_and_a_folder_without_one_are_refused(file, pretend, capsys):
+    assert main(["sweep", file(PLAIN), "--out", str(STORED)]) == 2
+    assert main(["status", "nowhere"]) == 2
+    assert main(["sweep", "mine.yaml"]) == 0
+    path = SweepDirectory("runs/mine").plan_path
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 99}))
+    assert main(["status", "runs/mine"]) == 2
+    printed = capsys.readouterr().err
+    assert all(part in printed for part in ("not a sweep", "holds no sweep", "Upgrade ail"))
+
+
+def test_workers_get_a_core_each_or_a_gpu_and_a_share_of_the_cores():
+    assert places(3, [4, 6], []) == [((4,), None), ((6,), None), ((4,), None)]
+    assert places(2, [0, 1, 2, 3], ["a", "b"]) == [((0, 2), "a"), ((1, 3), "b")]
+
+
+def test_a_population_fills_the_free_memory_of_the_visible_gpus(tmp_path, monkeypatch):
+    tool = tmp_path / "nvidia-smi"
+    tool.write_text("#!/bin/sh\necho '0, GPU-a, 100'; echo '1, GPU-b, 3000'")
+    tool.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "1")
+    monkeypatch.setattr(machine, "_jax_has_cuda", lambda: True)
+    assert machine.gpus() == {"1": 3000 * 2**20}
+    sizes = [cost.population_size(100 * 2**20, free, 50) for free in (None, 0, 3000 * 2**20, 2**40)]
+    assert sizes == [1, 1, 10, 50]
