@@ -5,7 +5,7 @@ BIN := .venv/bin
 EXTRAS := dev$(shell nvidia-smi -L 2>/dev/null | grep -q '^GPU' && echo ,cuda)
 READY := .venv/.ready-$(EXTRAS)
 
-.PHONY: run sweep test check install benchmark docs lock
+.PHONY: run sweep notebook test test-slow check install benchmark docs lock
 
 run: $(READY)
 	$(BIN)/python experiments/run.py --env hopper
@@ -14,7 +14,13 @@ sweep: $(READY)
 	$(BIN)/python experiments/sweep.py quick
 
 test: $(READY)
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m 'not slow'
+
+test-slow: $(READY)
+	$(BIN)/python -m pytest -m slow
+
+notebook: $(READY)
+	$(BIN)/jupyter lab experiments/analysis.ipynb
 
 check: $(READY)
 	$(BIN)/ruff check

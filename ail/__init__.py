@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ail.errors import InputError, StorageError
 
 if TYPE_CHECKING:
+    from ail.analysis.tables import load_results
     from ail.envs.locomotion import make_env
     from ail.runs.directory import load_weights
     from ail.training.demonstrations import load_demos
@@ -22,6 +23,7 @@ __all__ = [
     "StorageError",
     "load_demos",
     "load_policy",
+    "load_results",
     "load_weights",
     "make_env",
     "run",
@@ -30,6 +32,7 @@ __all__ = [
 _HOMES = {
     "load_demos": "ail.training.demonstrations",
     "load_policy": "ail.training.policy",
+    "load_results": "ail.analysis.tables",
     "load_weights": "ail.runs.directory",
     "make_env": "ail.envs.locomotion",
     "run": "ail.training.launch",

@@ -2,20 +2,28 @@
 design: random
 trials: 150
 methods:
-  small: fast
+  small: best
 tasks: [hopper, halfcheetah]
 settings:
+  protocol: none
   steps: 80000
   envs: 10
-  replay.ratio: 64
+  combined_updates: 10
   pretrain.steps: 0
+  replay: {start: 1000, batch_size: 128, ratio: 64, policy_per_expert: 3}
+  observations.spread_floor: 0.1
   learner:
     policy_width: 64
     critic_width: 64
+    layer_norm: true
     discount: 0.98
-    target_entropy: -0.5
+    initial_temperature: 0.1
+    learning_rate: 1e-3
+    decay: 1
+    tau: 0.02
+    policy_every: 2
     n_step: 3
-    cloning_weight: 0
+  reward.decay: 1
   eval.episodes: 5
 space:
   observations.absorbing: [off, on]

@@ -1,13 +1,19 @@
 import re
 from pathlib import Path
 
+import pytest
+
 from ail.cli.main import main
 from ail.rewards.functions import GAIL
 from ail.runs.directory import RunDirectory
 from ail.training.presets import build_config
-from tests.helpers import short_command
+from tests.helpers import SHORT_RUN, short_command
 
 DOCS = Path(__file__).parents[1] / "docs"
+
+
+def blocks(page, kind):
+    return re.findall(rf"```{kind}\n(.*?)```", (DOCS / page).read_text(), re.S)
 
 
 def test_the_reference_is_what_the_settings_declare(capsys):
@@ -16,7 +22,7 @@ def test_the_reference_is_what_the_settings_declare(capsys):
 
 
 def test_the_example_preset_loads(tmp_path):
-    (example,) = re.findall(r"```yaml\n(.*?)```", (DOCS / "settings.md").read_text(), re.S)
+    (example,) = blocks("settings.md", "yaml")
     (tmp_path / "mine.yaml").write_text(example)
     config = build_config("ant", str(tmp_path / "mine.yaml"))
     assert (config.steps, config.reward.function) == (200_000, GAIL())
@@ -31,9 +37,7 @@ def test_every_metric_is_explained(unbroken):
 
 def test_the_page_on_extending_runs(tmp_path, monkeypatch, own_modules):
     page = (DOCS / "extending.md").read_text()
-    code, preset = (
-        re.findall(rf"```{kind}\n(.*?)```", page, re.S)[0] for kind in ("python", "yaml")
-    )
+    code, preset = (blocks("extending.md", kind)[0] for kind in ("python", "yaml"))
     assert len((code + preset).splitlines()) < 30
     (own_modules / "idea.py").write_text(code)
     (own_modules / "idea.yaml").write_text(preset)
@@ -42,3 +46,28 @@ def test_the_page_on_extending_runs(tmp_path, monkeypatch, own_modules):
     run = RunDirectory(tmp_path / "run")
     assert run.read_config()["reward"]["regularisers"]["idea:SmallLogits"] == {"weight": 0.1}
     assert run.read_log("metrics")[0]["logit_size"] > 0
+
+
+def test_the_example_sweep_passes_a_dry_run(own_modules, capsys):
+    (own_modules / "example.yaml").write_text("".join(blocks("sweeps.md", "yaml")))
+    assert main(["sweep", "example.yaml", "--dry-run"]) == 0
+    assert "40 trials, 160 runs" in capsys.readouterr().out
+
+
+@pytest.mark.slow
+def test_the_page_on_a_paper_runs(own_modules):
+    (own_modules / "idea.py").write_text(blocks("extending.md", "python")[0])
+    (own_modules / "paper.yaml").write_text(
+        blocks("paper.md", "yaml")[0].replace(", 4, 11]", ", 4]")
+    )
+    tiny = SHORT_RUN | {"steps": 200, "pretrain.steps": 0, "seeds": "[0, 1]"}
+    flags = [part for item in tiny.items() for part in ("--set", "{}={}".format(*item))]
+    assert main(["sweep", "paper.yaml", "--out", "out", *flags]) == 0
+    latex = (own_modules / "out/report/tables/scores.tex").read_text().splitlines()
+    assert latex[2] == r"method & all tasks & hopper & walker2d \\"
+    cell = r" & -?\d\.\d\d \{\[\}-?\d\.\d\d, -?\d\.\d\d\] \([24]\)"
+    assert all(
+        re.fullmatch(rf".* demos.trajectories=[14]({cell}){{3}} \\\\", x) for x in latex[4:10]
+    )
+    assert latex[4].startswith("ours demos.trajectories=1 ")
+    assert (own_modules / "out/report/figures/demonstrations.pdf").exists()

@@ -1,1 +1,37 @@
-"""Figures from run directories. Nothing here imports JAX or MuJoCo."""
+"""Tables, statistics and figures from folders of runs. Nothing here imports JAX or MuJoCo.
+
+Each name is imported on first use, so that a run can draw its curve without loading pandas.
+"""
+
+import importlib
+from typing import Any
+
+_HOMES = {
+    "tables": ["load_results", "load_curves"],
+    "scores": ["scored"],
+    "choices": ["choice_table", "quantile_table", "pair_table"],
+    "effects": ["importance", "interactions"],
+    "methods": ["interquartile_means", "paper_table", "performance_profiles", "improvement"],
+    "choice_figures": ["plot_choice", "plot_pair", "plot_importance"],
+    "method_figures": [
+        "plot_means",
+        "plot_profiles",
+        "plot_improvement",
+        "plot_demonstrations",
+        "plot_curves",
+    ],
+    "export": ["to_latex"],
+    "report": ["write_report"],
+}
+__all__ = [name for names in _HOMES.values() for name in names]
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return __all__

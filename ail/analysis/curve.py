@@ -3,6 +3,7 @@
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
+from ail.analysis.style import PALETTE
 from ail.files import replacing
 from ail.runs.directory import RunDirectory
 
@@ -15,10 +16,10 @@ def draw_curve(
     figure = Figure(figsize=(6.4, 4), dpi=150, layout="constrained")
     axes = figure.subplots()
     steps, returns = [row["step"] for row in rows], [row["return"] for row in rows]
-    axes.plot(steps, returns, marker="o", color="#0072b2", label="policy", clip_on=False)
+    axes.plot(steps, returns, marker="o", color=PALETTE[0], label="policy", clip_on=False)
     if random_return is not None and expert_return is not None:
         low, span = random_return, expert_return - random_return
-        axes.axhline(expert_return, color="#009e73", linestyle="--", label="expert")
+        axes.axhline(expert_return, color=PALETTE[2], linestyle="--", label="expert")
         axes.axhline(random_return, color="grey", linestyle=":", label="random")
         scale = (lambda value: (value - low) / span, lambda score: low + score * span)
         axes.secondary_yaxis("right", functions=scale).set_ylabel("score")

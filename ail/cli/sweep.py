@@ -2,9 +2,11 @@
 
 import argparse
 import hashlib
+import os
 from pathlib import Path
 from typing import Any
 
+from ail import analysis
 from ail.errors import InputError
 
 
@@ -60,6 +62,7 @@ def sweep(options: argparse.Namespace) -> int:
             display.show,
         )
     print_status(ended, directory)
+    print(f"Report: {os.path.relpath(analysis.write_report(directory.path))}")
     return int(bool(ended.failures))
 
 

@@ -16,8 +16,10 @@ import yaml
 from ail.errors import InputError
 from ail.files import locked, open_npz, partial_path, replacing, write_text, writing
 from ail.runs.archive import Archive
-from ail.runs.formats import VERSIONS, read_versioned
+from ail.runs.formats import VERSIONS, damaged, read_versioned
 from ail.runs.result import Result
+
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # the first is ten times as quick
 
 Row = dict[str, Any]
 Log = Literal["evaluations", "metrics"]
@@ -45,6 +47,10 @@ class RunDirectory:
         """Create the directory and keep other processes out, or raise `BusyError`."""
         return locked(self.path)
 
+    def exists(self) -> bool:
+        """Whether the folder holds a run, or what is left of one."""
+        return any(path.exists() for path in (self.config_path, self._log("evaluations")))
+
     def read_config(self) -> dict[str, Any] | None:
         """Return the run's settings, or None if no run has been started here."""
         if not self.config_path.exists():
@@ -56,7 +62,7 @@ class RunDirectory:
                         "not a run to resume. Choose another --out."
                     )
             return None
-        return read_versioned(self.config_path, "config", yaml.safe_load)
+        return read_versioned(self.config_path, "config", lambda text: yaml.load(text, _LOADER))
 
     def write_config(self, config: Mapping[str, Any]) -> None:
         """Store the run's settings."""
@@ -67,7 +73,10 @@ class RunDirectory:
         """Return how the run ended, or None if it has not."""
         if not self._result.exists():
             return None
-        return Result(directory=self.path, **read_versioned(self._result, "result", json.loads))
+        try:
+            return Result(directory=self.path, **read_versioned(self._result, "result", json.loads))
+        except TypeError:
+            raise damaged(self._result) from None
 
     def write_result(self, result: Result) -> None:
         """Mark the run as ended."""
@@ -95,8 +104,11 @@ class RunDirectory:
         """Return a log's rows, less a last one that is still being written."""
         if not self._log(name).exists():
             return []
-        *whole, _ = self._log(name).read_text(encoding="utf-8").split("\n")
-        return [json.loads(line) for line in whole]
+        *whole, _ = self._log(name).read_bytes().split(b"\n")
+        try:
+            return [dict(json.loads(line)) for line in whole]
+        except (ValueError, TypeError):
+            raise damaged(self._log(name)) from None
 
     def read_checkpoint(self) -> Archive | None:
         """Return the latest checkpoint, if there is one."""

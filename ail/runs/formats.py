@@ -22,12 +22,17 @@ def check_version(kind: str, version: object, path: Path) -> None:
         )
 
 
+def damaged(path: Path) -> InputError:
+    """Return the error for a stored file that cannot be read."""
+    return InputError(f"{path} is damaged. Restore it, or move its folder away.")
+
+
 def read_versioned(path: Path, kind: str, parse: Callable[[bytes], Any]) -> dict[str, Any]:
     """Return the mapping in a JSON or YAML file of the given kind, less its version."""
     try:
         content = parse(path.read_bytes())
     except (OSError, ValueError, yaml.YAMLError):
-        raise InputError(f"{path} is damaged. Restore it, or choose another --out.") from None
+        raise damaged(path) from None
     version = content.pop("format_version", None) if isinstance(content, dict) else None
     check_version(kind, version, path)
     return dict(content)

@@ -43,6 +43,7 @@ def test_a_sweep_runs_the_users_module_and_ends_in_a_table(whole):
     assert list(config["sources"]) == ["meddler:Scaled"]
 
 
+@pytest.mark.slow
 def test_twenty_kills_lose_and_repeat_nothing(sweep, whole):
     generator, ended = random.Random(0), {}
     sweep.order("hold", 0)
@@ -69,6 +70,7 @@ def test_twenty_kills_lose_and_repeat_nothing(sweep, whole):
     assert not list(sweep.out.rglob("*checkpoint*"))
 
 
+@pytest.mark.slow
 def test_crashes_and_hangs_are_recorded_and_a_flag_retries_them(sweep, whole, capsys):
     sweep.order("crash", 0)
     sweep.order("raise", 1)
@@ -115,6 +117,7 @@ def test_edited_code_is_refused(whole, tmp_path):
     assert contents(copy.out) == before
 
 
+@pytest.mark.slow
 def test_on_dask_with_the_launcher_and_a_worker_killed(sweep, whole):
     from ail.sweeps.executors.dask import local_cluster
 
@@ -133,6 +136,7 @@ def test_on_dask_with_the_launcher_and_a_worker_killed(sweep, whole):
     assert sweep.outcomes() == whole.outcomes()
 
 
+@pytest.mark.slow
 def test_on_slurm_with_a_timed_out_submission_a_killed_launcher_and_a_requeue(sweep, whole):
     tools = all(map(shutil.which, ("slurmctld", "slurmd", "sbatch", "ip", "unshare")))
     if not tools or os.geteuid() or subprocess.call(["unshare", "-nupf", "--mount-proc", "true"]):

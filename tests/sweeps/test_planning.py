@@ -67,6 +67,7 @@ def pretend(monkeypatch):
             pass
 
     monkeypatch.setattr("ail.sweeps.launch.find_executor", lambda _: Pretend)
+    monkeypatch.setattr("ail.analysis.report.write_report", lambda folder: folder)
     return given
 
 

@@ -1,0 +1,89 @@
+"""Made-up results with known effects."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import yaml
+
+from ail.runs.directory import RunDirectory
+from ail.runs.result import Result
+from ail.settings.values import word
+
+GRIDS = {
+    "reward.function": ["gail", "airl", "log_d", "fairl"],
+    "reward.shaping": [False, True],
+    "reward.depth": [1, 2, 3],
+    "reward.width": [16, 32, 64, 128, 256, 512],
+    "reward.clip": [1.0, 10.0, "none"],
+    "reward.activation": ["relu", "tanh", "elu"],
+    "observations.absorbing": [False, True],
+}
+
+
+def table(rows):
+    """Fill in the columns that `load_results` always has."""
+    rows = pd.DataFrame(rows)
+    defaults = {
+        "run": [f"run{number}" for number in range(len(rows))],
+        "method": "made-up",
+        "env": "hopper",
+        "seed": range(len(rows)),
+        "status": "finished",
+        "average_score": rows["final_score"],
+        "final_return": 1000 * rows["final_score"],
+        "demos_sha256": "abc",
+    }
+    return rows.assign(**{name: value for name, value in defaults.items() if name not in rows})
+
+
+def sweep(count, seed=0, planted=1.0, tasks=("hopper", "halfcheetah")):
+    """AIRL helps; shaping helps with the absorbing state and hurts without. Nothing else counts."""
+    generator = np.random.default_rng(seed)
+    drawn = pd.DataFrame(
+        {
+            key: [grid[i] for i in generator.integers(len(grid), size=count)]
+            for key, grid in GRIDS.items()
+        }
+    )
+    drawn["reward.learning_rate"] = 10 ** generator.uniform(-6, -3, count)
+    drawn["sub"] = np.where(drawn["reward.depth"] == 3, generator.integers(3, size=count), np.nan)
+    agree = drawn["reward.shaping"] == drawn["observations.absorbing"]
+    effect = planted * (0.2 * (drawn["reward.function"] == "airl") + 0.15 * agree)
+    own = effect + generator.exponential(0.1, count)  # skewed, and shared by its tasks
+    return table(
+        pd.concat(
+            drawn.assign(
+                env=task,
+                seed=range(count),
+                final_score=own + generator.normal(0.1 * i, 0.05, count),
+            )
+            for i, task in enumerate(tasks)
+        ).reset_index(drop=True)
+    )
+
+
+def write_runs(results, folder):
+    """Store a table as run directories, and return them."""
+    stored = yaml.safe_load((Path(__file__).parents[1] / "runs/format_1/config.yaml").read_text())
+    runs = []
+    for row in results.to_dict("records"):
+        config = stored | {name: row[name] for name in ("method", "env", "seed")}
+        for key in (key for key in row if "." in key):
+            section, name = key.split(".")
+            config[section] = config[section] | {
+                name: None if word(row[key]) == "none" else row[key]
+            }
+        run = RunDirectory(folder / row["run"])
+        run.path.mkdir(parents=True)
+        run.write_config(config)
+        for step in range(1, 4 if row["status"] == "finished" else 2):
+            score = row["final_score"] * step / 3
+            evaluation = {"step": 400 * step, "return": 1000 * score, "length": 9, "score": score}
+            run.append("evaluations", evaluation | {"train_seconds": 5.0 * step})
+        names = ("final_score", "average_score", "final_return") * (row["status"] == "finished")
+        figures = {name: row[name] for name in (*names, "status", "demos_sha256")}
+        if row["status"] != "unfinished":
+            run.write_result(Result(directory=run.path, steps=1200, **figures))
+        runs.append(run)
+    return runs
