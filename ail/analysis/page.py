@@ -33,7 +33,8 @@ figcaption { color: #555; font-size: 0.9rem }
 table { border-collapse: collapse; font-size: 0.85rem; font-variant-numeric: tabular-nums }
 th, td { padding: 0.2rem 0.6rem; text-align: right; white-space: nowrap;
   border-bottom: 1px solid #eee }
-th:first-child, td:first-child { text-align: left; white-space: normal; min-width: 11rem }
+th:first-child, td:first-child { text-align: left; white-space: normal; min-width: 11rem;
+  overflow-wrap: normal }
 .caveat { border-left: 4px solid #e69f00; padding-left: 0.7rem }
 </style>
 """

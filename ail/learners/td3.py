@@ -48,6 +48,12 @@ class TD3(DeterministicLearner):
     policy_every: int = setting(2, "Batches for each update of policy and targets.", least=1)
     target_noise: float = setting(0.2, "Spread of the target action's noise.", least=0, traced=True)
     target_noise_clip: float = setting(0.5, "Bound on that noise.", least=0, traced=True)
+    n_step: int = setting(1, "Rewards summed before a target bootstraps.", least=1)
+
+    @property
+    def window(self) -> int:
+        """How many steps each transition of a batch spans, at most."""
+        return self.n_step
 
     @property
     def critic(self) -> TwinCritic:

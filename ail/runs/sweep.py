@@ -5,11 +5,12 @@ import json
 import os
 import socket
 import time
+import uuid
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ail.errors import InputError
-from ail.files import locked, partial_path, write_text, writing
+from ail.files import locked, write_text, writing
 from ail.runs.directory import RunDirectory
 from ail.runs.formats import VERSIONS, read_versioned
 
@@ -69,6 +70,7 @@ class SweepDirectory:
         self.plan_path = self.path / "sweep.json"
         self.slurm_path = self.path / "slurm"
         self.cache_path = self.path / ".compiled"
+        self._stamp = self.path / ".stamp"
         self._runs = self.path / "runs"
         self._beats = self.path / ".running"
 
@@ -95,6 +97,14 @@ class SweepDirectory:
         content = {"format_version": VERSIONS["sweep"], **plan._asdict()}
         write_text(self.plan_path, json.dumps(content, separators=(",", ":")) + "\n")
 
+    def stamp(self, *, make: bool = False) -> str:
+        """Return what tells this sweep from one that was deleted from the same path."""
+        if make and not self._stamp.exists():
+            write_text(self._stamp, uuid.uuid4().hex)
+        with contextlib.suppress(FileNotFoundError):
+            return self._stamp.read_text()
+        return ""
+
     def run(self, run: PlannedRun) -> RunDirectory:
         """Return a run's own directory."""
         return RunDirectory(self._runs / run.name)
@@ -109,13 +119,12 @@ class SweepDirectory:
 
     def beat(self, job: int, share: float, seconds: float) -> None:
         """Say that this process is at work on a job."""
-        path = self._beats / str(job)
-        with writing(path):
+        beat = Beat(share, seconds, socket.gethostname(), os.getpid(), time.time())
+        partial = self._beats / f".{job}-{beat.host}-{beat.pid}"  # two launchers' jobs may overlap
+        with writing(self._beats):
             self._beats.mkdir(exist_ok=True)
-            partial_path(path).write_text(
-                json.dumps(Beat(share, seconds, socket.gethostname(), os.getpid(), time.time()))
-            )
-            partial_path(path).replace(path)
+            partial.write_text(json.dumps(beat))
+            partial.replace(self._beats / str(job))
 
     def end_beat(self, job: int) -> None:
         """Say that it no longer is."""

@@ -24,7 +24,9 @@ class _Loader(yaml.BaseLoader):
                 problem = f"'{key.value}' is given twice"
                 raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
             seen.append(key.value)
-        return super().construct_mapping(node, deep)
+        mapping = super().construct_mapping(node, deep)
+        merged = mapping.pop("<<") if isinstance(mapping.get("<<"), dict) else {}  # `<<: *anchor`
+        return merged | mapping
 
 
 def shipped(kind: str) -> dict[str, Path]:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from ail.errors import InputError, unknown
 from ail.settings import plugins
-from ail.settings.values import convert, is_none
+from ail.settings.values import convert, is_none, plain
 
 log = logging.getLogger(__name__)
 
@@ -43,20 +43,20 @@ def apply(node: T, changes: Any, prefix: str = "") -> T:
 
 def dump(node: Any) -> dict[str, Any]:
     """Return every setting of `node` as plain nested values, which `apply` reads back."""
-    plain: dict[str, Any] = {}
+    dumped: dict[str, Any] = {}
     for name, field in _fields(node).items():
         value, facts = getattr(node, name), field.metadata
         if "setting" in facts:
-            plain[name] = value
+            dumped[name] = value
         elif "one_of" in facts:
             table = facts["one_of"].among
             chosen, own = name_of(value, table), dump(value)
-            plain[name] = {"name": chosen, **own} if own or has_settings(table) else chosen
+            dumped[name] = {"name": chosen, **own} if own or has_settings(table) else chosen
         elif "any_of" in facts:
-            plain[name] = {name_of(each, facts["any_of"].among): dump(each) for each in value}
+            dumped[name] = {name_of(each, facts["any_of"].among): dump(each) for each in value}
         else:
-            plain[name] = dump(value)
-    return plain
+            dumped[name] = dump(value)
+    return dumped
 
 
 def walk(node: Any, prefix: str = "") -> Iterator[tuple[str, dataclasses.Field[Any], Any]]:
@@ -186,7 +186,8 @@ class _Section(typing.NamedTuple):
         if isinstance(value, str) and not value:  # a heading with nothing under it
             return old
         if not isinstance(value, Mapping):
-            names = [] if is_none(value) else value if isinstance(value, list | tuple) else [value]
+            off = is_none(value) or plain(value) is False
+            names = [] if off else value if isinstance(value, list | tuple) else [value]
             value = {name if isinstance(name, type) else str(name): {} for name in names}
         members = [
             apply(self._member(name, old), changes, f"{self.key}.{name}.")

@@ -13,7 +13,7 @@ from ail.runs.formats import check_version
 from ail.settings import plugins
 from ail.settings.files import find_config, read_yaml
 from ail.settings.tree import apply, walk
-from ail.settings.values import plain
+from ail.settings.values import is_none
 from ail.sweeps import space as spaces
 from ail.sweeps.options import Options
 from ail.training.config import Config
@@ -33,6 +33,8 @@ class Method(NamedTuple):
 
     presets: dict[str, Config]
     fixed: dict[str, Any]
+    is_preset: bool
+    """Whether it goes by its preset's own name."""
 
 
 class Sweep(NamedTuple):
@@ -89,7 +91,7 @@ def _load(path: Path, children: tuple[Path, ...]) -> _Layer:
             raise unknown("key", key, _KEYS)
     space, settings = (
         spaces.parse(content.get("space", "")),
-        _flatten(content.get("settings") or {}),
+        _flatten(content.get("settings")),
     )
     for choice in spaces.every(space):
         _refuse_own(choice.key)
@@ -120,19 +122,25 @@ def _seeds(given: Any) -> list[int]:
 
 
 def _methods(given: Any, folder: Path, tasks: list[str], over: dict[str, Any]) -> dict[str, Method]:
+    if isinstance(given, list) and any(isinstance(item, dict) for item in given):
+        raise InputError(
+            "methods with settings are a mapping, `NAME: {preset: …}`. Drop each `- `."
+        )
     if not (given and isinstance(given, dict)):
         names = _listed("methods", given, lambda preset: Path(preset).stem)
         given = dict(zip(names, _listed("methods", given, str), strict=True))
     methods = {}
     for name, own in given.items():
-        own = {"preset": own or name} if isinstance(own, str) else own
+        own = {"preset": name if is_none(own) else own} if isinstance(own, str) else own
         fixed = _flatten(own, f"the method {name}")
         fixed.pop("preset", None)
         presets = {
             task: build_config(task, str(own.get("preset", name)), [], folder) for task in tasks
         }
         presets = {task: apply(preset, {"method": name}) for task, preset in presets.items()}
-        methods[name] = Method(presets, fixed | over)
+        methods[name] = Method(
+            presets, fixed | over, Path(str(own.get("preset", name))).stem == name
+        )
     return methods
 
 
@@ -148,6 +156,8 @@ def _listed(key: str, given: Any, convert: Callable[[str], T]) -> list[T]:
 
 def _flatten(changes: Any, where: str = "settings", prefix: str = "") -> dict[str, Any]:
     """Give each value its whole dotted key, so that it can be set after any component is drawn."""
+    if is_none(changes):
+        return {}
     if not isinstance(changes, Mapping):
         raise InputError(f"{where} must map keys to values, not {changes!r}.")
     flat: dict[str, Any] = {}
@@ -159,7 +169,7 @@ def _flatten(changes: Any, where: str = "settings", prefix: str = "") -> dict[st
                 flat[key] = tuple(value)
             flat |= _flatten(value, key, key + ".")
         elif value != "":  # a heading with nothing under it
-            flat[key] = plain(value)
+            flat[key] = spaces.value_of(key, value)
     if isinstance(source := flat.get("demos.source"), str):
         flat["demos.source"] = canonical(source)
     return flat

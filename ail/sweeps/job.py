@@ -10,11 +10,14 @@ class Job(NamedTuple):
     """A run or a population, with all that a worker needs for it, in values that JSON holds."""
 
     sweep: str
+    stamp: str
+    """The directory's, when the job was sent."""
     number: int
     runs: list[PlannedRun]
     settings: list[dict[str, Any]]
     sources: dict[str, str]
-    """The hashes of the user's code when the sweep was planned."""
+    demos: dict[str, str]
+    """The hashes of the user's code, and of the demonstrations, when the sweep was planned."""
     folders: list[str]
     """Where that code is."""
     patience: int
@@ -29,3 +32,8 @@ class Job(NamedTuple):
                     run.write_result(
                         Result(directory=run.path, status="failed", reason=reason, steps=steps)
                     )
+
+
+def demos_name(source: str, task: str) -> str:
+    """Return the name that a set of demonstrations has its hash under."""
+    return f"{source} for {task}"

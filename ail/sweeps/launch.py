@@ -5,12 +5,13 @@ import contextlib
 import random
 import shutil
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ail.errors import BusyError
+from ail.demos.sources import canonical
+from ail.errors import BusyError, InputError
 from ail.runs.sweep import Plan, SweepDirectory
 from ail.settings import plugins
-from ail.settings.tree import dump
+from ail.settings.tree import apply, dump
 from ail.sweeps import cost
 from ail.sweeps.executors import find_executor
 from ail.sweeps.executors.base import Executor, Request
@@ -19,8 +20,10 @@ from ail.sweeps.job import Job
 from ail.sweeps.plan import define, extend, read_demonstrations, refuse_changes
 from ail.sweeps.status import Status, Tracker
 from ail.sweeps.trials import Design
+from ail.training.config import Config
 
-_TRIES = 5
+_TRIES = 10
+_HOPELESS = 5  # jobs given up, with none ended, before the fault is taken to be in them all
 _CUT_SHORT = f"cut short {_TRIES} times without reaching a checkpoint"
 _SAMPLE = 200  # trials that the cost of a larger sweep is estimated from
 
@@ -38,6 +41,7 @@ class Proposal(NamedTuple):
 
 def propose(sweep: Sweep, directory: SweepDirectory, *, dry: bool) -> Proposal:
     """Check a sweep's trials, also against `directory`. Unless `dry`, fetch its demonstrations."""
+    sweep.options.slurm.check()
     design = Design(sweep)
     trials = design.trials(sweep.options.trials)
     configs = design.check(trials)
@@ -72,8 +76,9 @@ def launch(
             # A kill says nothing of the run, so those are tried again without being asked.
             again = retry_failed or (result.reason or "").startswith(_CUT_SHORT)
             if result.status == "failed" and again:
-                directory.run(run).forget_failure()
-                del tracker.results[run]
+                with contextlib.suppress(InputError):  # a damaged result is the user's to look at
+                    directory.run(run).forget_failure()
+                    del tracker.results[run]
         _Dispatcher(proposal.design, plan, directory, tracker).run(executor, show)
         shutil.rmtree(directory.cache_path, ignore_errors=True)
         for run, result in tracker.results.items():
@@ -105,11 +110,15 @@ class _Dispatcher:
         self._design, self._plan, self._directory, self._tracker = design, plan, directory, tracker
         self._waiting = collections.deque(tracker.waiting())
         self._tries: collections.Counter[tuple[int, tuple[int | None, ...]]] = collections.Counter()
+        self._given_up, self._any_ended = 0, False
+        self._stamp = directory.stamp(make=True)
 
     def run(self, executor: Executor, show: Callable[[Status, str], None]) -> None:
         out: set[int] = set()
         while self._waiting or out:
             news = executor.poll()
+            if self._directory.stamp() != self._stamp:
+                raise InputError(f"{self._directory.path} has been moved or deleted. Launch again.")
             if news.out is not None:
                 ours = {job for job in news.out if job < len(self._plan.populations)}
                 for number in sorted(out - ours):
@@ -129,22 +138,34 @@ class _Dispatcher:
 
     def _take_back(self, number: int, why: str) -> None:
         if self._tracker.ended(number):
+            self._any_ended = True
             return
         runs = map(self._directory.run, self._plan.populations[number])
         self._tries[stage := (number, tuple(run.checkpoint_time() for run in runs))] += 1
         if self._tries[stage] >= _TRIES:
             with contextlib.suppress(BusyError):
                 self._job(number).fail(f"{_CUT_SHORT}: {why}")
-        self._waiting.append(number)
+                self._given_up += 1
+            if self._given_up >= _HOPELESS and not self._any_ended:
+                raise InputError(f"every job is {_CUT_SHORT}: {why}. Put that right, and repeat.")
+        self._waiting.appendleft(number)
 
     def _job(self, number: int) -> Job:
         plan, runs = self._plan, self._plan.populations[number]
         return Job(
             sweep=str(self._directory.path),
+            stamp=self._stamp,
             number=number,
             runs=runs,
-            settings=[dump(self._design.config(plan.trials[run.trial], run)) for run in runs],
+            settings=[_portable(self._design.config(plan.trials[run.trial], run)) for run in runs],
             sources=plan.definition["sources"],
+            demos=plan.demos,
             folders=plugins.folders(),
             patience=self._design.sweep.options.patience,
         )
+
+
+def _portable(config: Config) -> dict[str, Any]:
+    """Return settings that mean the same from any folder."""
+    source = config.demos.source
+    return dump(apply(config, {"demos.source": source and canonical(source)}))

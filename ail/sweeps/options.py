@@ -1,7 +1,9 @@
 """The keys of a sweep file that take one value each."""
 
+import re
 from typing import Literal
 
+from ail.errors import InputError
 from ail.settings.fields import component, setting
 
 
@@ -18,6 +20,17 @@ class SlurmOptions:
     cpus: int = setting(1, "Cores for each job.", least=1)
     gpus: int = setting(0, "GPUs for each job.", least=0, most=1)
     queue: int = setting(1000, "The most jobs pending or running at a time.", least=1)
+
+    def check(self) -> None:
+        """Refuse a time that Slurm would not read, or that a job would spend on requeueing."""
+        if match := re.fullmatch(r"(?:(\d+)-)?(\d+)(?::(\d+))?(?::(\d+))?", self.time):
+            days, first, second, _ = (int(part or 0) for part in match.groups())
+            from_hours = match[1] or match[4]  # otherwise it is minutes, or minutes and seconds
+            if (1440 * days + 60 * first + second if from_hours else first) >= 5:
+                return
+        raise InputError(
+            f"slurm.time must be five minutes or more, as M, H:MM:SS or DAYS-H, not {self.time}."
+        )
 
 
 @component

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ail.demos.selection import STUDY_TRAJECTORIES
-from ail.demos.sources import BUNDLED, may_download
+from ail.demos.sources import BUNDLED, canonical, may_download
 from ail.errors import InputError
 from ail.runs.sweep import Plan, PlannedRun, SweepDirectory
 from ail.settings import plugins
 from ail.settings.tree import apply, dump, sources
 from ail.settings.values import word
 from ail.sweeps import space as spaces
+from ail.sweeps.job import demos_name
 from ail.sweeps.trials import Design
 from ail.training.config import Config
 from ail.training.setup import Preparer, check_columns
@@ -22,7 +23,7 @@ def define(design: Design, configs: Sequence[Config]) -> dict[str, Any]:
     sweep = design.sweep
     methods = {
         name: {"settings": fixed, "preset": {task: dump(own) for task, own in presets.items()}}
-        for name, (presets, fixed) in sweep.methods.items()
+        for name, (presets, fixed, _) in sweep.methods.items()
     }
     definition = {
         "design": sweep.options.design,
@@ -45,12 +46,12 @@ def read_demonstrations(configs: Sequence[Config], *, dry: bool) -> dict[str, st
     preparer, digests = Preparer(), {}
     distinct = {(c.env, c.demos, c.observations.columns, c.steps, c.eval): c for c in configs}
     for config in distinct.values():
-        source = config.demos.source or ""
+        source = canonical(config.demos.source) if config.demos.source else ""
         sure = source == BUNDLED and (config.demos.trajectories or 0) <= STUDY_TRAJECTORIES
         if dry and (sure or may_download(source)):
             check_columns(config)
         elif digest := preparer.resolve(config)[2]:
-            digests[f"{source} for {config.env}"] = digest
+            digests[demos_name(source, config.env)] = digest
     return digests
 
 

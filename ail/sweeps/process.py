@@ -22,7 +22,7 @@ from typing import Any
 from ail.errors import BusyError, InputError, StorageError
 from ail.files import writing
 from ail.runs.sweep import PlannedRun, SweepDirectory
-from ail.sweeps.job import Job
+from ail.sweeps.job import Job, demos_name
 
 _SET_PARENT_DEATH_SIGNAL = 1
 
@@ -95,7 +95,10 @@ def _train(job: Job, say: Callable[..., None]) -> None:
         raise InputError(f"the code of {', '.join(edited)} has changed since the sweep began.")
     prepare, sweep = _preparer(), SweepDirectory(job.sweep)
     runs = [Run(prepare(c), sweep.run(run)) for c, run in zip(configs, job.runs, strict=True)]
-    said = 0.0
+    setup, said = runs[0].setup, 0.0
+    name = demos_name(setup.config.demos.source or "", setup.config.env)
+    if setup.demos_sha256 != job.demos.get(name):
+        raise InputError(f"the demonstrations at {name} have changed since the sweep began.")
 
     def show(now: Progress) -> None:
         nonlocal said

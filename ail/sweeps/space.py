@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from ail.errors import InputError, unknown
-from ail.settings.values import plain
+from ail.settings.values import is_none, plain
 
 Point = dict[str, Any]
 _RANGES = ("range", "log_range")
@@ -54,6 +54,11 @@ class Choice(NamedTuple):
     values: tuple[Any, ...] | Range
     under: Mapping[Any, "Space"]
 
+    def below(self, value: Any) -> "Space":
+        """Return the choices under a value, in whatever letter case it is typed."""
+        cases = {str(case).lower(): space for case, space in self.under.items()}
+        return cases.get(str(value).lower(), ())
+
     @property
     def listed(self) -> tuple[Any, ...]:
         """The values that a grid visits."""
@@ -72,7 +77,7 @@ Space = tuple[Choice, ...]
 
 def parse(content: Any, prefix: str = "") -> Space:
     """Return the space that a sweep file's mapping describes."""
-    if content == "":
+    if is_none(content):
         return ()
     if not isinstance(content, dict):
         raise InputError(f"{prefix[:-1] or 'a space'} must map keys to values, not {content!r}.")
@@ -105,12 +110,23 @@ def _choice(key: str, given: Any) -> Choice:
     if not given:
         raise InputError(f"{key} has no values. List some, or remove it.")
     listed = given if isinstance(given, list) else [given]
-    if any(isinstance(value, dict) for value in listed):
-        raise InputError(f"{key}: a list holds plain values. To go with one, use `cases`.")
-    values = tuple(map(plain, listed))
+    values = tuple(value_of(key, value) for value in listed)
     if twice := [value for value in values if values.count(value) > 1]:
         raise InputError(f"{key} lists {twice[0]} twice. Keep one.")
     return Choice(key, values, under)
+
+
+def value_of(key: str, given: Any) -> Any:
+    """Return the value that is typed for a key. A list of one name is that name."""
+    if isinstance(given, list):
+        given = [value_of(key, item) for item in given]
+        return given[0] if len(given) == 1 else tuple(given)
+    if isinstance(given, dict):
+        raise InputError(
+            f"{key}: a list holds only names or numbers. Give a setting under one its whole key, "
+            f"as in {key}.NAME.SETTING, or use `cases`."
+        )
+    return plain(given)
 
 
 def _range(key: str, given: dict[str, Any]) -> Range:
@@ -142,22 +158,33 @@ def every(space: Space) -> Iterator[Choice]:
 
 
 def overlaid(space: Space, changes: Space) -> Space:
-    """Return `space` with other values for some keys. A value that stays keeps its sub-choices."""
-    merged = {choice.key: choice for choice in space}
-    for key, values, under in changes:
-        old = merged[key].under if key in merged else {}
-        merged[key] = Choice(key, values, {v: old[v] for v in values if v in old} | dict(under))
-    return _without_repeats(list(merged.values()))
+    """Return `space` with other values for some keys, at whatever depth those stand.
+
+    A value that stays keeps its sub-choices.
+    """
+    new = {choice.key: choice for choice in changes}
+
+    def changed(old: Choice) -> Choice:
+        choice = new.get(old.key, old)
+        cases = [] if isinstance(choice.values, Range) else choice.values
+        under = {value: tuple(map(changed, old.below(value))) for value in cases}
+        if choice is not old:
+            under = {value: overlaid(own, choice.below(value)) for value, own in under.items()}
+        return choice._replace(under={value: own for value, own in under.items() if own})
+
+    kept = tuple(map(changed, space))
+    keys = {choice.key for choice in every(kept)}
+    return _without_repeats([*kept, *(choice for choice in changes if choice.key not in keys)])
 
 
 def pinned(space: Space, fixed: Mapping[str, Any]) -> Space:
     """Return what is left to choose once some keys are fixed."""
     left: list[Choice] = []
     for choice in space:
-        under = {value: pinned(own, fixed) for value, own in choice.under.items()}
         if choice.key in fixed:
-            left += under.get(fixed[choice.key], ())
+            left += pinned(choice.below(fixed[choice.key]), fixed)
         else:
+            under = {value: pinned(own, fixed) for value, own in choice.under.items()}
             left.append(choice._replace(under=under))
     return tuple(left)
 

@@ -16,6 +16,7 @@ from ail.sweeps import space as spaces
 from ail.sweeps.file import Sweep
 from ail.sweeps.space import Choice, Point, Range, Space
 from ail.training.config import CHECKED_TOGETHER, Config
+from ail.training.presets import with_swaps_named
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +27,7 @@ _DECIDING = sorted(
 )
 """The keys that decide which others have an effect."""
 _CHECKS = [("learner", "reward", *keys.split()) for keys in CHECKED_TOGETHER]
+_CHECKS += [(key,) for key in _DECIDING]  # so that each of the user's components is seen and hashed
 
 
 class Trials:
@@ -36,7 +38,7 @@ class Trials:
 
     def __init__(self, sweep: Sweep, method: str) -> None:
         self._sweep, self._method = sweep, method
-        self._presets, self._fixed = sweep.methods[method]
+        self._presets, self._fixed, self._is_preset = sweep.methods[method]
         # Most presets are the same on every task, and are then worked on once.
         alike: dict[Config, Config] = {}
         self._like = {
@@ -54,7 +56,7 @@ class Trials:
         self._components: list[Point] = [{}] + [
             {choice.key: value}
             for choice in spaces.every(space)
-            if choice.key in _DECIDING
+            if choice.key in _DECIDING and sweep.options.design != "one_at_a_time"
             for value in choice.listed
         ]
         with _quietly():
@@ -82,7 +84,10 @@ class Trials:
         changes = self._changes(trial.drawn)
         effective = self._effective(changes)
         items = tuple(item for item in changes.items() if item[0] in effective)
-        return dataclasses.replace(self._applied(self._like[task], items), env=task, seed=seed)
+        config = self._applied(self._like[task], items)
+        if self._is_preset:
+            config = with_swaps_named(config, self._like[task])
+        return dataclasses.replace(config, env=task, seed=seed)
 
     def check(self, trial: Trial) -> list[Config]:
         """Refuse a trial that cannot run. Return its settings on each task, if they were built.
@@ -160,6 +165,10 @@ class Design:
         self.sweep, options = sweep, sweep.options
         if options.design == "random" and options.trials is None:
             raise InputError("a random design has no end of its own. Give it `trials` or --trials.")
+        if options.design != "random" and options.seed:
+            raise InputError(
+                "`seed` is only for a random design's draws. List the runs' in `seeds`."
+            )
         self.methods = {name: Trials(sweep, name) for name in sweep.methods}
         self._check_idle_keys()
 

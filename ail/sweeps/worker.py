@@ -21,6 +21,8 @@ from ail.runs.sweep import BEAT_SECONDS, SweepDirectory
 from ail.sweeps.job import Job
 
 _JOBS_A_PROCESS = 20  # each job leaves its compiled programs in memory
+_GRACE_SECONDS = 60  # for a silent process to write its checkpoint in
+_GONE = "the sweep's directory is gone"
 _CACHE_BYTES = 2**31
 _FROM_OUTSIDE = {-signal.SIGKILL, -signal.SIGTERM, -signal.SIGINT, 128 + signal.SIGTERM}
 
@@ -38,11 +40,17 @@ class Worker:
     def __init__(self, place: Place = Place()) -> None:
         self._place, self._jobs, self._stopping = place, 0, False
         self._process: subprocess.Popen[bytes] | None = None
+        self._loaded: object = None
 
     def run(self, job: Job) -> str | None:
         """Carry a job to its end, or return what cut it short through no fault of its own."""
         sweep = SweepDirectory(job.sweep)
-        if self._process and (self._jobs >= _JOBS_A_PROCESS or self._process.poll() is not None):
+        if sweep.stamp() != job.stamp:
+            return _GONE
+        # A process keeps the code and the demonstrations that it has loaded.
+        loaded, self._loaded = self._loaded, (job.sweep, job.stamp, job.sources, job.demos)
+        worn = self._jobs >= _JOBS_A_PROCESS or loaded != self._loaded
+        if self._process and (worn or self._process.poll() is not None):
             self.close()
         if self._process is None:
             self._process, self._jobs = self._start(sweep), 0
@@ -55,8 +63,9 @@ class Worker:
             sweep.end_beat(job.number)
         if "storage" in answer:
             raise StorageError(answer["storage"])
-        if "error" in answer:
+        if answer.keys() & {"error", "cut"}:
             self.close()
+        if "error" in answer:
             with contextlib.suppress(BusyError):
                 job.fail(answer["error"])
         return answer.get("cut")
@@ -105,10 +114,15 @@ class Worker:
             selector.register(process.stdout, selectors.EVENT_READ)
             while "done" not in answer:
                 if time.monotonic() > beaten + BEAT_SECONDS:
+                    if sweep.stamp() != job.stamp:
+                        return {"cut": _GONE}
                     sweep.beat(job.number, answer["share"], time.monotonic() - started)
                     beaten = time.monotonic()
                 if not selector.select(1):
-                    if (silence := silence + 1) >= job.patience:
+                    silence += 1
+                    if self._stopping and silence >= _GRACE_SECONDS:
+                        return {"cut": "stopped"}
+                    if silence >= job.patience:
                         return {"error": f"hung: no step in {job.patience} s, the `patience`"}
                 elif (line := process.stdout.readline()).endswith(b"\n"):
                     answer, silence = json.loads(line), 0

@@ -26,13 +26,17 @@ def build_config(
     config = plain = apply(_load(find_config("preset", preset, folder), env, ()), {"env": env})
     for change in changes:
         config = apply(config, change)
-    # A control, or a method on another learner, must not pass for the method itself.
-    swapped = [new for old, new in zip(_parts(plain), _parts(config), strict=True) if new != old]
     if config.method == plain.method:
-        config = apply(config, {"method": "+".join([config.method, *swapped])})
+        config = with_swaps_named(config, plain)
     if config.env != env:
         raise InputError("the task is not a setting to change. Name it with --env.")
     return config
+
+
+def with_swaps_named(config: Config, preset: Config) -> Config:
+    """Add any other learner or reward to the label: a control must not pass for the method."""
+    swapped = [new for old, new in zip(_parts(preset), _parts(config), strict=True) if new != old]
+    return apply(config, {"method": "+".join([config.method, *swapped])})
 
 
 def _parts(config: Config) -> list[str]:

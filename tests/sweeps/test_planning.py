@@ -21,9 +21,11 @@ from ail.sweeps.executors.local import places
 from ail.sweeps.file import read_sweep
 from ail.sweeps.status import Tracker
 from ail.sweeps.trials import Design
+from ail.sweeps.worker import Worker
 from ail.training.config import Config
 from tests.helpers import contents
 from tests.runs.test_formats import STORED
+from tests.test_docs import blocks
 
 PLAIN = "tasks: [hopper]\nseeds: [0, 1]\nspace:\n  reward.learning_rate: [1e-4, 1e-3]\n"
 
@@ -222,6 +224,11 @@ def test_yaml_as_people_type_it(file):
         ("settings: {seed: 1}", "Use its `seeds`"),
         ("settings: {replay.start: -1}", "replay.start must be at least 0"),
         ("slurm: {partiton: a}", "Did you mean 'slurm.partition'"),
+        ("seed: 3", "List the runs' in `seeds`"),
+        ("slurm: {time: 4h}", "slurm.time must be"),
+        ("slurm: {time: '2:00'}", "five minutes or more"),
+        ("methods: [{a: fast}]", "are a mapping"),
+        ("settings: {reward.regularisers: [{mixup: {alpha: 1}}]}", "a list holds only names"),
         ("design: random", "Give it `trials`"),
         ("extends: mine.yaml", "extends itself"),
         ("space: {reward.widht: [1]}", "Did you mean 'reward.width'"),
@@ -333,9 +340,56 @@ def test_a_changed_sweep_is_refused(old, new, message, file, pretend, tmp_path, 
 
 def test_a_job_that_is_always_lost_is_given_up_until_the_next_launch(file, pretend, capsys):
     assert main(["sweep", file(PLAIN), "--set", "patience=1"]) == 1
-    assert "and 3 more failed: cut short 5 times" in capsys.readouterr().out
-    assert len(pretend) == 4 * 5
+    assert "and 3 more failed: cut short 10 times" in capsys.readouterr().out
+    assert len(pretend) == 4 * 10
     assert main(["sweep", "mine.yaml"]) == 0
+
+
+def test_a_fault_in_every_job_stops_the_launcher_early(pretend, file, capsys):
+    assert (
+        main(["sweep", "wide", "--trials", "20", "--set", "tasks=hopper", "--set", "patience=1"])
+        == 2
+    )
+    assert "every job is cut short" in capsys.readouterr().err
+    assert len(pretend) <= 60
+
+
+def test_a_drawn_component_of_the_users_is_hashed(pretend, own_modules):
+    (own_modules / "idea.py").write_text(blocks("extending.md", "python")[0])
+    space = "{reward.regularisers: [off, idea:SmallLogits]}"
+    (own_modules / "mine.yaml").write_text(f"tasks: hopper\nspace: {space}")
+    assert main(["sweep", "mine.yaml"]) == 0
+    assert list(pretend[1].sources) == ["idea:SmallLogits"]
+
+
+def test_a_worker_refuses_other_demonstrations_and_a_sweep_that_has_gone(file, pretend):
+    assert main(["sweep", file(PLAIN), "--set", "patience=1"]) == 1
+    job, worker = pretend[0]._replace(patience=600), Worker()
+    run = SweepDirectory(job.sweep).run(job.runs[0])
+    run.forget_failure()
+    assert "is gone" in worker.run(job._replace(stamp="of a deleted sweep"))
+    assert run.read_result() is None
+    worker.run(job._replace(demos=dict.fromkeys(job.demos, "other")))
+    assert "bundled for hopper have changed" in run.read_result().reason
+
+
+def test_a_control_does_not_pass_for_its_preset():
+    design, found = trials("ablation", 2)
+    assert [design.config(t, design.runs(0)[0]).method for t in found] == ["fast", "fast+constant"]
+
+
+def test_a_key_replaces_the_one_that_it_extends_at_any_depth(file):
+    text = """
+        extends: main
+        methods: {a: &a {preset: best, reward.regularisers: [dropout]}, b: {<<: *a, steps: 2e5}}
+        space:
+          learner: {cases: {SAC: {learner.n_step: 2}, td3: null}}
+          learner.tau: [0.5]
+    """
+    found = [point for point in drawn(file(text), 40) if point["learner"] == "SAC"]
+    assert {(point["learner.tau"], point["learner.n_step"]) for point in found} == {(0.5, 2)}
+    assert len({point["learner.learning_rate"] for point in found}) == 3
+    assert all("reward.regularisers.dropout.input_rate" in point for point in found)
 
 
 def test_status_ranks_a_diverged_run_as_the_worst_and_loads_no_jax(file, pretend):

@@ -62,4 +62,4 @@ class Executor(abc.ABC):
 
 def label(sweep: SweepDirectory) -> str:
     """Return the name by which a cluster knows a sweep's jobs."""
-    return "ail-" + hashlib.sha256(bytes(sweep.path.resolve())).hexdigest()[:10]
+    return "ail-" + hashlib.sha256(bytes(sweep.path.resolve() / sweep.stamp())).hexdigest()[:10]

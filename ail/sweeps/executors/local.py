@@ -1,5 +1,6 @@
 """A worker pinned to each core of this machine, or to each GPU."""
 
+import logging
 import queue
 import threading
 from collections.abc import Sequence
@@ -10,6 +11,8 @@ from ail.sweeps.executors import machine
 from ail.sweeps.executors.base import Executor, News, Request
 from ail.sweeps.job import Job
 from ail.sweeps.worker import Place, Worker
+
+log = logging.getLogger(__name__)
 
 
 class Local(Executor):
@@ -59,6 +62,8 @@ class Local(Executor):
 
     def close(self) -> None:
         """Stop the jobs once they have written checkpoints."""
+        if self._out:
+            log.warning("stopping, once the workers have written their checkpoints.")
         for worker in self._workers:
             worker.stop()
             self._jobs.put(None)
