@@ -68,6 +68,8 @@ def _parse(content: bytes | str, name: str) -> Any:
         return yaml.load(content, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{name} is not valid YAML{line}: {error.problem}.") from None
+        odd = "\xa0" in (content if isinstance(content, str) else content.decode(errors="ignore"))
+        hint = " It holds a no-break space: type plain ones." if odd else ""
+        raise InputError(f"{name} is not valid YAML{line}: {error.problem}.{hint}") from None
     except yaml.YAMLError:
         raise InputError(f"{name} is not readable text. Save it as UTF-8.") from None

@@ -168,8 +168,8 @@ def _flatten(changes: Any, where: str = "settings", prefix: str = "") -> dict[st
             if key in _MEMBER_LISTS:
                 flat[key] = tuple(value)
             flat |= _flatten(value, key, key + ".")
-        elif value != "":  # a heading with nothing under it
-            flat[key] = spaces.value_of(key, value)
+        else:  # nothing is left as it is, for the setting or the section to take or refuse
+            flat[key] = value if value == "" else spaces.value_of(key, value)
     if isinstance(source := flat.get("demos.source"), str):
         flat["demos.source"] = canonical(source)
     return flat

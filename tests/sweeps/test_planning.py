@@ -224,6 +224,8 @@ def test_yaml_as_people_type_it(file):
         ("settings: {seed: 1}", "Use its `seeds`"),
         ("settings: {replay.start: -1}", "replay.start must be at least 0"),
         ("slurm: {partiton: a}", "Did you mean 'slurm.partition'"),
+        ("settings: {steps: }", "steps must be a whole number"),
+        ("settings:\n  steps:\xa01\n  envs: 1", "no-break space"),
         ("seed: 3", "List the runs' in `seeds`"),
         ("slurm: {time: 4h}", "slurm.time must be"),
         ("slurm: {time: '2:00'}", "five minutes or more"),
