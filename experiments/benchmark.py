@@ -17,8 +17,10 @@ import jax
 
 from ail.data.expert import ExpertData
 from ail.settings.files import parse_assignment
+from ail.settings.tree import apply
+from ail.training.config import Config
 from ail.training.presets import build_config
-from ail.training.setup import prepare
+from ail.training.setup import Preparer
 from ail.training.trainer import Trainer
 
 SIDE, CHAIN = 256, 100
@@ -40,11 +42,11 @@ def product_rate(matrix: jax.Array, seconds: float) -> float:
 
 
 def step_rate(trainer: Trainer, seconds: float) -> float:
-    """Return the steps a second of training, simulator included."""
+    """Return the steps a second of training, over all members, simulator included."""
     start, first = time.perf_counter(), trainer.step
     while (elapsed := time.perf_counter() - start) < seconds:
         trainer.advance()
-    return (trainer.step - first) / elapsed
+    return (trainer.step - first) * len(trainer.members) / elapsed
 
 
 def flops_per_step(trainer: Trainer) -> float:
@@ -75,39 +77,65 @@ def flops_per_step(trainer: Trainer) -> float:
     )
 
 
+def warmed_up(config: Config, size: int) -> Trainer:
+    """Return a population of `size` seeds that has begun its updates."""
+    prepare = Preparer()
+    setups = [prepare(apply(config, {"seed": seed})) for seed in range(size)]
+    jax.config.update("jax_default_device", setups[0].device)
+    experts = [ExpertData.of(setup.chosen) for setup in setups if setup.chosen]
+    trainer = Trainer([setup.config for setup in setups], setups[0].make_env, experts)
+    while trainer.step < config.replay.start + 200:
+        trainer.advance()
+    return trainer
+
+
 def main() -> None:
     """Print both rates and their ratio, each as a median and a range over the rounds."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--env", default="hopper")
     parser.add_argument("--preset", default="best")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    parser.add_argument(
+        "--population",
+        type=int,
+        action="append",
+        default=[],
+        metavar="N",
+        help="also measure this size",
+    )
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--seconds", type=float, default=4, help="of training in each round")
     options = parser.parse_args()
 
     changes = [{"steps": 1_000_000}, *map(parse_assignment, options.set)]
-    setup = prepare(build_config(options.env, options.preset, changes))
-    jax.config.update("jax_default_device", setup.device)
-    experts = [ExpertData.of(setup.chosen)] if setup.chosen else []
-    trainer = Trainer([setup.config], setup.make_env, experts)
-    while trainer.step < setup.config.replay.start + 200:
-        trainer.advance()
+    config = build_config(options.env, options.preset, changes)
+    trainer, *populations = (warmed_up(config, size) for size in (1, *options.population))
     # An orthogonal matrix's powers neither overflow nor sink into slow subnormal numbers.
     matrix = jax.random.orthogonal(jax.random.key(0), SIDE)
     chained_products(matrix).block_until_ready()
 
     flops = flops_per_step(trainer)
-    rounds = [
-        (product_rate(matrix, options.seconds / 4), step_rate(trainer, options.seconds))
+    seconds = options.seconds
+    measured = [
+        (
+            product_rate(matrix, seconds / 4),
+            *(step_rate(t, seconds) for t in (trainer, *populations)),
+        )
         for _ in range(options.rounds)
     ]
-    print(f"{options.preset} on {options.env}, {setup.device.device_kind}, JAX {jax.__version__}")
+    rounds = [row[:2] for row in measured]
+    device = next(iter(matrix.devices())).device_kind
+    print(f"{options.preset} on {options.env}, {device}, JAX {jax.__version__}")
     print(f"{'GFLOP a step':<24}{flops / 1e9:9.3f}")
     for name, values in {
         "product, GFLOP/s": [product / 1e9 for product, _ in rounds],
         "limit, steps a second": [product / flops for product, _ in rounds],
         "steps a second": [steps for _, steps in rounds],
         "share of the limit, %": [100 * steps * flops / product for product, steps in rounds],
+        **{
+            f"{size} together, % of 1": [100 * row[place] / row[1] for row in measured]
+            for place, size in enumerate(options.population, 2)
+        },
     }.items():
         spread = f"({min(values):.1f} to {max(values):.1f})"
         print(f"{name:<24}{statistics.median(values):9.1f}  {spread}")
