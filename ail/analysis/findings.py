@@ -6,6 +6,7 @@ from ail.analysis.method_figures import overall
 from ail.analysis.style import metric_name, runs_text
 
 _MOST_NAMED = 5
+_LEAST_FOR_A_CLAIM = 5  # with fewer runs, an interval is little more than their range
 
 
 def of_choices(ranking: pd.DataFrame, pairs: pd.DataFrame, metric: str) -> list[str]:
@@ -37,16 +38,19 @@ def of_methods(means: pd.DataFrame, metric: str) -> list[str]:
     ranked = overall(means)
     best, name = ranked.iloc[0], metric_name(metric)
     figure = f"{best['iqm']:z,.2f} on {best['panel']} ({runs_text(best['runs'])}"
+    few = best["runs"] < _LEAST_FOR_A_CLAIM
     if pd.notna(best["low"]):
-        figure += f"; 95% interval {best['low']:z,.2f} to {best['high']:z,.2f}"
+        figure += (
+            f"; {'from' if few else '95% interval'} {best['low']:z,.2f} to {best['high']:z,.2f}"
+        )
     if pd.notna(best["mean_return"]) and metric != "final_return":
         figure += f"; mean return {best['mean_return']:z,.0f}"
     kind = name if best["runs"] == 1 else f"interquartile mean of the {name}"
     if len(ranked) == 1:
         return [f"For {best['method']}, the {kind} was {figure})."]
     said = [f"{best['method']} had the highest {kind}: {figure})."]
-    if pd.isna(best["low"]):
-        return [*said, "With one run on a task there is no interval, so this order may be chance."]
+    if few or pd.isna(best["low"]):
+        return [*said, "With so few runs, this order may be chance."]
     apart = ranked[ranked["high"] < best["low"]]["method"]
     if len(apart):
         said.append(f"Its interval lies wholly above that of {_some(apart.tolist())}.")

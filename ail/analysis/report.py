@@ -114,7 +114,8 @@ def _methods(page: Page, results: pd.DataFrame, curves: pd.DataFrame, metric: st
     page.heading("Scores")
     caption = (
         f"Interquartile mean of the {metric_name(metric)}, its 95% interval from resampling runs, "
-        "and the number of runs."
+        "and the number of runs. With under five runs an interval is about their range, and "
+        "covers the truth less often than that."
     )
     page.table("scores", methods.paper_table(means), caption, means)
     if len(ranked) > 1:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from rich.console import Console, Group
 from rich.filesize import decimal
 from rich.live import Live
+from rich.padding import Padding
 from rich.progress_bar import ProgressBar
 from rich.table import Column, Table
 from rich.text import Text
@@ -56,7 +57,8 @@ class Display:
         total = sum(status.counts.values())
         done = total - status.counts["running"] - status.counts["waiting"]
         if CONSOLE.is_terminal:
-            self._live.update(Group(ProgressBar(total, done), *map(Text, lines)), refresh=True)
+            bar = Padding(ProgressBar(total, done))  # which ends the line, as a bar does not
+            self._live.update(Group(bar, *map(Text, lines)), refresh=True)
         elif (now := [done, note]) != self._shown:
             self._shown = now
             CONSOLE.print("; ".join(lines), soft_wrap=True)

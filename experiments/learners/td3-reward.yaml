@@ -1,4 +1,3 @@
-# With layer norm in its critics, TD3 stayed at standing or at falling forward on most seeds.
 extends: expert
 steps: 200000
 learner:

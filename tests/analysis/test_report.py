@@ -96,7 +96,7 @@ def test_a_sweep_has_rows_for_runs_yet_to_start_and_no_value_for_what_was_not_dr
         ),
         ({"final_score": [0.5], "status": "unfinished"}, "No run has ended yet."),
         ({"final_score": [0.5], "status": "diverged"}, "1 diverged (counted as the worst score)"),
-        ({"final_score": [0.1, 0.9], "method": ["a", "b"]}, "b had the highest final score"),
+        ({"final_score": [0.1, 0.2, 0.8, 0.9], "method": list("aabb")}, "order may be chance"),
         ({"final_score": [0.1, 0.9], "method": ["a", "b"], "env": ["ant", "hopper"]}, "2 finished"),
     ],
 )

@@ -1,4 +1,5 @@
 import collections
+import io
 import json
 import subprocess
 import sys
@@ -6,8 +7,10 @@ import sys
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from rich.console import Console
 
 import ail
+from ail.cli import standings
 from ail.cli.main import main
 from ail.runs.result import Result
 from ail.runs.sweep import SweepDirectory
@@ -19,7 +22,7 @@ from ail.sweeps.executors import machine
 from ail.sweeps.executors.base import Executor, News
 from ail.sweeps.executors.local import places
 from ail.sweeps.file import read_sweep
-from ail.sweeps.status import Tracker
+from ail.sweeps.status import Status, Tracker
 from ail.sweeps.trials import Design
 from ail.sweeps.worker import Worker
 from ail.training.config import Config
@@ -413,6 +416,17 @@ def test_status_ranks_a_diverged_run_as_the_worst_and_loads_no_jax(file, pretend
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert "5 of 8 runs done, 1 running" in printed
     assert not {"jax", "mujoco"} & set(printed.split())
+
+
+def test_on_a_terminal_the_counts_stand_under_the_bar(monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    console = Console(force_terminal=True, width=80, file=io.StringIO())
+    monkeypatch.setattr(standings, "CONSOLE", console)
+    counts = {"finished": 1, "diverged": 0, "failed": 0, "running": 2, "waiting": 1}
+    with standings.Display() as display:
+        display.show(Status(counts, {}, 3700, []), "")
+    line = "1 of 4 runs done, 2 running, 0 diverged, 0 failed, about 1 h 2 min left"
+    assert "\n" + line in console.file.getvalue()
 
 
 def test_a_newer_plan_and_a_folder_without_one_are_refused(file, pretend, capsys):
