@@ -18,7 +18,9 @@ _UPDATE_SECONDS = 8e-4
 _OPERATIONS_A_SECOND = 80e9
 
 _ROW_BYTES, _CURVE_BYTES = 450, 60_000
-_LARGEST_POPULATION = 64
+_MOST_ON_A_GPU, _MOST_ON_A_CPU = 64, 8
+_LIGHT_UPDATE = 1.5 * _UPDATE_SECONDS
+_LEAST_JOBS = 128  # on CPUs, so that grouping leaves no core of a large machine idle
 
 
 class Cost(NamedTuple):
@@ -29,6 +31,8 @@ class Cost(NamedTuple):
     """Bytes that stay."""
     memory: float
     """Bytes of replay and optimiser state, which a checkpoint also takes until its run ends."""
+    update: float
+    """Seconds for one update."""
 
 
 def estimate(config: Config) -> Cost:
@@ -63,24 +67,28 @@ def estimate(config: Config) -> Cost:
         _START_SECONDS + cloning + update * config.updates_by(config.steps) + played * step_seconds,
         weights + 4 * policy + _CURVE_BYTES + _ROW_BYTES * config.steps / config.log.every,
         config.envs * config.replay_rows() * (4 * (observed + actions) + 5) + 3 * weights,
+        update,
     )
 
 
 def total(sample: Sequence[Config], runs: int) -> Cost:
-    """Return the time and disk of `runs` like those in `sample`, and the most memory of any."""
-    seconds, disk, memory = zip(*map(estimate, sample), strict=True)
-    return Cost(runs * statistics.fmean(seconds), runs * statistics.fmean(disk), max(memory))
+    """Return the time and disk of `runs` like those in `sample`, and the most of the rest."""
+    seconds, disk, memory, update = zip(*map(estimate, sample), strict=True)
+    sums = runs * statistics.fmean(seconds), runs * statistics.fmean(disk)
+    return Cost(*sums, max(memory), max(update))
 
 
-def population_size(largest: float, free: int | None, runs_a_worker: int) -> int:
+def population_size(cost: Cost, runs: int, workers: int, free: int | None) -> int:
     """Return how many runs to train together, given a GPU's `free` bytes or None for a CPU.
 
-    On a CPU a population saves no arithmetic, and is slower for each run. On a GPU, taking up a
-    checkpoint or compiling can double what a run needs, and a third share is kept in hand.
+    On a CPU, a population shares an update's fixed cost and slows its arithmetic, so it pays only
+    for small networks. The workers play no part there, so that every executor gives the same
+    results. On a GPU, resuming can double what a run needs, and a third share is kept in hand.
     """
     if free is None:
-        return 1
-    return max(1, min(_LARGEST_POPULATION, runs_a_worker, int(free / (3 * largest))))
+        light = cost.update < _LIGHT_UPDATE
+        return max(1, min(_MOST_ON_A_CPU, runs // _LEAST_JOBS)) if light else 1
+    return max(1, min(_MOST_ON_A_GPU, -(-runs // workers), int(free / (3 * cost.memory))))
 
 
 def _weights(inputs: int, depth: int, width: int) -> int:

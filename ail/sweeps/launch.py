@@ -94,7 +94,7 @@ def _store(proposal: Proposal, directory: SweepDirectory, executor: Executor) ->
         refuse_changes(plan, new, directory)
     if plan is None or len(plan.trials) < len(new.trials):
         size = design.sweep.options.population or cost.population_size(
-            proposal.cost.memory, executor.gpu_memory(), -(-proposal.runs // executor.workers)
+            proposal.cost, proposal.runs, executor.workers, executor.gpu_memory()
         )
         directory.write_plan(plan := extend(plan, new, design, size))
     wanted = [runs for runs in plan.populations if runs[0].trial < len(new.trials)]

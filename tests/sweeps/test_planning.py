@@ -26,6 +26,7 @@ from ail.sweeps.status import Status, Tracker
 from ail.sweeps.trials import Design
 from ail.sweeps.worker import Worker
 from ail.training.config import Config
+from ail.training.presets import build_config
 from tests.helpers import contents
 from tests.runs.test_formats import STORED
 from tests.test_docs import blocks
@@ -453,5 +454,15 @@ def test_a_population_fills_the_free_memory_of_the_visible_gpus(tmp_path, monkey
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "1")
     monkeypatch.setattr(machine, "_jax_has_cuda", lambda: True)
     assert machine.gpus() == {"1": 3000 * 2**20}
-    sizes = [cost.population_size(100 * 2**20, free, 50) for free in (None, 0, 3000 * 2**20, 2**40)]
-    assert sizes == [1, 1, 10, 50]
+    needs = cost.Cost(0, 0, 100 * 2**20, 1)
+    sizes = [cost.population_size(needs, 100, 2, free) for free in (0, 3000 * 2**20, 2**40)]
+    assert sizes == [1, 10, 50]
+
+
+@pytest.mark.parametrize(
+    ("preset", "runs", "size"),
+    [("fast", 255, 1), ("fast", 256, 2), ("fast", 9999, 8), ("best", 9999, 1)],
+)
+def test_on_a_cpu_only_many_runs_of_small_networks_are_grouped(preset, runs, size):
+    needs = cost.total([build_config("hopper", preset)], runs)
+    assert cost.population_size(needs, runs, 2, None) == size
