@@ -1,5 +1,5 @@
 extends: expert
-steps: 200000
+steps: 400000
 learner:
   name: td3
   layer_norm: off

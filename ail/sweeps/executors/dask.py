@@ -31,6 +31,8 @@ class Dask(Executor):
         self._sweep, self._on_gpus = sweep, "cpu" not in request.devices
         self._futures: dict[int, distributed.Future[str | None]] = {}
         self._stack, self._seen = contextlib.ExitStack(), False
+        # TFDS leaves a handler on the root logger, which would print all of Dask's chatter.
+        logging.getLogger("distributed").propagate = False
         address = request.options.dask.address
         try:
             cluster = address or self._stack.enter_context(local_cluster(request.workers))
