@@ -149,8 +149,7 @@ def _listed(key: str, given: Any, convert: Callable[[str], T]) -> list[T]:
     if not (given and isinstance(names, list) and all(isinstance(name, str) for name in names)):
         raise InputError(f"{key} must be a list with something in it, such as `{key}: [A, B]`.")
     values = list(map(convert, names))
-    if twice := [value for value in values if values.count(value) > 1]:
-        raise InputError(f"{key} lists {twice[0]} twice. Keep one.")
+    spaces.refuse_repeats(key, values)
     return values
 
 

@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ail.errors import InputError, unknown
@@ -111,9 +111,14 @@ def _choice(key: str, given: Any) -> Choice:
         raise InputError(f"{key} has no values. List some, or remove it.")
     listed = given if isinstance(given, list) else [given]
     values = tuple(value_of(key, value) for value in listed)
+    refuse_repeats(key, values)
+    return Choice(key, values, under)
+
+
+def refuse_repeats(key: str, values: Sequence[Any]) -> None:
+    """Refuse a list that has a value twice."""
     if twice := [value for value in values if values.count(value) > 1]:
         raise InputError(f"{key} lists {twice[0]} twice. Keep one.")
-    return Choice(key, values, under)
 
 
 def value_of(key: str, given: Any) -> Any:

@@ -16,7 +16,7 @@ from ail.rewards.base import RewardSource
 from ail.rewards.discriminator import Discriminator
 from ail.rewards.fixed import SQIL, TaskReward
 from ail.settings.fields import component, one_of, setting
-from ail.settings.tree import name_of, walk
+from ail.settings.tree import name_of, requires, walk
 from ail.training.protocols import PROTOCOLS
 from ail.training.sections import (
     MAX_SEED,
@@ -120,7 +120,7 @@ class Config:
         idle = self._idle()
         for key, field, value in walk(self):
             if "setting" in field.metadata and value != field.default:
-                for path, wanted in field.metadata["setting"].requires.items():
+                for path, wanted in requires(field).items():
                     if operator.attrgetter(path)(self) != wanted:
                         idle[key] = self._describe(path)
                 if key in idle:
