@@ -21,6 +21,7 @@ _CPU_TUNING = {
     "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
     "xla_cpu_prefer_vector_width": 512,
 }
+_RUN_ONCE = {"xla_backend_optimization_level": 0}  # optimising it would take longer than running it
 
 
 class _Programs(NamedTuple):
@@ -34,7 +35,7 @@ class _Programs(NamedTuple):
 def _compile(over: Callable[[Any, tuple[int | None, ...]], Any]) -> _Programs:
     """Counters have no population axis, so that loops and branches on them stay what they are."""
     return _Programs(
-        init=jax.jit(over(Agent.init, (0,))),
+        init=jax.jit(over(Agent.init, (0,)), compiler_options=_RUN_ONCE),
         act=jax.jit(over(Agent.act, (0, 0, 0, None))),
         pretrain=jax.jit(over(Agent.pretrain, (0, 0, None, None)), donate_argnums=1),
         advance=jax.jit(
