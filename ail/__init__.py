@@ -11,14 +11,18 @@ from ail.errors import InputError, StorageError
 
 if TYPE_CHECKING:
     from ail.analysis.tables import load_results
-    from ail.envs.locomotion import make_env
+    from ail.data.episode import Episode
+    from ail.envs.maker import make_env
+    from ail.fit.loading import load_demos
     from ail.runs.directory import load_weights
-    from ail.training.demonstrations import load_demos
+    from ail.tables.read import read_table
+    from ail.tables.write import write_table
     from ail.training.launch import run
     from ail.training.policy import load_policy
 
 __version__ = "0.1.0"
 __all__ = [
+    "Episode",
     "InputError",
     "StorageError",
     "load_demos",
@@ -26,16 +30,21 @@ __all__ = [
     "load_results",
     "load_weights",
     "make_env",
+    "read_table",
     "run",
+    "write_table",
 ]
 
 _HOMES = {
-    "load_demos": "ail.training.demonstrations",
+    "Episode": "ail.data.episode",
+    "load_demos": "ail.fit.loading",
     "load_policy": "ail.training.policy",
     "load_results": "ail.analysis.tables",
     "load_weights": "ail.runs.directory",
-    "make_env": "ail.envs.locomotion",
+    "make_env": "ail.envs.maker",
+    "read_table": "ail.tables.read",
     "run": "ail.training.launch",
+    "write_table": "ail.tables.write",
 }
 
 

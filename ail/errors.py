@@ -8,6 +8,10 @@ class InputError(ValueError):
     """Bad settings, data or paths. The message names the cause and the remedy."""
 
 
+class UnsoundError(InputError):
+    """Demonstrations could be read, but hold values that nothing can train on."""
+
+
 class BusyError(InputError):
     """Another process holds a directory."""
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -45,6 +46,11 @@ def locked(folder: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def safe_name(text: str) -> str:
+    """Return `text` as part of a file's name, on any system."""
+    return re.sub(r"[^\w.-]+", "_", text).strip("_")
 
 
 def partial_path(path: Path) -> Path:

@@ -12,9 +12,12 @@ from ail.settings.values import word
 
 log = logging.getLogger(__name__)
 
-METRICS = ("average_score", "final_score", "final_return")
+METRICS = ("average_score", "final_score", "final_return", "final_success")
 ALL = "all tasks"
-FAMILIES = {"locomotion": ("hopper", "halfcheetah", "walker2d", "ant", "humanoid")}
+FAMILIES = {
+    "locomotion": ("hopper", "halfcheetah", "walker2d", "ant", "humanoid"),
+    "adroit": ("pen", "door", "hammer", "door-human", "hammer-human"),
+}
 _NOT_CHOICES = {"demos.seed", "demos.mirror", "protocol", "checkpoint.every", "log.every"}
 _MOST_VALUES, _BINS = 10, 4
 

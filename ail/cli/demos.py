@@ -1,7 +1,7 @@
 """`ail demos`."""
 
 import argparse
-import functools
+import re
 from pathlib import Path
 from typing import Any
 
@@ -11,21 +11,34 @@ from ail.errors import InputError
 
 def register(commands: Any) -> None:
     """Add the command and its actions."""
-    summary = "describe, convert or record demonstrations"
+    summary = "describe, check, convert or record demonstrations"
     parser = commands.add_parser("demos", help=summary, description=summary)
     actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
 
     summary = "describe demonstrations"
     parser = actions.add_parser("info", help=summary, description=summary)
     parser.add_argument("source", nargs="?", default="bundled", metavar="SOURCE", help=SOURCE_HELP)
-    parser.add_argument("--env", help=f"the task that they should fit: {TASK_HELP}")
+    _add_env_flags(parser, required=False)
     parser.set_defaults(command=info)
 
-    summary = "copy demonstrations into a flat .npz or an RLDS directory, bit for bit"
+    summary = "say whether demonstrations fit a task; exits 1 if not"
+    parser = actions.add_parser("check", help=summary, description=summary)
+    parser.add_argument("source", nargs="?", default="bundled", metavar="SOURCE", help=SOURCE_HELP)
+    _add_env_flags(parser, required=True)
+    parser.set_defaults(command=check)
+
+    summary = "copy demonstrations or a table into .npz, .csv or an RLDS directory, bit for bit"
     parser = actions.add_parser("convert", help=summary, description=summary)
     parser.add_argument("source", metavar="SOURCE", help=SOURCE_HELP)
-    parser.add_argument("dest", type=Path, metavar="DEST", help="a new .npz file or directory")
-    parser.add_argument("--env", help=f"the task that they should fit: {TASK_HELP}")
+    parser.add_argument("dest", type=Path, metavar="DEST", help="a new file or directory")
+    _add_env_flags(parser, required=False)
+    parser.add_argument(
+        "--column",
+        action="append",
+        default=[],
+        metavar="NAME=TYPE[:SHAPE]",
+        help="of a CSV file with bytes in its cells or no header, in order: input=int32:18x8x8",
+    )
     parser.set_defaults(command=convert)
 
     summary = "save a trained policy's stochastic roll-outs as an RLDS dataset"
@@ -38,28 +51,44 @@ def register(commands: Any) -> None:
 def info(options: argparse.Namespace) -> int:
     """Print what a source holds."""
     from ail.demos.summary import summarise
-    from ail.training.demonstrations import load_demos
+    from ail.fit.loading import load_for
 
-    print(summarise(load_demos(options.source, options.env)))
+    print(summarise(load_for(options.source, _maker(options)).episodes))
     return 0
+
+
+def check(options: argparse.Namespace) -> int:
+    """Print each check's finding, and the verdict."""
+    from ail.fit.loading import check_demos
+
+    maker = _maker(options)
+    findings = check_demos(options.source, maker)
+    for topic, level, text in findings:
+        print(f"{level.upper() if level == 'problem' else level:<10} {topic:<9} {text}.")
+    fits = all(finding.level != "problem" for finding in findings)
+    print(f"{options.source} {'fits' if fits else 'does not fit'} {maker.name}.")
+    return 0 if fits else 1
 
 
 def convert(options: argparse.Namespace) -> int:
     """Copy every episode of a source into the format that the destination's name asks for."""
-    dest = _new(options.dest)
-    if dest.suffix.lower() == ".csv":
-        raise InputError("CSV cannot be written. Name a .npz file or a directory.")
-    from ail.demos.npz import write_npz
-    from ail.demos.rlds import write_rlds
-    from ail.training.demonstrations import load_demos
+    dest, source = _new(options.dest), options.source
+    types = dict(map(_column, options.column))
+    if len(types) < len(options.column):
+        raise InputError("two --column have the same name. Give each its own.")
+    from ail.demos import flat, saving, table
+    from ail.fit.loading import load_for
 
-    episodes = load_demos(options.source, options.env)
-    if dest.suffix.lower() == ".npz":
-        write_npz(episodes, dest)
-    else:
-        write_rlds(
-            episodes, dest, "ail_demos", None, f"Converted from {Path(options.source).name}."
-        )
+    if types and not flat.names_observations(types):
+        from ail.tables.read import read_table
+
+        columns = read_table(source, types)
+        saving.save_columns(columns, dest)
+        print(f"Saved {len(next(iter(columns.values()))):,} rows in {dest}")
+        return 0
+    given = table.read_csv(Path(source).expanduser(), types) if types else source
+    episodes = load_for(given, _maker(options)).episodes
+    saving.save_episodes(episodes, dest, f"Converted from {Path(source).name}.")
     print(f"Saved {len(episodes):,} episodes in {dest}")
     return 0
 
@@ -71,19 +100,18 @@ def record(options: argparse.Namespace) -> int:
     from ail.demos.rlds import write_rlds
     from ail.demos.sources import DATASET_NAME
     from ail.demos.summary import summarise
-    from ail.envs.locomotion import make_env
+    from ail.files import safe_name
     from ail.training import evaluation
     from ail.training.policy import load_policy
 
     policy = load_policy(options.run, options.env)
-    factory = functools.partial(make_env, policy.env)
-    episodes = evaluation.record(policy, factory, options.episodes, options.seed)
+    episodes = evaluation.record(policy, policy.make_env, options.episodes, options.seed)
     description = (
         f"Stochastic roll-outs on ail's {policy.env} task of a policy that ail trained for "
         f"{policy.step:,} steps, none picked or dropped. Made by `ail demos record RUN --episodes "
         f"{options.episodes} --seed {options.seed}`. This is not the data of Orsini et al. (2021)."
     )
-    write_rlds(episodes, out, DATASET_NAME, policy.env, description)
+    write_rlds(episodes, out, DATASET_NAME, safe_name(policy.env), description)
     print(f"{summarise(episodes)}\nSaved in {out}")
     return 0
 
@@ -94,3 +122,36 @@ def _new(path: Path) -> Path:
     if path.exists() and not (path.is_dir() and not any(path.iterdir())):
         raise InputError(f"{path} already exists. Choose a new path.")
     return path
+
+
+def _add_env_flags(parser: argparse.ArgumentParser, *, required: bool) -> None:
+    parser.add_argument("--env", required=required, help=f"that they should fit: {TASK_HELP}")
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="env_kwargs.NAME, time_limit or action_limit",
+    )
+
+
+def _maker(options: argparse.Namespace) -> Any:
+    """Return what makes the environment that the flags describe, if they name one."""
+    if options.env is None:
+        if options.set:
+            raise InputError("--set describes an environment. Name it with --env.")
+        return None
+    from ail.envs.maker import EnvMaker
+
+    if not options.set:
+        return EnvMaker.of(options.env)
+    from ail.settings.files import parse_assignment
+    from ail.training.presets import build_config
+
+    return build_config(options.env, "fast", map(parse_assignment, options.set)).env_maker()
+
+
+def _column(text: str) -> tuple[str, tuple[str, tuple[int, ...]]]:
+    if not (found := re.fullmatch(r"(.+)=([<>]?\w+)(?::[(\[]?([\dx×, ]*)[)\]]?)?", text)):
+        raise InputError(f"'{text}' is not NAME=TYPE[:SHAPE]. An example: input=int32:18x8x8")
+    return found[1], (found[2], tuple(map(int, re.findall(r"\d+", found[3] or ""))))

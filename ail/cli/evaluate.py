@@ -1,7 +1,6 @@
 """`ail eval`."""
 
 import argparse
-import functools
 from typing import Any
 
 from ail.cli.options import add_roll_out_flags, check_roll_out_flags, describe
@@ -18,15 +17,14 @@ def register(commands: Any) -> None:
 def command(options: argparse.Namespace) -> int:
     """Evaluate the policy. Nothing is written."""
     check_roll_out_flags(options)
-    from ail.envs.locomotion import make_env
     from ail.training.evaluation import evaluate
     from ail.training.policy import load_policy
 
     policy = load_policy(options.run, options.env)
-    factory = functools.partial(make_env, policy.env)
-    found = evaluate(policy, factory, options.episodes, options.seed, during_run=False)
+    found = evaluate(policy, policy.make_env, options.episodes, options.seed, during_run=False)
+    outcome = describe(found.score, found.mean_return, found.success)
     print(
-        f"{policy.env} at step {policy.step:,}: {describe(found.score, found.mean_return)} over "
+        f"{policy.env} at step {policy.step:,}: {outcome} over "
         f"{options.episodes} episodes; standard deviation {found.return_deviation:,.0f}, "
         f"mean length {found.length:,.0f}, falls {found.falls}"
     )

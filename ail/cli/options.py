@@ -4,14 +4,14 @@ import argparse
 
 from ail.errors import InputError
 
-SOURCE_HELP = "bundled, official, tfds:NAME/CONFIG or a path"
-TASK_HELP = "hopper, halfcheetah, walker2d, ant or humanoid"
+SOURCE_HELP = "bundled, official, official-human, tfds:NAME/CONFIG or a path"
+TASK_HELP = "hopper, halfcheetah, walker2d, ant, humanoid, door, hammer, pen, or [MODULE:]ID"
 
 
 def add_roll_out_flags(parser: argparse.ArgumentParser, episodes: int) -> None:
     """Add the run to play, `--env`, `--episodes` and `--seed`."""
     parser.add_argument("run", metavar="RUN", help="a run directory, a policy file or bundled")
-    parser.add_argument("--env", help=f"whose bundled expert to play: {TASK_HELP}")
+    parser.add_argument("--env", help="the task whose bundled expert to play")
     parser.add_argument(
         "--episodes", type=int, default=episodes, metavar="N", help="default: %(default)s"
     )
@@ -26,8 +26,9 @@ def check_roll_out_flags(options: argparse.Namespace) -> None:
         raise InputError(f"--seed must be from 0 to {2**32 - 1}, not {options.seed}.")
 
 
-def describe(score: float | None, mean_return: float) -> str:
+def describe(score: float | None, mean_return: float, success: float | None = None) -> str:
     """Word a score, always with its return beside it."""
-    if score is None:
-        return f"return {mean_return:z,.0f}"
-    return f"score {score:z.2f} (return {mean_return:z,.0f})"
+    digits = 0 if abs(mean_return) >= 10 else 2
+    facts = f"return {mean_return:z,.{digits}f}"
+    facts += "" if success is None else f", success {success:.0%}"
+    return facts if score is None else f"score {score:z.2f} ({facts})"

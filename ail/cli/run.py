@@ -46,8 +46,9 @@ def command(options: argparse.Namespace) -> int:
             file=sys.stderr,
         )
         return 1
+    outcome = describe(result.final_score, result.final_return, result.final_success)
     print(
-        f"Finished with {describe(result.final_score, result.final_return)} after "
+        f"Finished with {outcome} after "
         f"{result.steps:,} steps and {result.train_seconds:,.0f} s of training. "
         f"Policy, learning curve and logs: {result.directory}"
     )

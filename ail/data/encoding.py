@@ -26,7 +26,8 @@ class Scales(NamedTuple):
     def from_task(self, action: jax.Array) -> jax.Array:
         """Map an action to [-1, 1], clipping one out of bounds as the simulator does."""
         low, high = self.action_low, self.action_high
-        return jnp.clip((action - (high + low) / 2) * 2 / (high - low), -1, 1)
+        span = jnp.where(high > low, high - low, jnp.inf)
+        return jnp.clip((action - (high + low) / 2) * 2 / span, -1, 1)
 
 
 @component

@@ -3,51 +3,65 @@
 import dataclasses
 import functools
 import hashlib
+from collections.abc import Mapping
 
 import numpy as np
 
-from ail.errors import InputError
+from ail.errors import InputError, UnsoundError
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Episode:
-    """T transitions in the task's own units: T + 1 observations, T actions, T rewards or None."""
+    """T transitions in the task's own units: T + 1 observations, T actions and T rewards."""
 
     observations: np.ndarray
-    actions: np.ndarray
-    rewards: np.ndarray | None
-    terminated: bool
+    actions: np.ndarray | None
+    rewards: np.ndarray | None = None
+    terminated: bool = False
     """It ended in a fall, and not by a time limit or because the recording stopped."""
+    last_reward: float | None = None
+    """Of one more step, whose successor was not recorded; 0 where no reward was either."""
+    start: Mapping[str, np.ndarray] | None = None
+    """The simulator's state at the first observation, where the file holds it."""
 
     def __post_init__(self) -> None:
         for name in ("observations", "actions", "rewards"):
             if (values := getattr(self, name)) is not None:
-                _check_numbers(name, values)
-        if len(self) == 0:
+                object.__setattr__(self, name, np.asarray(values))
+                _check_numbers(name, getattr(self, name))
+        if len(self.observations) < 2:
             raise InputError("it has no transitions")
-        if len(self.observations) != len(self) + 1:
+        if self.actions is not None and len(self.actions) != len(self):
             raise InputError(
-                f"{len(self)} actions need {len(self) + 1} observations, "
+                f"{len(self.actions)} actions need {len(self.actions) + 1} observations, "
                 f"but it has {len(self.observations)}"
             )
         if self.rewards is not None and self.rewards.shape != (len(self),):
-            raise InputError(f"it has {len(self)} actions but rewards shaped {self.rewards.shape}")
+            raise InputError(f"it has {len(self)} steps but rewards shaped {self.rewards.shape}")
 
     def __len__(self) -> int:
-        return len(self.actions)
+        return len(self.observations) - 1
 
     @property
     def total_reward(self) -> float | None:
         """The undiscounted return, where rewards were recorded."""
-        return None if self.rewards is None else float(self.rewards.sum(dtype=np.float64))
+        if self.rewards is None:
+            return None
+        return float(self.rewards.sum(dtype=np.float64)) + (self.last_reward or 0)
+
+    @property
+    def played(self) -> int:
+        """How many steps were taken, with any whose successor was not recorded."""
+        return len(self) + (self.last_reward is not None)
 
     @functools.cached_property
     def digest(self) -> str:
         """A SHA-256 of what training sees of the episode, whatever file it came from."""
         sha = hashlib.sha256(bytes([bool(self.terminated)]))
         for values in (self.observations, self.actions):
-            sha.update(np.array(values.shape, "<i8").tobytes())
-            sha.update(values.astype("<f4").tobytes())
+            if values is not None:
+                sha.update(np.array(values.shape, "<i8").tobytes())
+                sha.update(values.astype("<f4").tobytes())
         return sha.hexdigest()
 
 
@@ -55,7 +69,7 @@ def _check_numbers(name: str, values: np.ndarray) -> None:
     if values.dtype.kind not in "fiub" or values.ndim == 0:
         raise InputError(f"its {name} are not an array of numbers (type {values.dtype})")
     # Training is in float32, where anything larger is infinite. NaN fails the comparison too.
-    usable = np.abs(values) <= np.finfo(np.float32).max
+    usable = np.abs(values) <= np.float64(np.finfo(np.float32).max)
     if not usable.all():
         step = np.argwhere(~usable)[0, 0]
-        raise InputError(f"its {name} hold NaN or infinite values, first at step {step}")
+        raise UnsoundError(f"its {name} hold NaN or infinite values, first at step {step}")

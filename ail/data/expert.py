@@ -20,11 +20,12 @@ class ExpertData(NamedTuple):
     size: jax.Array
 
     @staticmethod
-    def of(chosen: Sequence[tuple[Episode, range]]) -> "ExpertData":
+    def of(chosen: Sequence[tuple[Episode, range]], action_size: int = 0) -> "ExpertData":
         """Lay out episodes, each with the range of its transitions to use.
 
         A fall's absorbing row is always in use. Since it escapes the thinning that the other rows
         go through, it weighs 1 / stride. The rewards are left out, so that they cannot leak.
+        Episodes without actions get `action_size` zeros, which a run must not look at.
         """
         observations, actions, kinds = [], [], []
         used: list[int] = []
@@ -32,7 +33,9 @@ class ExpertData(NamedTuple):
         start = 0
         for episode, times in chosen:
             observations.append(episode.observations)
-            actions.append(np.pad(episode.actions, [(0, 1), (0, 0)]))
+            taken = episode.actions
+            taken = np.zeros((len(episode), action_size)) if taken is None else taken
+            actions.append(np.pad(taken, [(0, 1), (0, 0)]))
             kinds += [STEP] * len(episode) + [FALLEN if episode.terminated else NOTHING]
             used += [start + time for time in times]
             weight += [1.0] * len(times)

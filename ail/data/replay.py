@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from ail.data.rows import FALLEN, NOTHING, STEP, Draw, Rows, draw, draw_windows
 from ail.data.step import Step
@@ -51,6 +52,10 @@ class Replay(NamedTuple):
             after,
         )
         return Replay(rows, self.cursor + step.taken + step.ended)
+
+    def cut(self, streams: np.ndarray) -> "Replay":
+        """End the episodes of the marked streams where they stand, as a time limit would."""
+        return self._replace(cursor=self.cursor + streams)
 
     def sample(
         self, key: jax.Array, size: int, capacity: int | None = None, window: int | None = None

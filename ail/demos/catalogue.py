@@ -1,4 +1,4 @@
-"""The study's published archives, and the folders in which prepared datasets are looked for."""
+"""The study's published files, and the folders in which prepared datasets are looked for."""
 
 import os
 import re
@@ -46,6 +46,23 @@ PUBLISHED = {
         "61cbcf9a9376a007c8be118cd5cc56436f7ef25cbe2d87040638e65a27193293",
     ),
 }
+
+ADROIT_ADDRESS = "http://rail.eecs.berkeley.edu/datasets/offline_rl/hand_dapg_v1"
+ADROIT = {
+    "door-expert": (
+        536_056_678,
+        "66df4cd4e0a1e0b72ea72653ce088e29ecbfa99bac3cd2b52e64092e9a0aaab4",
+    ),
+    "door-human": (3_121_206, "f9691288c3ddf2b4e7b31bdae0d8444b80ba035515495f8a902d60c43ee09370"),
+    "hammer-expert": (
+        557_047_483,
+        "1c069a0f6e4852493023c77dc3b3a12d8d5ac2e3a034827fea3ab8a161e7185f",
+    ),
+    "hammer-human": (5_606_475, "3e42f3f49b5c92a901601dfe867c6c62a9651cbe79f6760ec8b402a15816a498"),
+    "pen-expert": (262_040_663, "3791b8ca6a802061770af2977c051ac3ae261488210ce73788760a5b8308f374"),
+    "pen-human": (2_040_573, "209e345b2150b633f30a11612612c60f49e941f127ce6c4dc0cd790501c46f9f"),
+}
+"""The size and the SHA-256 of each of D4RL's files NAME-v1.hdf5."""
 
 
 def cache_dir() -> Path:

@@ -1,102 +1,75 @@
-"""Flat NumPy archives: a row for each transition, under D4RL's names."""
+"""NumPy archives: flat, or as `imitation`, stable-baselines, baselines or ValueDICE save them."""
 
-import itertools
-import logging
-from collections.abc import Sequence
+import math
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ail.data.episode import Episode
-from ail.demos.checks import numbered
+from ail.demos import flat
+from ail.demos.arrays import read_arrays
+from ail.demos.guards import check_size, pickled
+from ail.demos.recording import Ends, Recording
 from ail.errors import InputError
-from ail.files import open_npz, replacing, writing
-
-log = logging.getLogger(__name__)
-
-_REQUIRED = ("observations", "actions", "terminals")
-_OPTIONAL = ("rewards", "next_observations", "timeouts")
+from ail.files import open_npz
 
 
-def read_npz(path: Path) -> list[Episode]:
-    """Return the episodes of a flat archive, in its order."""
-    columns = _read_columns(path)
-    observations, successors = columns["observations"], columns.get("next_observations")
-    fell = columns["terminals"].astype(bool)
-    ends = fell | columns.get("timeouts", fell).astype(bool)
-    if successors is None:
-        log.warning("%s has no next_observations, so each episode loses its last action.", path)
-    else:
-        # Where a successor is not the next row's observation, a recording stopped unflagged.
-        jumps = successors[:-1].astype(np.float32) != observations[1:].astype(np.float32)
-        ends[:-1] |= jumps.any(axis=tuple(range(1, jumps.ndim)))
-    ends[-1] = True
-
-    episodes = []
-    for number, (start, stop) in enumerate(itertools.pairwise([0, *np.flatnonzero(ends) + 1])):
-        seen = observations[start:stop]
-        if successors is not None:
-            seen = np.concatenate([seen, successors[stop - 1 : stop]])
-        if len(seen) == 1:
-            continue  # its only action was the last
-        taken = slice(start, start + len(seen) - 1)
-        rewards = columns["rewards"][taken] if "rewards" in columns else None
-        with numbered(path, number):
-            episodes.append(Episode(seen, columns["actions"][taken], rewards, bool(fell[stop - 1])))
-    if not episodes:
-        raise InputError(f"{path} holds no whole transition. Save next_observations too.")
-    return episodes
-
-
-def write_npz(episodes: Sequence[Episode], path: Path) -> None:
-    """Write episodes as a flat archive. `timeouts` marks every end that is not a fall."""
-    ends = np.concatenate([np.arange(len(episode)) == len(episode) - 1 for episode in episodes])
-    fell = np.concatenate([np.full(len(episode), episode.terminated) for episode in episodes])
-    columns: dict[str, Any] = {
-        "observations": np.concatenate([episode.observations[:-1] for episode in episodes]),
-        "actions": np.concatenate([episode.actions for episode in episodes]),
-        "next_observations": np.concatenate([episode.observations[1:] for episode in episodes]),
-        "terminals": ends & fell,
-        "timeouts": ends & ~fell,
-    }
-    if rewards := [episode.rewards for episode in episodes if episode.rewards is not None]:
-        columns["rewards"] = np.concatenate(rewards)
-    with writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as file:
-        np.savez_compressed(file, **columns)
-
-
-def _read_columns(path: Path) -> dict[str, np.ndarray]:
+def read_npz(path: Path) -> Recording:
+    """Return the episodes of an archive, in its order. Its kind is told from its names."""
     with open_npz(path) as archive:
-        if missing := [name for name in _REQUIRED if name not in archive]:
-            raise InputError(
-                f"{path} lacks {', '.join(missing)}; it holds {', '.join(archive) or 'nothing'}. "
-                f"Save {', '.join(_REQUIRED)} and, where known, {', '.join(_OPTIONAL)}."
-            )
-        columns = {
-            name: np.asarray(archive[name]) for name in _REQUIRED + _OPTIONAL if name in archive
-        }
+        if any(name.endswith("data.pkl") for name in archive):  # as PyTorch saves
+            raise pickled(path)
+        names = flat.recognise(archive, path)
+        if "indices" in archive:
+            names["indices"] = "indices"
+        check_size(sum(_claimed(archive, name, path) for name in names.values()), path)
+        columns = {name: flat.as_array(archive[own], name, path) for name, own in names.items()}
+    if "indices" in columns:
+        return _read_imitation(columns, path)
+    if names.get("actions") == "acs":
+        return _read_baselines(columns, path)
+    if "episode_starts" in columns or "actions" not in columns:
+        return flat.split(columns, path)
+    return read_arrays(columns, path)
 
-    def refuse(problem: str) -> InputError:
-        return InputError(f"{path}: {problem}. Save a row of numbers for each transition.")
 
-    shape = columns["observations"].shape
-    if not shape or not shape[0]:
-        raise refuse("it has no rows")
-    for name, values in columns.items():
-        if values.dtype.kind not in "fiub":
-            raise refuse(f"{name} are of type {values.dtype}")
-        if values.shape[:1] != shape[:1] or (name == "next_observations" and values.shape != shape):
-            raise refuse(f"observations have shape {shape} but {name} {values.shape}")
-        if not np.isfinite(values).all():
-            row = np.argwhere(~np.isfinite(values))[0, 0]
-            raise refuse(f"{name} hold NaN or infinite values, first in row {row}")
-        if name in ("rewards", "terminals", "timeouts"):
-            if values.size != len(values):
-                raise refuse(f"{name} have shape {values.shape}, not one value a row")
-            columns[name] = values.reshape(-1)
-        if name in ("terminals", "timeouts") and not np.isin(values, (0, 1)).all():
-            raise refuse(f"{name} hold values other than 0 and 1")
-    return {name: c.astype(c.dtype.newbyteorder("="), copy=False) for name, c in columns.items()}
+def _claimed(archive: Any, name: str, path: Path) -> int:
+    """Return the bytes that an array's header says it takes. Only the header is unpacked."""
+    if f"{name}.npy" not in archive.zip.namelist():
+        raise InputError(f"{path}: {name} is not an array. Save the archive with numpy.savez.")
+    with archive.zip.open(f"{name}.npy") as file:
+        old = np.lib.format.read_magic(file) == (1, 0)
+        read = np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
+        shape, _, dtype = read(file)
+    if dtype.hasobject:
+        raise pickled(path, f"its array '{name}'")
+    return abs(math.prod(shape)) * dtype.itemsize
+
+
+def _read_imitation(columns: flat.Columns, path: Path) -> Recording:
+    """Cut at `indices`, which count actions. Each episode has one observation more."""
+    cuts = columns["indices"].ravel().astype(int)
+    count, rows = len(cuts) + 1, len(columns["observations"])
+    terminal = columns.get("terminals", np.zeros(count))
+    lengths = {len(columns[name]) + count for name in ("actions", "rewards") if name in columns}
+    if lengths != {rows} or len(terminal) != count or (np.diff([0, *cuts, rows - count]) < 1).any():
+        raise InputError(
+            f"{path}: its indices do not cut obs, acts and terminal into the same episodes. Save "
+            "it again with imitation."
+        )
+    parts = {
+        name: np.split(columns[name], cuts) for name in columns.keys() & {"actions", "rewards"}
+    }
+    parts["observations"] = np.split(columns["observations"], cuts + np.arange(1, count))
+    items = [{name: own[i] for name, own in parts.items()} for i in range(count)]
+    return read_arrays([own | {"dones": terminal[i]} for i, own in enumerate(items)], path)
+
+
+def _read_baselines(columns: flat.Columns, path: Path) -> Recording:
+    """Read arrays shaped [episode, step, ...]. Episodes of one length all met a time limit."""
+    shape = columns["observations"].shape[:2]
+    if columns["observations"].ndim < 3 or any(own.shape[:2] != shape for own in columns.values()):
+        return flat.split(columns, path)
+    rows = {name: own.reshape(math.prod(shape), *own.shape[2:]) for name, own in columns.items()}
+    rows["episode"] = np.arange(shape[0]).repeat(shape[1])
+    return flat.split(rows, path)._replace(ends=Ends.DONES)

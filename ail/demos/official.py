@@ -1,14 +1,25 @@
-"""Fetch one of the study's datasets, once, and keep it as TFDS would have prepared it."""
+"""Fetch one of the study's datasets, once: as TFDS would have prepared it, or as D4RL's file."""
 
+import contextlib
 import logging
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import filelock
 import numpy as np
 
 from ail.data.episode import Episode
-from ail.demos.catalogue import ADDRESS, DATASET, PUBLISHED, VERSION, cache_dir, find_prepared
+from ail.demos.catalogue import (
+    ADDRESS,
+    ADROIT,
+    ADROIT_ADDRESS,
+    DATASET,
+    PUBLISHED,
+    VERSION,
+    cache_dir,
+    find_prepared,
+)
 from ail.demos.download import DownloadError, Remote, download
 from ail.demos.rlds import write_rlds
 from ail.demos.tar import read_tar
@@ -23,32 +34,53 @@ def official_dataset(task: str, mirror: str | None) -> Path:
     config, size, sha256 = PUBLISHED[task]
     if found := find_prepared(f"{DATASET}/{config}", VERSION):
         return found
-    base = (mirror or os.environ.get("AIL_MIRROR") or ADDRESS).rstrip("/")
-    if not base.startswith(("http://", "https://")):
-        raise InputError(f"the mirror '{base}' must start with http:// or https://.")
-    remote = Remote(f"{base}/{config}.tar.gz", size, sha256)
+    remote = Remote(f"{_base(mirror, ADDRESS)}/{config}.tar.gz", size, sha256)
     folder = cache_dir() / DATASET / config / VERSION
     archive = cache_dir() / ".downloads" / f"{config}.tar.gz"
-    with writing(archive.parent):
-        archive.parent.mkdir(parents=True, exist_ok=True)
-        with filelock.FileLock(archive.with_name(f"{config}.lock")):
-            if not folder.exists():  # else another process fetched it while this one waited
-                _fetch(remote, archive)
-                episodes = [_in_float32(episode) for episode in read_tar(archive)]
-                description = f"The SAC expert of Orsini et al. (2021) on {task}, from {ADDRESS}."
-                write_rlds(episodes, folder, DATASET, config, description)
-                archive.unlink()
+    with _alone(archive.with_name(f"{config}.lock")):
+        if not folder.exists():  # else another process fetched it while this one waited
+            _fetch(remote, archive, " `--demos bundled` needs no network.")
+            episodes = [_in_float32(episode) for episode in read_tar(archive)]
+            description = f"The SAC expert of Orsini et al. (2021) on {task}, from {ADDRESS}."
+            write_rlds(episodes, folder, DATASET, config, description)
+            archive.unlink()
     return folder
 
 
-def _fetch(remote: Remote, archive: Path) -> None:
+def adroit_file(name: str, mirror: str | None) -> Path:
+    """Return one of D4RL's Adroit files, fetching it if it is not in the cache."""
+    path = cache_dir() / "d4rl" / f"{name}-v1.hdf5"
+    if not path.exists():
+        remote = Remote(f"{_base(mirror, ADROIT_ADDRESS)}/{path.name}", *ADROIT[name])
+        with _alone(path.with_name(f".{name}.lock")):
+            if not path.exists():
+                _fetch(remote, path)
+    return path
+
+
+def _base(mirror: str | None, usual: str) -> str:
+    base = (mirror or os.environ.get("AIL_MIRROR") or usual).rstrip("/")
+    if not base.startswith(("http://", "https://")):
+        raise InputError(f"the mirror '{base}' must start with http:// or https://.")
+    return base
+
+
+@contextlib.contextmanager
+def _alone(lock: Path) -> Iterator[None]:
+    with writing(lock.parent):
+        lock.parent.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(lock):
+            yield
+
+
+def _fetch(remote: Remote, archive: Path, hint: str = "") -> None:
     log.warning("fetching %s (%.1f MiB) into %s.", remote.url, remote.size / 2**20, cache_dir())
     try:
         download(remote, archive)
     except DownloadError as error:
         raise InputError(
             f"cannot download {remote.url}: {error}. Try again, name a mirror in demos.mirror, or "
-            "fetch the file by hand and give its path. `--demos bundled` needs no network."
+            f"fetch the file by hand and give its path.{hint}"
         ) from None
 
 

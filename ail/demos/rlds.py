@@ -24,6 +24,7 @@ from ail.files import partial_path, writing
 
 _INFO = "dataset_info.json"
 _SHARD = "parquet-00000-of-00001"
+_OPTIONAL = ("action", "reward")
 _COLUMN = "data"  # TFDS keeps each serialised episode in this one Parquet column
 
 
@@ -52,11 +53,11 @@ def read_rlds(path: Path) -> list[Episode]:
             if info.name.startswith("d4rl_mujoco_"):
                 # There an episode's last observation is the whole file's last, not its own.
                 steps = {name: values[:-1] for name, values in steps.items()}
-            if len(steps["action"]) == 1:
+            if len(steps["observation"]) == 1:
                 continue  # a bare reset
-            rewards = steps["reward"][:-1] if "reward" in steps else None
+            actions, rewards = (steps[n][:-1] if n in steps else None for n in _OPTIONAL)
             with numbered(folder, len(episodes)):
-                episodes.append(Episode(steps["observation"], steps["action"][:-1], rewards, fell))
+                episodes.append(Episode(steps["observation"], actions, rewards, fell))
     if not episodes:
         raise InputError(f"{folder} holds no episodes. Prepare the dataset again.")
     return episodes
@@ -120,7 +121,8 @@ def _only_dataset(path: Path) -> Path:
     found = datasets_in(path)
     if not found:
         raise InputError(
-            f"{path} is not a prepared TFDS dataset or an EnvLogger log. Check the path."
+            f"{path} is not a prepared TFDS dataset, an EnvLogger log, or a dataset of Minari's or "
+            "imitation's. Check the path."
         )
     if len(found) > 1:
         names = ", ".join(str(folder.relative_to(path)) for folder in found)
@@ -146,7 +148,7 @@ def _step_fields(info: Any, folder: Path) -> dict[str, Any]:
     has_steps = isinstance(features, tfds.features.FeaturesDict) and "steps" in features
     step = getattr(features["steps"], "feature", None) if has_steps else None
     present = dict(step.items()) if isinstance(step, tfds.features.FeaturesDict) else {}
-    names = ["observation", "action", "is_terminal", *(["reward"] if "reward" in present else [])]
+    names = ["observation", "is_terminal", *(name for name in _OPTIONAL if name in present)]
     for name in names:
         if not isinstance(present.get(name), tfds.features.Tensor):
             raise InputError(
@@ -189,7 +191,7 @@ def _encode(episode: Episode) -> dict[str, np.ndarray]:
     discount[-1] = not episode.terminated
     return {
         "observation": episode.observations,
-        "action": filled(episode.actions),
+        **({} if episode.actions is None else {"action": filled(episode.actions)}),
         **({} if episode.rewards is None else {"reward": filled(episode.rewards)}),
         "discount": filled(discount),
         "is_first": time == 0,

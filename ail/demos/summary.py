@@ -13,8 +13,6 @@ def summarise(episodes: Sequence[Episode]) -> str:
     lengths = [len(episode) for episode in episodes]
     returns = [episode.total_reward for episode in episodes if episode.total_reward is not None]
     falls = sum(episode.terminated for episode in episodes)
-    actions = np.concatenate([episode.actions for episode in episodes])
-    low, high = actions.min(), actions.max()
     observations = episodes[0].observations
     facts = {
         "episodes": f"{len(episodes):,}, of which {falls:,} end in a fall",
@@ -22,10 +20,18 @@ def summarise(episodes: Sequence[Episode]) -> str:
         "return": _spread(returns) if returns else "not recorded",
         "length": _spread(lengths),
         "observation": f"{observations.shape[1:]} {observations.dtype}",
-        "action": f"{actions.shape[1:]} {actions.dtype}, from {low:.3g} to {high:.3g}",
+        "action": _actions(episodes),
         "sha256": digest(episodes),
     }
     return "\n".join(f"{name:<12} {fact}" for name, fact in facts.items())
+
+
+def _actions(episodes: Sequence[Episode]) -> str:
+    taken = [episode.actions for episode in episodes if episode.actions is not None]
+    if not taken or not taken[0].size:
+        return "not recorded"
+    low, high = min(own.min() for own in taken), max(own.max() for own in taken)
+    return f"{taken[0].shape[1:]} {taken[0].dtype}, from {low:.3g} to {high:.3g}"
 
 
 def _spread(values: Sequence[float]) -> str:

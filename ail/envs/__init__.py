@@ -1,1 +1,1 @@
-"""The locomotion tasks and their stepping in batches."""
+"""Our tasks, any Gymnasium environment, and their stepping in batches."""

@@ -1,5 +1,6 @@
 """Step several environments together, each starting a new episode as soon as one ends."""
 
+import logging
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -8,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from ail.data.step import Step
+
+log = logging.getLogger(__name__)
 
 _ENVS_A_THREAD = 16  # at least, so that waking a thread is cheap beside its work
 
@@ -19,8 +22,8 @@ def _cores() -> int:
 class EnvBatch:
     """Gymnasium environments that also have `snapshot` and `restore`, one for each seed.
 
-    A large batch is shared among the process's cores, as MuJoCo steps outside Python's lock. The
-    environments are independent, so the number of threads changes no result.
+    A large batch of our own tasks is shared among the cores, as MuJoCo steps outside Python's lock.
+    They are independent, so the number of threads changes no result.
     """
 
     def __init__(self, make_env: Callable[[], Any], seeds: Sequence[int]) -> None:
@@ -30,7 +33,8 @@ class EnvBatch:
         """What each environment's next action should be chosen from."""
         self._lengths = [0] * len(seeds)
         self._ended: list[int] = []
-        self._threads = max(1, min(_cores(), len(seeds) // _ENVS_A_THREAD))
+        cores = _cores() if getattr(self._envs[0], "steps_in_threads", False) else 1
+        self._threads = max(1, min(cores, len(seeds) // _ENVS_A_THREAD))
         self._map = ThreadPoolExecutor(self._threads).map if self._threads > 1 else map
 
     def step(self, actions: np.ndarray, count: int) -> Step:
@@ -75,9 +79,17 @@ class EnvBatch:
             "ended": list(self._ended),
         }
 
-    def restore(self, snapshot: dict[str, Any]) -> None:
-        """Return to a `snapshot`."""
-        for env, saved in zip(self._envs, snapshot["envs"], strict=True):
-            env.restore(saved)
+    def restore(self, snapshot: dict[str, Any]) -> np.ndarray:
+        """Return to a `snapshot`. Return which episodes could not be, and were cut short."""
         self.observations = np.array(snapshot["observations"], np.float32)
         self._lengths, self._ended = list(snapshot["lengths"]), list(snapshot["ended"])
+        cut = np.zeros(len(self._envs), bool)
+        for i, (env, saved) in enumerate(zip(self._envs, snapshot["envs"], strict=True)):
+            if not env.restore(saved):
+                log.warning(
+                    "the environment does not repeat itself from a seed, so the episodes in "
+                    "progress start afresh. All that was learnt and stored is kept."
+                )
+                cut[i], self._lengths[i] = self._lengths[i] > 0, 0
+                self.observations[i] = env.reset()[0]
+        return cut

@@ -7,23 +7,19 @@ import mujoco
 import numpy as np
 
 from ail.envs.physics import build_model
-from ail.envs.tasks import TASKS, TIME_LIMIT, task_name
+from ail.envs.tasks import TASKS, TIME_LIMIT
 
 _INTEGRATION = mujoco.mjtState.mjSTATE_INTEGRATION
-
-
-def make_env(name: str) -> "Locomotion":
-    """Return the task `name` as a Gymnasium environment, in the task's own action units."""
-    return Locomotion(task_name(name))
 
 
 class Locomotion(gymnasium.Env[np.ndarray, np.ndarray]):
     """One of the five tasks, on the physics that the study's datasets were recorded under."""
 
-    time_limit = TIME_LIMIT
+    own_limit = TIME_LIMIT
+    steps_in_threads = True
 
-    def __init__(self, name: str) -> None:
-        self.task = TASKS[name]
+    def __init__(self, name: str, time_limit: int | None = None) -> None:
+        self.name, self.task, self.time_limit = name, TASKS[name], time_limit or TIME_LIMIT
         self.model = build_model(self.task.model_file)
         self.data = mujoco.MjData(self.model)
         self.dt = self.model.opt.timestep * self.task.frame_skip
@@ -84,6 +80,12 @@ class Locomotion(gymnasium.Env[np.ndarray, np.ndarray]):
         mujoco.mj_forward(self.model, self.data)
         self._x = self._forward_position()
 
+    def has_fallen(self, observation: np.ndarray) -> bool:
+        """Whether an episode would end at this observation."""
+        state = np.concatenate([np.zeros(self.task.hidden_positions), observation])
+        positions, velocities = self.model.nq, self.model.nv
+        return not self.task.stands(state[:positions], state[positions : positions + velocities])
+
     def snapshot(self) -> dict[str, Any]:
         """Return, as JSON values, all that the coming steps and resets depend on."""
         physics = np.empty(mujoco.mj_stateSize(self.model, _INTEGRATION))
@@ -95,11 +97,12 @@ class Locomotion(gymnasium.Env[np.ndarray, np.ndarray]):
             "generator": self.np_random.bit_generator.state,
         }
 
-    def restore(self, snapshot: dict[str, Any]) -> None:
-        """Return to a `snapshot`."""
+    def restore(self, snapshot: dict[str, Any]) -> bool:
+        """Return to a `snapshot`, which always succeeds."""
         mujoco.mj_setState(self.model, self.data, np.array(snapshot["physics"]), _INTEGRATION)
         self._x, self._elapsed = snapshot["x"], snapshot["elapsed"]
         self.np_random.bit_generator.state = snapshot["generator"]
+        return True
 
     def _forward_position(self) -> float:
         if self.task.speed_of == "root":

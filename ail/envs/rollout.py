@@ -1,5 +1,6 @@
 """Play whole episodes side by side."""
 
+import contextlib
 import dataclasses
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -19,6 +20,18 @@ class RollOut:
     actions: list[np.ndarray] = dataclasses.field(default_factory=list)
     rewards: list[float] = dataclasses.field(default_factory=list)
     fell: bool = False
+    succeeded: bool | None = None
+    """Whether any step reached the goal, where the environment has one."""
+
+    def add(
+        self, action: np.ndarray, observation: np.ndarray, reward: float, info: dict[str, Any]
+    ) -> None:
+        """Take in a step."""
+        self.actions.append(action)
+        self.observations.append(observation)
+        self.rewards.append(reward)
+        if (success := info.get("success", info.get("is_success"))) is not None:
+            self.succeeded = bool(self.succeeded or success)
 
     @property
     def total_reward(self) -> float:
@@ -39,21 +52,26 @@ def roll_out(
 
     `act` maps a batch of observations to actions. The batch keeps its size as episodes end.
     """
-    for first in range(0, len(seeds), _SIDE_BY_SIDE):
-        group = seeds[first : first + _SIDE_BY_SIDE]
-        envs = [make_env() for _ in group]
-        starts = [env.reset(seed=seed)[0] for env, seed in zip(envs, group, strict=True)]
-        observations = np.array(starts, np.float32)
-        runs = [RollOut([start.copy()]) for start in observations]
-        playing = list(range(len(envs)))
-        while playing:
-            actions = act(observations)
-            for i in list(playing):
-                observations[i], reward, fell, timed_out, _ = envs[i].step(actions[i])
-                runs[i].observations.append(observations[i].copy())
-                runs[i].actions.append(actions[i])
-                runs[i].rewards.append(reward)
-                if fell or timed_out:
-                    runs[i].fell = bool(fell)
-                    playing.remove(i)
-        yield from runs
+    with contextlib.ExitStack() as stack:
+        envs = [stack.enter_context(make_env()) for _ in seeds[:_SIDE_BY_SIDE]]
+        for first in range(0, len(seeds), _SIDE_BY_SIDE):
+            group = seeds[first : first + _SIDE_BY_SIDE]
+            yield from _play(envs[: len(group)], act, group)
+
+
+def _play(
+    envs: Sequence[Any], act: Callable[[np.ndarray], np.ndarray], seeds: Sequence[int]
+) -> list[RollOut]:
+    starts = [env.reset(seed=seed)[0] for env, seed in zip(envs, seeds, strict=True)]
+    observations = np.array(starts, np.float32)
+    runs = [RollOut([start.copy()]) for start in observations]
+    playing = list(range(len(envs)))
+    while playing:
+        actions = act(observations)
+        for i in list(playing):
+            observations[i], reward, fell, timed_out, info = envs[i].step(actions[i])
+            runs[i].add(actions[i], observations[i].copy(), reward, info)
+            if fell or timed_out:
+                runs[i].fell = bool(fell)
+                playing.remove(i)
+    return runs

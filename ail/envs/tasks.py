@@ -6,8 +6,6 @@ from typing import Literal
 
 import numpy as np
 
-from ail.errors import unknown
-
 TIME_LIMIT = 1000
 
 
@@ -104,10 +102,3 @@ TASKS = {
         contact_columns=84,
     ),
 }
-
-
-def task_name(name: str) -> str:
-    """Return the key in `TASKS` for `name`, given in any letter case."""
-    if name.lower() not in TASKS:
-        raise unknown("task", name, TASKS)
-    return name.lower()

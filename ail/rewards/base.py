@@ -36,6 +36,11 @@ class RewardSource:
     logit_shift: bool = False
     """Whether its batches carry `log_prob`."""
 
+    @property
+    def needs_actions(self) -> bool:
+        """Whether it looks at the actions of the demonstrations that it is given."""
+        return True
+
     def __init_subclass__(cls) -> None:
         cls.learns = cls.update is not RewardSource.update
 

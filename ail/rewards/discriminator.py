@@ -96,6 +96,11 @@ class Discriminator(RewardSource):
         REGULARISERS, (SpectralNorm(),), "Any number of them, as a list.", study="C45"
     )
 
+    @property
+    def needs_actions(self) -> bool:
+        """Whether it looks at the expert's actions."""
+        return "a" in self.inputs or self.logit_shift
+
     def init(self, key: jax.Array, context: Context) -> DiscriminatorState:
         """Return a fresh network."""
         example = context.example

@@ -8,7 +8,7 @@ import yaml
 
 from ail.errors import InputError
 
-VERSIONS = {"config": 1, "result": 1, "policy": 1, "checkpoint": 1, "sweep": 1}
+VERSIONS = {"config": 1, "result": 1, "policy": 1, "checkpoint": 1, "sweep": 1, "table": 1}
 
 
 def check_version(kind: str, version: object, path: Path) -> None:

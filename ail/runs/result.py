@@ -22,6 +22,8 @@ class Result:
     final_return: float | None = None
     final_score: float | None = None
     average_score: float | None = None
+    final_success: float | None = None
+    """The share of the last evaluation's episodes that reached the goal, if the task has one."""
     train_seconds: float | None = None
     total_seconds: float | None = None
     random_return: float | None = None

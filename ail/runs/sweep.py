@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ail.errors import InputError
-from ail.files import locked, write_text, writing
+from ail.files import locked, safe_name, write_text, writing
 from ail.runs.directory import RunDirectory
 from ail.runs.formats import VERSIONS, read_versioned
 
@@ -35,7 +35,7 @@ class PlannedRun(NamedTuple):
     @property
     def name(self) -> str:
         """Of its directory."""
-        return f"{self.trial:05d}-{self.task}-seed{self.seed}"
+        return f"{self.trial:05d}-{safe_name(self.task)}-seed{self.seed}"
 
 
 class Plan(NamedTuple):

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 from ail.settings.fields import Setting
+from ail.settings.keywords import Keywords
 from ail.settings.tree import has_settings, name_of
 
 
@@ -40,7 +41,8 @@ def _field(
         for path, wanted in {**setting.requires, **setting.shows_under}.items():
             active = _both(active, _ways(root, path, wanted))
         values = _values(typing.get_type_hints(cls)[field.name], setting)
-        yield Choice(key, setting.study, field.default, values, active, setting.doc)
+        default = {} if isinstance(field.default, Keywords) else field.default
+        yield Choice(key, setting.study, default, values, active, setting.doc)
     elif setting := facts.get("one_of"):
         table, selector = setting.among, _selector(key, setting.among)
         default = name_of(field.default, table)

@@ -99,18 +99,8 @@ def hashes(classes: Iterable[type]) -> dict[str, str]:
     return found
 
 
-def _is_ours(module: str) -> bool:
-    return module.partition(".")[0] == _OURS
-
-
-def _find(name: str, key: str) -> Any:
-    module, _, attribute = name.partition(":")
-    if module.endswith(".py") or not all(map(str.isidentifier, [*module.split("."), attribute])):
-        raise InputError(
-            f"{key}: '{name}' is not MODULE:CLASS. For the class Mine in idea.py, write idea:Mine."
-        )
-    if not (_may_import.get() or name in map(name_of, _loaded)):
-        raise InputError(f"the stored run's {key} is {name}. Name it too, or choose another --out.")
+def import_module(module: str, key: str) -> ModuleType:
+    """Import a module of the user's, which the setting `key` names."""
     sys.path += [str(path) for path in (Path.cwd(), *_folders) if str(path) not in sys.path]
     importlib.invalidate_caches()
     try:
@@ -135,6 +125,22 @@ def _find(name: str, key: str) -> Any:
                 f"{key}: {module} is {imported.__file__} in this process, which hides {here}. "
                 "Give the two modules different names."
             )
+    return imported
+
+
+def _is_ours(module: str) -> bool:
+    return module.partition(".")[0] == _OURS
+
+
+def _find(name: str, key: str) -> Any:
+    module, _, attribute = name.partition(":")
+    if module.endswith(".py") or not all(map(str.isidentifier, [*module.split("."), attribute])):
+        raise InputError(
+            f"{key}: '{name}' is not MODULE:CLASS. For the class Mine in idea.py, write idea:Mine."
+        )
+    if not (_may_import.get() or name in map(name_of, _loaded)):
+        raise InputError(f"the stored run's {key} is {name}. Name it too, or choose another --out.")
+    imported = import_module(module, key)
     if not hasattr(imported, attribute):
         raise InputError(f"{key}: {imported.__file__} has no {attribute}. Check the class's name.")
     return getattr(imported, attribute)

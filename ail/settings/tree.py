@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from ail.errors import InputError, unknown
 from ail.settings import plugins
+from ail.settings.keywords import Keywords
 from ail.settings.values import convert, is_none, plain
 
 log = logging.getLogger(__name__)
@@ -26,7 +27,9 @@ def apply(node: T, changes: Any, prefix: str = "") -> T:
         if name not in fields:
             raise unknown("setting", key, [prefix + known for known in fields])
         old, facts = getattr(node, name), fields[name].metadata
-        if "setting" in facts:
+        if isinstance(old, Keywords):
+            new = old.updated(dict(_items(value, key + ".")), key)
+        elif "setting" in facts:
             if isinstance(value, Mapping):
                 raise InputError(f"{key} takes one value and has no settings under it.")
             new = convert(key, value, kinds[name], facts["setting"])
@@ -47,7 +50,7 @@ def dump(node: Any) -> dict[str, Any]:
     for name, field in _fields(node).items():
         value, facts = getattr(node, name), field.metadata
         if "setting" in facts:
-            dumped[name] = value
+            dumped[name] = value.dump() if isinstance(value, Keywords) else value
         elif "one_of" in facts:
             table = facts["one_of"].among
             chosen, own = name_of(value, table), dump(value)
@@ -109,7 +112,7 @@ def differences(old: Any, new: Any, key: str = "") -> list[str]:
     """Describe each setting in which two results of `dump` differ."""
     if isinstance(old, dict) and isinstance(new, dict):
         if old.get("name") != new.get("name"):
-            return differences(old["name"], new["name"], key)
+            return differences(old.get("name"), new.get("name"), key)
         if list(old) != list(new):  # the order of regularisers counts
             return differences(list(old), list(new), key)
         prefix = key and key + "."

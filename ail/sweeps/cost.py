@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ail.envs.locomotion import make_env
+from ail.envs.maker import EnvMaker
+from ail.envs.tasks import TIME_LIMIT
 from ail.learners.base import OnPolicyLearner
 from ail.training.config import Config
 
@@ -37,7 +38,7 @@ class Cost(NamedTuple):
 
 def estimate(config: Config) -> Cost:
     """Return what a run will take."""
-    observed, actions, step_seconds, time_limit = _measure(config.env)
+    observed, actions, step_seconds, time_limit = _measure(config.env_maker())
     learner, reward, inputs = config.learner, config.reward, config.observations.columns or observed
     policy = _weights(inputs, learner.policy_depth, learner.policy_width)
     critic = _weights(inputs + actions, learner.critic_depth, learner.critic_width)
@@ -96,11 +97,13 @@ def _weights(inputs: int, depth: int, width: int) -> int:
 
 
 @functools.cache
-def _measure(task: str) -> tuple[int, int, float, int]:
+def _measure(make_env: EnvMaker) -> tuple[int, int, float, int]:
     """Return the sizes of an observation and an action, the seconds a step, and the time limit."""
-    env, steps = make_env(task), 100
-    env.reset(seed=0)
-    action, start = np.zeros(env.action_space.shape or ()), time.process_time()
-    for _ in range(steps):
-        observation = env.step(action)[0]
-    return len(observation), len(action), (time.process_time() - start) / steps, env.time_limit
+    with make_env() as env:
+        space, steps = env.action_space, 100
+        action, start = np.clip(0, space.low, space.high), time.process_time()
+        for step in range(steps):
+            if not step or any(env.step(action)[2:4]):
+                env.reset(seed=0)
+        seconds = (time.process_time() - start) / steps
+        return env.observation_space.shape[0], len(action), seconds, env.time_limit or TIME_LIMIT

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from ail.demos.sources import canonical
-from ail.envs.tasks import task_name
+from ail.envs.names import env_name
 from ail.errors import InputError, unknown
 from ail.runs.formats import check_version
 from ail.settings import plugins
@@ -60,7 +60,7 @@ def read_sweep(name: str, changes: Mapping[str, Any]) -> Sweep:
     # Where a list comes from the command line, a mistake in it is not the file's.
     with contextlib.nullcontext() if lists else _blaming(path):
         given = layer.lists | {key: (value, Path()) for key, value in lists.items()}
-        tasks = _listed("tasks", given.get("tasks", [None])[0], task_name)
+        tasks = _listed("tasks", given.get("tasks", [None])[0], env_name)
         seeds = _seeds(given["seeds"][0]) if "seeds" in given else None
         methods = _methods(*given.get("methods", ("fast", Path())), tasks, of_runs)
     options = apply(layer.options, of_options)

@@ -15,7 +15,7 @@ from ail.sweeps import space as spaces
 from ail.sweeps.job import demos_name
 from ail.sweeps.trials import Design
 from ail.training.config import Config
-from ail.training.setup import Preparer, check_columns
+from ail.training.setup import Preparer, try_env
 
 
 def define(design: Design, configs: Sequence[Config]) -> dict[str, Any]:
@@ -44,12 +44,15 @@ def read_demonstrations(configs: Sequence[Config], *, dry: bool) -> dict[str, st
     A dry run leaves out those that it might download, and the bundled ones unless it may refuse.
     """
     preparer, digests = Preparer(), {}
-    distinct = {(c.env, c.demos, c.observations.columns, c.steps, c.eval): c for c in configs}
+    distinct = {
+        (c.env_maker(), c.demos, c.observations.columns, c.steps, c.eval, c.reward.needs_actions): c
+        for c in configs
+    }
     for config in distinct.values():
         source = canonical(config.demos.source) if config.demos.source else ""
         sure = source == BUNDLED and (config.demos.trajectories or 0) <= STUDY_TRAJECTORIES
         if dry and (sure or may_download(source)):
-            check_columns(config)
+            try_env(config).close()
         elif digest := preparer.resolve(config)[2]:
             digests[demos_name(source, config.env)] = digest
     return digests

@@ -2,10 +2,11 @@
 
 import logging
 import operator
-from typing import Literal
+from collections.abc import Callable
+from typing import Any, Literal
 
 from ail.data.encoding import Encoding
-from ail.envs.tasks import TASKS
+from ail.envs.maker import EnvMaker
 from ail.errors import InputError
 from ail.learners import LEARNERS
 from ail.learners.base import Learner, OnPolicyLearner
@@ -16,6 +17,7 @@ from ail.rewards.base import RewardSource
 from ail.rewards.discriminator import Discriminator
 from ail.rewards.fixed import SQIL, TaskReward
 from ail.settings.fields import component, one_of, setting
+from ail.settings.keywords import Keywords
 from ail.settings.tree import name_of, requires, walk
 from ail.training.protocols import PROTOCOLS
 from ail.training.sections import (
@@ -39,7 +41,8 @@ CHECKED_TOGETHER = (
     "envs steps planned_steps combined_updates replay.start replay.ratio replay.batch_size "
     "learner.unroll learner.minibatches",
     "device steps demos.source demos.trajectories demos.stride observations.columns eval.every "
-    "eval.episodes",
+    "eval.episodes time_limit action_limit",
+    "demos.source reward.inputs reward.logit_shift",
 )
 """The keys that each check of a run reads, beside the names of its learner and its reward.
 
@@ -51,7 +54,14 @@ A sweep checks each combination of these once, however many trials share it.
 class Config:
     """A run. A dotted key, such as `replay.start`, is a path through these fields."""
 
-    env: str = setting("hopper", "The task.", among=TASKS)
+    env: str = setting("hopper", "One of the tasks, a Gymnasium id or MODULE:ID.")
+    env_kwargs: Keywords = setting(Keywords(), "For a Gymnasium environment, as `env_kwargs.NAME`.")
+    time_limit: int | None = setting(
+        None, "Steps in an episode. If none: the task's, else the longest demonstration's.", least=1
+    )
+    action_limit: float | None = setting(
+        None, "Bounds actions that have no bounds. If none: 1.1 × the largest shown.", above=0
+    )
     method: str = setting(
         "custom", "A label. Unless set, the preset's name, plus any other learner or reward."
     )
@@ -93,6 +103,10 @@ class Config:
     def span(self) -> int:
         """The steps that rates decay over and that replay is sized for."""
         return max(self.steps, self.planned_steps)
+
+    def env_maker(self, factory: Callable[..., Any] | None = None) -> EnvMaker:
+        """Return what makes the run's environment, which may be a Python function's."""
+        return EnvMaker(self.env, self.env_kwargs, self.time_limit, self.action_limit, factory)
 
     def updates_by(self, step: int) -> int:
         """Return how many updates have been made once `step` steps have been taken."""

@@ -23,6 +23,8 @@ class Evaluation(NamedTuple):
     length: float
     falls: int
     score: float | None
+    success: float | None
+    """The share of episodes that reached the goal, where the environment has one."""
 
 
 def evaluate(
@@ -36,14 +38,21 @@ def evaluate(
 ) -> Evaluation:
     """Play the policy. Later evaluations start from other states than a run's own."""
     purpose = Purpose.EVALUATION_RESETS if during_run else Purpose.ROLL_OUT_RESETS
-    act: Callable[[np.ndarray], np.ndarray] = policy
+    act: Callable[[np.ndarray], np.ndarray] = policy.act
     if action != "mode":
         act = _sampler(policy, seed, Purpose.EVALUATION_ACTIONS, _SAMPLES[action])
     runs = _play(make_env, act, reset_seeds(seed, purpose, policy.step, episodes))
-    returns, lengths, falls = np.array([(r.total_reward, len(r.rewards), r.fell) for r in runs]).T
+    ends = [(r.total_reward, len(r.rewards), r.fell, r.succeeded) for r in runs]
+    returns, lengths, falls, successes = np.array(ends, float).T
     mean = float(returns.mean())
-    score = policy.score_scale.score(mean)
-    return Evaluation(mean, float(returns.std()), float(lengths.mean()), int(falls.sum()), score)
+    return Evaluation(
+        mean_return=mean,
+        return_deviation=float(returns.std()),
+        length=float(lengths.mean()),
+        falls=int(falls.sum()),
+        score=policy.score_scale.score(mean),
+        success=None if np.isnan(successes).all() else float(np.mean(successes == 1)),
+    )
 
 
 def record(policy: Policy, make_env: Callable[[], Any], episodes: int, seed: int) -> list[Episode]:
@@ -61,7 +70,7 @@ def _sampler(
 
     def sample(observations: np.ndarray) -> np.ndarray:
         copies = np.broadcast_to(observations, (samples, *observations.shape))
-        return policy(copies, key_at(next(steps))).mean(0)
+        return policy.act(copies, key_at(next(steps))).mean(0)
 
     return sample
 

@@ -1,6 +1,7 @@
 """Start a run, resume it, or find it already ended."""
 
 import hashlib
+import itertools
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -9,41 +10,49 @@ from typing import Any
 
 import jax
 
+from ail.demos.sources import ARRAYS
+from ail.envs.maker import EnvLike, EnvMaker
+from ail.envs.names import is_factory
 from ail.errors import InputError
+from ail.files import safe_name
 from ail.runs.directory import RunDirectory
 from ail.runs.result import Result
 from ail.settings import plugins
+from ail.settings.keywords import Keywords
 from ail.settings.tree import apply, differences, dump, sources
 from ail.training.config import Config
 from ail.training.loop import Loop, Progress, Run
 from ail.training.presets import build_config
 from ail.training.recorder import check_same_demos
-from ail.training.setup import prepare
+from ail.training.setup import Preparer, Setup
 
 PathLike = str | os.PathLike[str]
 
 
 def run(
-    env: str,
+    env: EnvLike,
     preset: PathLike = "fast",
     *,
-    demos: PathLike | None = None,
+    demos: Any = None,
     seed: int | None = None,
     steps: int | None = None,
     out: PathLike | None = None,
+    env_kwargs: Mapping[str, Any] | None = None,
     settings: Mapping[str, Any] | None = None,
 ) -> Result:
     """Train an agent, or resume the same run in `out`, and return how it ended.
 
-    `settings` maps dotted keys to values, as `--set` does. Bad input raises `ail.InputError`
-    before anything is written.
+    `env` is a name, or a function that makes a Gymnasium environment. `demos` is a name, a path, a
+    mapping of flat columns or a list of episodes. `settings` maps dotted keys to values, as `--set`
+    does. Bad input raises `ail.InputError` before anything is written.
     """
-    flags = {"demos.source": demos, "seed": seed, "steps": steps}
+    keywords = Keywords.of(env_kwargs or {}, "env_kwargs").dump()
+    flags = {"demos.source": demos, "seed": seed, "steps": steps, "env_kwargs": keywords}
     return launch(env, preset, flags, settings or {}, out, lambda _: None, time.monotonic())
 
 
 def launch(
-    env: str,
+    env: EnvLike,
     preset: PathLike,
     flags: Mapping[str, Any],
     settings: Mapping[str, Any],
@@ -52,12 +61,15 @@ def launch(
     started: float,
 ) -> Result:
     """Do what `run` does, reporting progress. A flag of None was not given."""
+    maker, arrays = EnvMaker.of(env), None
     given = {key: value for key, value in flags.items() if value is not None}
-    config = build_config(env, os.fspath(preset), [given, settings])
-    setup = prepare(config)
+    if not isinstance(given.get("demos.source", ""), str | os.PathLike):
+        arrays, given["demos.source"] = given["demos.source"], ARRAYS
+    config = build_config(maker.name, os.fspath(preset), [given, settings])
+    setup = Preparer(maker.factory, arrays)(config)
     if out is None:
-        plain = build_config(env, os.fspath(preset), [{"seed": config.seed}])
-        out = _default_directory(setup.config, changed=config != plain)
+        plain = build_config(maker.name, os.fspath(preset), [{"seed": config.seed}])
+        out = _default_directory(setup, changed=config != plain)
     directory = RunDirectory(out)
     _has_run(directory, setup.config)  # a refusal must not leave even a lock file behind
     with directory.lock():
@@ -118,9 +130,16 @@ def _record(config: Config) -> dict[str, Any]:
     return dump(config) | ({"sources": hashes} if hashes else {})
 
 
-def _default_directory(config: Config, *, changed: bool) -> Path:
+def _default_directory(setup: Setup, *, changed: bool) -> Path:
     """Name a run so that the same command finds it again and a changed one does not."""
-    name = f"{config.env}-{config.method}-seed{config.seed}"
+    config, record = setup.config, repr(_record(setup.config))
+    name = f"{safe_name(config.env)}-{config.method}-seed{config.seed}"
+    if config.demos.source == ARRAYS:
+        record += str(setup.demos_sha256)
     if changed or sources(config):
-        name += "-" + hashlib.sha256(repr(_record(config)).encode()).hexdigest()[:6]
-    return Path("runs") / name
+        name += "-" + hashlib.sha256(record.encode()).hexdigest()[:6]
+    if not is_factory(config.env):
+        return Path("runs") / name
+    # Nothing shows whether a function still makes the same environment.
+    numbered = (Path("runs") / f"{name}-{number}" for number in itertools.count(1))
+    return next(path for path in numbered if not path.exists())

@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
-from ail.data.expert import ExpertData
 from ail.errors import StorageError
 from ail.runs.directory import Row, RunDirectory
 from ail.training.recorder import Recorder, Stopwatch
@@ -40,7 +39,7 @@ class Loop:
 
     def __init__(self, runs: Sequence[Run], started: float) -> None:
         setups = [run.setup for run in runs]
-        experts = [ExpertData.of(setup.chosen) for setup in setups if setup.chosen]
+        experts = [expert for setup in setups if (expert := setup.expert())]
         self._trainer = trainer = Trainer([s.config for s in setups], setups[0].make_env, experts)
         self._config, stopwatch = trainer.config, Stopwatch(started)
         self._open: list[Recorder] = []

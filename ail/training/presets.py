@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ail.envs.tasks import task_name
+from ail.envs.names import body_of, env_name
 from ail.errors import InputError
 from ail.learners import LEARNERS
 from ail.rewards import REWARDS
@@ -20,9 +20,9 @@ def build_config(
 ) -> Config:
     """Return the defaults, overlaid with `preset`, its section for `env`, and each change.
 
-    A preset's path starts from `folder`.
+    A preset's path starts from `folder`. Hopper-v5, say, falls back on the section for hopper.
     """
-    env = task_name(env)
+    env = env_name(env)
     config = plain = apply(_load(find_config("preset", preset, folder), env, ()), {"env": env})
     for change in changes:
         config = apply(config, change)
@@ -65,7 +65,7 @@ def _load(path: Path, env: str, children: tuple[Path, ...]) -> Config:
         if not isinstance(tasks, dict):
             raise InputError("`tasks` must map the names of tasks to their settings.")
         # Every task's section is checked, whichever is in use.
-        by_task = {task_name(name): apply(config, own) for name, own in tasks.items()}
+        by_task = {env_name(name): apply(config, own) for name, own in tasks.items()}
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    return by_task.get(env, config)
+    return by_task.get(env) or by_task.get(body_of(env), config)

@@ -93,7 +93,7 @@ class Recorder:
             "score": found.score,
             "train_seconds": seconds["train_seconds"],
         }
-        self._log("evaluations", row)
+        self._log("evaluations", row if found.success is None else row | {"success": found.success})
 
     def checkpoint(self) -> None:
         """Store all that an exact resume needs."""
@@ -110,6 +110,7 @@ class Recorder:
             "finished",
             final_return=rows[-1]["return"],
             final_score=scores[-1],
+            final_success=rows[-1].get("success"),
             average_score=None if None in scores else statistics.fmean(scores),
         )
 

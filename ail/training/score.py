@@ -12,6 +12,7 @@ from ail.envs.rollout import roll_out
 log = logging.getLogger(__name__)
 
 RANDOM_EPISODES = 50
+_REMEDY = "To have one, set demos.expert_return."
 
 
 class ScoreScale(NamedTuple):
@@ -27,10 +28,14 @@ class ScoreScale(NamedTuple):
         return (value - self.random_return) / (self.expert_return - self.random_return)
 
 
-def measure_scale(make_env: Callable[[], Any], episodes: Sequence[Episode]) -> ScoreScale:
+def measure_scale(
+    make_env: Callable[[], Any], episodes: Sequence[Episode], expert: float | None = None
+) -> ScoreScale:
     """Measure both ends: on the whole demonstration set, and with the same random policy always."""
-    env = make_env()
-    expert = _expert_return(episodes, env.time_limit)
+    with make_env() as env:
+        if expert is None:
+            own = getattr(env, "own_limit", None) or env.time_limit
+            expert = _expert_return(episodes, min(own, env.time_limit), env.time_limit)
     if expert is None:
         return ScoreScale()
     space, generator = env.action_space, np.random.default_rng(0)
@@ -50,20 +55,20 @@ def measure_scale(make_env: Callable[[], Any], episodes: Sequence[Episode]) -> S
     return ScoreScale(random, expert)
 
 
-def _expert_return(episodes: Sequence[Episode], time_limit: int) -> float | None:
+def _expert_return(episodes: Sequence[Episode], least: int, time_limit: int) -> float | None:
     """Return the mean over whole episodes: a fragment's return would inflate every score."""
     if any(episode.rewards is None for episode in episodes):
-        log.warning("the score is left empty: the demonstrations have no rewards.")
+        log.warning("the score is left empty: the demonstrations have no rewards. %s", _REMEDY)
         return None
     # A file without final observations leaves an episode one step short of the limit.
     whole = [
         episode.total_reward or 0.0
         for episode in episodes
-        if len(episode) <= time_limit and (episode.terminated or len(episode) >= time_limit - 1)
+        if len(episode) <= time_limit and (episode.terminated or len(episode) >= least - 1)
     ]
     why = f"end neither in a fall nor at the task's limit of {time_limit} steps"
     if not whole:
-        log.warning("the score is left empty: the demonstrations %s.", why)
+        log.warning("the score is left empty: the demonstrations %s. %s", why, _REMEDY)
         return None
     if len(whole) < len(episodes):
         left_out = len(episodes) - len(whole)

@@ -14,19 +14,22 @@ class DemoSettings:
     """Which demonstrations are learnt from."""
 
     source: str | None = setting(
-        "bundled", "`bundled`, `official`, `tfds:NAME/CONFIG`, a path, or none."
+        "bundled", "`bundled`, `official`, `official-human`, `tfds:NAME/CONFIG`, a path, or none."
     )
     trajectories: int | None = setting(
-        None, "Episodes used. If none: 11 of `bundled` or `official`, else all.", least=1
+        None, "Episodes used. If none: 11 of a bundled or official set, else all.", least=1
     )
     stride: int | None = setting(
-        None, "One transition in this many is used. If none: 20 for those two, else 1.", least=1
+        None, "One transition in this many is used. If none: 20 for those, else 1.", least=1
     )
     seed: int | None = setting(
         None, "Picks the episodes and offsets. If none, the run's seed.", least=0, most=MAX_SEED
     )
+    expert_return: float | None = setting(
+        None, "The return that scores 1. If none, the demonstrations' mean."
+    )
     mirror: str | None = setting(
-        None, "The address of a folder with the official archives. If none, `AIL_MIRROR`."
+        None, "The address of a folder with the official files. If none, `AIL_MIRROR`."
     )
 
 

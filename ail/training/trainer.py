@@ -14,7 +14,7 @@ from ail.training.arrays import from_named, to_named
 from ail.training.config import Config
 from ail.training.evaluation import finite
 from ail.training.keys import Purpose, reset_seeds
-from ail.training.policy import Policy
+from ail.training.policy import Policy, Shapes
 from ail.training.population import Population
 from ail.training.score import ScoreScale
 from ail.training.tally import Tally
@@ -42,6 +42,8 @@ class Trainer:
         self.pretrained = self.step = 0
         env, shown = make_env(), same_shape(experts) if experts else [None] * len(configs)
         agents = [_agent(*own, env) for own in zip(configs, shown, strict=True)]
+        self.shapes = Shapes.of(env)
+        env.close()
         self.population = Population(agents)
         self.members = [
             Member(self, number, config, agents[number], make_env)
@@ -129,7 +131,8 @@ class Member:
         parts = self._population.read(self._number, lambda s: (s.learner.policy.params, s.scales))
         params, scales = jax.tree.map(jax.numpy.copy, parts)
         network = config.learner.policy(len(scales.action_low))
-        return Policy(network, params, config.observations, scales, config.env, step, scale)
+        env = config.env_maker(), self._trainer.shapes
+        return Policy(network, params, config.observations, scales, *env, step, scale)
 
     def snapshot(self) -> Archive:
         """Return all that the rest of the run depends on."""
@@ -142,10 +145,10 @@ class Member:
         """Return to a `snapshot`, and put the trainer where that was taken."""
         header, arrays = snapshot
         self._trainer.pretrained, self._trainer.step = position_of(snapshot)
-        self.envs.restore(header["envs"])
+        cut = self.envs.restore(header["envs"])
         self.actions, self.training = arrays["actions"], True
         state = from_named({"state": self.state}, arrays)["state"]
-        state = state._replace(replay=state.replay.padded(self.agent.replay_shape[1]))
+        state = state._replace(replay=state.replay.padded(self.agent.replay_shape[1]).cut(cut))
         self._population.write(self._number, **state._asdict())
 
 

@@ -60,3 +60,11 @@ tasks:
     observations: {columns: 45, spread_floor: 0.05, clip: 5, absorbing_distance: 30}
     replay: {ratio: 64}
     learner: *larger
+  door: &hand
+    steps: 100000
+    envs: 10
+    observations: {spread_floor: 0.05, clip: 5}
+    replay: {ratio: 64}
+    learner: *larger
+  hammer: *hand
+  pen: *hand

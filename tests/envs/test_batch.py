@@ -1,7 +1,7 @@
 import numpy as np
 
 from ail.envs.batch import EnvBatch
-from ail.envs.locomotion import make_env
+from ail.envs.maker import make_env
 from ail.envs.rollout import roll_out
 from tests.helpers import Counter
 

@@ -1,0 +1,39 @@
+"""Files that are refused before they are read: pickles, and those that claim too much memory."""
+
+import os
+from pathlib import Path
+
+from ail.errors import InputError
+
+MAX_GIB = 4
+
+_CONVERSION = """\
+If you trust the file, convert it yourself, adapting the names to what it holds:
+
+    import pickle, numpy as np
+    paths = pickle.load(open({path!r}, "rb"))  # or np.load(..., allow_pickle=True), torch.load
+    names = ["observations", "actions", "rewards", "terminals"]
+    columns = {{name: np.concatenate([path[name] for path in paths]) for name in names}}
+    episode = np.concatenate([[i] * len(path["actions"]) for i, path in enumerate(paths)])
+    np.savez("demos.npz", episode=episode, **columns)"""
+
+
+def pickled(path: Path, part: str = "it") -> InputError:
+    """Return the error for a pickle, with the lines that convert one."""
+    return InputError(
+        f"cannot read {path}: {part} is a pickle, which can run any code as it loads, so ail never "
+        f"opens one. {_CONVERSION.format(path=str(path))}"
+    )
+
+
+def check_size(claimed: int, path: Path) -> None:
+    """Refuse a file whose arrays would take `claimed` bytes, if that is over the limit."""
+    try:
+        limit = float(os.environ.get("AIL_MAX_GIB") or MAX_GIB)
+    except ValueError:
+        raise InputError("AIL_MAX_GIB must be a number, such as 16.") from None
+    if claimed > limit * 2**30:
+        raise InputError(
+            f"{path} claims to hold {claimed // 2**20 / 1024:,.1f} GiB, and the limit is {limit:g} "
+            "GiB. If the file is sound and the memory is there, raise AIL_MAX_GIB."
+        )

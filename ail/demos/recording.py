@@ -1,0 +1,26 @@
+"""What a reader returns: episodes, and how much their format could say about their ends."""
+
+import enum
+from typing import NamedTuple
+
+from ail.data.episode import Episode
+
+
+class Ends(enum.Enum):
+    """What `terminated` means in episodes as they were read."""
+
+    FALLS = enum.auto()
+    """A fall, which the format tells from a time limit."""
+    TERMINALS = enum.auto()
+    """Said to be a fall, by a format in which time limits have no flag of their own."""
+    DONES = enum.auto()
+    """An end of either kind."""
+
+
+class Recording(NamedTuple):
+    """The content of a source, before anything is inferred from the task."""
+
+    episodes: list[Episode]
+    ends: Ends = Ends.FALLS
+    bounded: bool = True
+    """If not, one episode may be several, with nothing to mark the time limits between them."""

@@ -1,0 +1,111 @@
+"""Any Gymnasium environment, made to look like one of our tasks."""
+
+import math
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from ail.data.flatten import flatten
+from ail.envs.spaces import action_vector, observation_shapes
+from ail.errors import InputError
+
+
+class Adapter(gymnasium.Wrapper[np.ndarray, np.ndarray, Any, Any]):
+    """Gives flat observations, takes flat actions, ends at a time limit, and can be resumed.
+
+    An environment's state cannot be saved in general. So every episode starts from a seed of its
+    own, and `restore` plays the episode's actions again.
+    """
+
+    def __init__(
+        self,
+        env: Any,
+        name: str,
+        own_limit: int | None,
+        time_limit: int | None = None,
+        action_limit: float | None = None,
+    ) -> None:
+        _check_interface(env, name)
+        super().__init__(env)
+        self.name, self.own_limit, self.time_limit = name, own_limit, time_limit or own_limit
+        self.observation_shapes = observation_shapes(env.observation_space, name)
+        self.action_shape = env.action_space.shape
+        size = sum(map(math.prod, self.observation_shapes))
+        self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (size,), np.float64)
+        self.action_space = action_vector(env.action_space, name, action_limit)
+        self._seeds, self._seed = np.random.default_rng(), 0
+        self._actions: list[list[float]] = []
+        self._latest = np.zeros(size)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        """Start an episode from `seed`, or from the next in the series that the last one began."""
+        if seed is not None:
+            self._seeds = np.random.default_rng(seed)
+        self._seed = int(self._seeds.integers(2**31)) if seed is None else seed
+        self._actions = []
+        try:
+            answer = self.env.reset(seed=self._seed, **({"options": options} if options else {}))
+        except TypeError as error:
+            if "seed" not in str(error):
+                raise
+            raise _old_gym(self.name, "its reset takes no seed") from None
+        if not (isinstance(answer, tuple) and len(answer) == 2 and isinstance(answer[1], dict)):
+            raise _old_gym(self.name, "its reset returns no (observation, info)")
+        return self._observe(answer[0]), answer[1]
+
+    def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        """Apply `action`, which is flat or in the environment's own shape."""
+        own = np.array(action, self.env.action_space.dtype).reshape(self.action_shape)
+        self._actions.append(own.ravel().tolist())
+        answer = self.env.step(own)
+        if len(answer) != 5:
+            raise _old_gym(self.name, f"its step returns {len(answer)} values, not 5")
+        observation, reward, fell, timed_out, info = answer
+        timed_out = bool(timed_out) or len(self._actions) == self.time_limit
+        return self._observe(observation), np.float64(reward).item(), bool(fell), timed_out, info
+
+    def snapshot(self) -> dict[str, Any]:
+        """Return, as JSON values, how the present episode came to where it is."""
+        return {
+            "seed": self._seed,
+            "actions": list(self._actions),
+            "observation": self._latest.tolist(),
+            "generator": self._seeds.bit_generator.state,
+        }
+
+    def restore(self, snapshot: dict[str, Any]) -> bool:
+        """Play an episode again, and return whether that led to the same observation."""
+        self.reset(seed=snapshot["seed"])
+        self._seeds.bit_generator.state = snapshot["generator"]
+        ended = any(any(self.step(action)[2:4]) for action in snapshot["actions"])
+        return not ended and self._latest.tolist() == snapshot["observation"]
+
+    def _observe(self, observation: Any) -> np.ndarray:
+        self._latest = flatten(observation).astype(np.float64, copy=False)
+        if self._latest.shape != self.observation_space.shape:
+            raise InputError(
+                f"{self.name} gave an observation of {len(self._latest)} values, but its "
+                f"observation_space is {self.env.observation_space}. Make the two agree."
+            )
+        return self._latest.copy()
+
+
+def _check_interface(env: Any, name: str) -> None:
+    if isinstance(env, gymnasium.vector.VectorEnv):
+        raise InputError(f"{name} is a vector of environments. Give one, and set envs for more.")
+    if not isinstance(env, gymnasium.Env):
+        if hasattr(env, "step") and hasattr(env, "action_space"):
+            raise _old_gym(name, "it is no gymnasium.Env")
+        raise InputError(f"{name} gives {type(env).__name__}. Return a gymnasium.Env.")
+    for space in ("observation_space", "action_space"):
+        if not hasattr(env, space):
+            raise InputError(f"{name} has no {space}. Declare it, as Gymnasium asks.")
+
+
+def _old_gym(name: str, sign: str) -> InputError:
+    return InputError(
+        f"{name} has the old Gym interface: {sign}. Port it to Gymnasium, or wrap it with Shimmy."
+    )

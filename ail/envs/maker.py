@@ -1,0 +1,85 @@
+"""All that it takes to make a run's environment, any number of times."""
+
+import contextlib
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import gymnasium
+import numpy as np
+
+from ail.envs.adapter import Adapter
+from ail.envs.locomotion import Locomotion
+from ail.envs.names import env_name, factory_name, is_factory
+from ail.envs.registry import make_registered
+from ail.envs.tasks import TASKS
+from ail.errors import InputError
+from ail.settings.keywords import Keywords
+
+EnvLike = str | Callable[..., Any]
+"""A name, or a function that returns a new Gymnasium environment on each call."""
+
+
+def make_env(env: EnvLike, /, **keywords: Any) -> Any:
+    """Return a Gymnasium environment with flat observations, in the task's own action units."""
+    return EnvMaker.of(env, keywords)()
+
+
+class EnvMaker(NamedTuple):
+    """Call it for a new environment. The limits are the settings of the same names."""
+
+    name: str
+    keywords: Keywords = Keywords()
+    time_limit: int | None = None
+    action_limit: float | None = None
+    factory: Callable[..., Any] | None = None
+
+    @staticmethod
+    def of(env: EnvLike, keywords: Any = None) -> "EnvMaker":
+        """Return the maker of what a user has named."""
+        held = Keywords.of(keywords or {}, "env_kwargs")
+        if isinstance(env, str):
+            return EnvMaker(env_name(env), held)
+        if not callable(env):
+            raise InputError(
+                f"env is of type {type(env).__name__}, and a run needs several environments. "
+                "Give a name, or a function that makes a new one on each call."
+            )
+        return EnvMaker(factory_name(env), held, factory=env)
+
+    def __call__(self) -> Any:
+        """Return a new environment."""
+        name, keywords = self.name, self.keywords.values()
+        if name in TASKS:
+            if keywords:
+                raise InputError(f"{name} takes no env_kwargs. Drop {', '.join(keywords)}.")
+            return Locomotion(name, self.time_limit)
+        env, own = self._call(keywords) if is_factory(name) else make_registered(name, keywords)
+        return Adapter(env, name, own, self.time_limit, self.action_limit)
+
+    def tried(self) -> Any:
+        """Return an environment that has taken a step, so that its faults show before a run."""
+        env = self()
+        if self.factory and (other := self()):
+            if other.unwrapped is env.unwrapped:
+                raise InputError(f"{self.name} returns one environment twice. Make a new one.")
+            other.close()
+        env.reset(seed=0)
+        env.step(np.clip(0, env.action_space.low, env.action_space.high))
+        return env
+
+    def _call(self, keywords: dict[str, Any]) -> tuple[Any, int | None]:
+        if self.factory is None:
+            raise InputError(
+                f"the environment came from the Python function {self.name}, which no file "
+                "holds. From Python, give that function again as `env`."
+            )
+        env, own = self.factory(**keywords), None
+        if isinstance(env, gymnasium.Wrapper):
+            with contextlib.suppress(AttributeError):
+                own = env.get_wrapper_attr("_max_episode_steps")
+        if own and self.time_limit and self.time_limit > own:
+            raise InputError(
+                f"{self.name} ends its episodes at {own} steps, before a time_limit of "
+                f"{self.time_limit}. Raise its own limit."
+            )
+        return env, own

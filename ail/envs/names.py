@@ -1,0 +1,45 @@
+"""What an environment's name can be: one of our tasks, a Gymnasium id, or a Python function's."""
+
+import functools
+import re
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium
+
+from ail.envs.tasks import TASKS
+from ail.errors import unknown
+
+ADROIT = ("door", "hammer", "pen", "door-human", "hammer-human")
+"""A `-human` task is the same simulator, with people's demonstrations as its official ones."""
+OURS = (*TASKS, *ADROIT)
+_VERSIONED = re.compile(r"(.+)-v\d+")
+
+
+def env_name(name: str) -> str:
+    """Return the name that a run records: ours in lower case, and an id with its version."""
+    if name.lower() in OURS:
+        return name.lower()
+    if ":" in name or _VERSIONED.fullmatch(name) or is_factory(name):
+        return name  # whether it exists shows when it is made
+    if versions := [spec for spec in gymnasium.registry.values() if name in (spec.id, spec.name)]:
+        return max(versions, key=lambda spec: spec.version or 0).id
+    raise unknown("task", name, [*OURS, "a Gymnasium id", "MODULE:ID"])
+
+
+def factory_name(factory: Callable[..., Any]) -> str:
+    """Return the name recorded for environments that a function makes."""
+    while isinstance(factory, functools.partial):
+        factory = factory.func
+    return getattr(factory, "__name__", type(factory).__name__).strip("<>") + "()"
+
+
+def is_factory(name: str) -> bool:
+    """Whether `name` is from `factory_name`."""
+    return name.endswith("()")
+
+
+def body_of(name: str) -> str:
+    """Return a name without its variant: `hopper` for Hopper-v5, and `door` for door-human."""
+    match = _VERSIONED.fullmatch(name)
+    return match[1].lower() if match else name.removesuffix("-human")

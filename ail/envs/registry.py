@@ -1,0 +1,66 @@
+"""Make an environment from Gymnasium's registry, or from that of the `adroit` extra."""
+
+import contextlib
+import io
+import logging
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import gymnasium
+import mujoco
+
+from ail.envs.names import ADROIT, body_of
+from ail.errors import InputError
+from ail.settings import plugins
+
+log = logging.getLogger(__name__)
+
+
+def make_registered(name: str, keywords: dict[str, Any]) -> tuple[Any, int | None]:
+    """Return the environment without its time limit, and that limit if it declares one."""
+    module, _, env_id = name.rpartition(":")
+    if name in ADROIT:
+        env_id = _adroit_id(name)
+    elif module:
+        plugins.import_module(module, "env")
+    try:
+        with _without_deprecations():
+            env = gymnasium.make(
+                env_id, **keywords | {"max_episode_steps": -1, "disable_env_checker": True}
+            )
+    except gymnasium.error.UnregisteredEnv as error:
+        raise InputError(
+            f"unknown environment '{name}'. {error} If a module registers it, write MODULE:ID."
+        ) from None
+    except Exception as error:
+        reason = str(error).partition(" was raised from the environment creator")[0].rstrip(".")
+        if "gymnasium.Env" in reason:
+            reason = "it has the old Gym interface, or is no gymnasium.Env"
+        remedy = "Check it and env_kwargs" if keywords else "Mend it, or choose another --env"
+        raise InputError(f"cannot make {name}: {reason}. {remedy}.") from None
+    declared = gymnasium.spec(env.unwrapped.spec.id if env.unwrapped.spec else env_id)
+    return env, keywords.get("max_episode_steps", declared.max_episode_steps)
+
+
+@contextlib.contextmanager
+def _without_deprecations() -> Iterator[None]:
+    """Old data needs old versions. MuJoCo would warn of each copy, and in a file of its own too."""
+    usual = mujoco.get_mju_user_warning()
+    mujoco.set_mju_user_warning(lambda text: "deprecated" in text or log.warning("%s", text))
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*(deprecated|out of date)")
+            yield
+    finally:
+        mujoco.set_mju_user_warning(usual)
+
+
+def _adroit_id(name: str) -> str:
+    try:
+        # It announces on import that its rewards have changed, which `ail.fit` measures instead.
+        with contextlib.redirect_stderr(io.StringIO()):
+            import gymnasium_robotics  # noqa: F401
+    except ImportError:
+        raise InputError(f"{name} needs the adroit extra: pip install 'ail[adroit]'.") from None
+    return f"AdroitHand{body_of(name).title()}-v1"

@@ -1,0 +1,136 @@
+"""Find the header and the rows of a CSV file, whatever program and locale saved it."""
+
+import codecs
+import contextlib
+import csv
+import io
+import itertools
+import re
+import statistics
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple, TextIO
+
+from ail.errors import InputError
+from ail.tables.packed import is_value
+
+Row = tuple[int, list[str]]
+"""Its number, as a spreadsheet counts, and its cells."""
+
+_DELIMITERS = ",;\t| "
+_SAMPLE_ROWS, _SAMPLE_CELLS = 30, 200
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+
+
+class Sheet(NamedTuple):
+    """An open file. Every one of `rows`, of which `first` is a copy, has the same width."""
+
+    path: Path
+    header: list[str] | None
+    first: list[str] | None
+    rows: Iterator[Row]
+
+
+def encoding_of(start: bytes) -> str | None:
+    """Return the encoding of a file that begins so, or None if it is not text."""
+    encoding = next((name for mark, name in _MARKS.items() if start.startswith(mark)), "utf-8-sig")
+    if encoding == "utf-8-sig" and start.count(0) > len(start) / 4:
+        encoding = "utf-16-be" if start[::2].count(0) > start[1::2].count(0) else "utf-16-le"
+    text = start.decode(encoding, errors="replace")
+    return None if re.search(r"[\x00-\x08\x0e-\x19]", text) else encoding
+
+
+@contextlib.contextmanager
+def open_sheet(path: Path) -> Iterator[Sheet]:
+    """Open a CSV file past any title above its header."""
+    usual_limit = csv.field_size_limit(2**31 - 1)  # a cell may hold a large array
+    try:
+        with path.open("rb") as raw:
+            if not (encoding := encoding_of(raw.read(4096))):
+                raise InputError(f"{path} is not a text file. Save the table as CSV.")
+            # Numbers are ASCII, so a name in an unknown code page need not stop the reading.
+            with io.TextIOWrapper(raw, encoding, errors="replace", newline="") as file:
+                delimiter = max(_DELIMITERS, key=lambda own: _fitness(file, own, path))
+                yield _sheet(path, _rows(file, delimiter, path))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from None
+    finally:
+        csv.field_size_limit(usual_limit)
+
+
+def _rows(file: TextIO, delimiter: str, path: Path) -> Iterator[Row]:
+    """Yield the rows that hold anything."""
+    file.seek(0)
+    reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True, strict=True)
+    number = 0
+    try:
+        for number, cells in enumerate(reader, 1):
+            if any(map(str.strip, cells)):
+                yield number, cells
+    except csv.Error as error:
+        raise InputError(f"{path}, row {number + 1}: a quote is out of place ({error}).") from None
+
+
+def _fitness(file: TextIO, delimiter: str, path: Path) -> tuple[float, int]:
+    """Return the share of a sample's cells that are values, and then how many there are."""
+    sample: list[list[str]] = []
+    with contextlib.suppress(InputError):
+        for _, cells in itertools.islice(_rows(file, delimiter, path), _SAMPLE_ROWS):
+            sample.append(_filled(cells)[:_SAMPLE_CELLS])
+    cells = [cell for row in sample[len(sample) // 2 :] for cell in row]
+    values = sum(map(is_value, cells))
+    return (values / len(cells), values) if values else (0, 0)
+
+
+def _filled(cells: list[str]) -> list[str]:
+    return [cell for cell in cells if cell.strip()]
+
+
+def _sheet(path: Path, rows: Iterator[Row]) -> Sheet:
+    sample = list(itertools.islice(rows, _SAMPLE_ROWS))
+    if not sample:
+        raise InputError(f"{path} is empty. Check the path.")
+    usual = statistics.median_high(len(_filled(cells)) for _, cells in sample)
+
+    def is_data(row: Row) -> bool:
+        cells = _filled(row[1])[:_SAMPLE_CELLS]
+        return 2 * sum(map(is_value, cells)) >= len(cells) and not cells[0].startswith("#")
+
+    # Above the data stand titles and the header, which is the widest of them.
+    above = list(itertools.takewhile(lambda row: not is_data(row), sample))
+    widths = [len(_filled(cells)) for _, cells in above]
+    if not above or 2 * max(widths) < usual:
+        header, sample = None, sample[len(above) :]
+    else:
+        widest = [place for place, width in enumerate(widths) if width == max(widths)]
+        place = widest[-1 if usual == 1 and len(above) < len(sample) else 0]
+        header, sample = _names(sample[place][1]), sample[place + 1 :]
+    width = len(header or _trimmed(sample[0][1]))
+    even = (_even(path, row, width, header) for row in itertools.chain(sample, rows))
+    return Sheet(path, header, _even(path, sample[0], width, header)[1] if sample else None, even)
+
+
+def _names(cells: list[str]) -> list[str]:
+    """Tidy a header, which `numpy.savetxt` starts with #."""
+    names = [cell.strip() for cell in _trimmed(cells)]
+    return names[1:] if names[0] == "#" and len(names) > 1 else [names[0].lstrip("# "), *names[1:]]
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    return cells[: max(place for place, cell in enumerate(cells) if cell.strip()) + 1]
+
+
+def _even(path: Path, row: Row, width: int, header: list[str] | None) -> Row:
+    number, cells = row
+    if len(cells) < width or _filled(cells[width:]):
+        raise InputError(
+            f"{path}, row {number}: it has {len(cells)} cells, but the "
+            f"{'header' if header else 'first row'} has {width}. Mend the row, or save the file "
+            "again with one separator."
+        )
+    return row

@@ -1,0 +1,5 @@
+# The trials of `wide` on the study's other five tasks. It needs the adroit extra, and downloads 1.4 GB.
+extends: wide
+tasks: [pen, door, hammer, door-human, hammer-human]
+settings:
+  demos.source: official
