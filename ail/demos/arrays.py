@@ -49,7 +49,7 @@ def _read_one(item: Any, source: object, number: int) -> Recording:
     flags = {name: np.ravel(columns[name]) for name in _ENDS if name in columns}
     steps = [len(own) for name, own in whole.items() if name != "observations"]
     steps += [len(own) for name, own in flags.items() if np.ndim(columns[name])]
-    if steps and steps[0] != len(whole["observations"]) - 1:
+    if steps and (set(steps) != {len(whole["observations"]) - 1} or "next_observations" in columns):
         for name, own in flags.items():  # one flag for the episode belongs on its last row
             if not np.ndim(columns[name]):
                 columns[name] = np.r_[np.zeros(max(0, steps[0] - 1), bool), own]
@@ -68,6 +68,5 @@ def _read_one(item: Any, source: object, number: int) -> Recording:
     if len(flags) > 1:
         return Recording([episode])
     # `imitation` sets its `terminal` at a time limit too.
-    return Recording(
-        [episode], Ends.DONES if "acts" in item or "dones" in flags else Ends.TERMINALS
-    )
+    ends = Ends.DONES if "acts" in item or "dones" in flags else Ends.TERMINALS
+    return Recording([episode], ends, bounded=bool(steps or flags))

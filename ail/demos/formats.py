@@ -44,8 +44,8 @@ def _read_file(path: Path) -> Recording:
     if start and encoding_of(start):
         return read_csv(path)
     raise InputError(
-        f"{path} is {'damaged, or in no format that ail reads' if start else 'empty'}. Give a "
-        ".npz archive, an HDF5 or CSV file, a tar archive of logs, or a dataset's folder."
+        f"{path} is {'damaged, or in no format that ail reads' if start else 'empty'}. Give a .npz "
+        "archive, an HDF5 file, a CSV file in UTF-8, a tar archive of logs, or a dataset's folder."
     )
 
 

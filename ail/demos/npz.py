@@ -28,8 +28,6 @@ def read_npz(path: Path) -> Recording:
         return _read_imitation(columns, path)
     if names.get("actions") == "acs":
         return _read_baselines(columns, path)
-    if "episode_starts" in columns or "actions" not in columns:
-        return flat.split(columns, path)
     return read_arrays(columns, path)
 
 

@@ -66,7 +66,7 @@ def _final_rows(columns: flat.Columns) -> np.ndarray:
     actions = columns.get("actions")
     if actions is None or "next_observations" in columns or not actions.size:
         return np.zeros(len(columns["observations"]), bool)
-    blank = np.isnan(actions).reshape(len(actions), -1).all(axis=1)
+    blank = np.asarray(np.isnan(actions).reshape(len(actions), -1).all(axis=1))
     return blank & blank[-1]
 
 

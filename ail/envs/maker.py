@@ -1,8 +1,9 @@
 """All that it takes to make a run's environment, any number of times."""
 
 import contextlib
+import dataclasses
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -24,14 +25,15 @@ def make_env(env: EnvLike, /, **keywords: Any) -> Any:
     return EnvMaker.of(env, keywords)()
 
 
-class EnvMaker(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class EnvMaker:
     """Call it for a new environment. The limits are the settings of the same names."""
 
     name: str
-    keywords: Keywords = Keywords()
+    keywords: Keywords = dataclasses.field(default_factory=Keywords)
     time_limit: int | None = None
     action_limit: float | None = None
-    factory: Callable[..., Any] | None = None
+    factory: Callable[..., Any] | None = dataclasses.field(default=None, hash=False)
 
     @staticmethod
     def of(env: EnvLike, keywords: Any = None) -> "EnvMaker":

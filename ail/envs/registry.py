@@ -16,6 +16,8 @@ from ail.settings import plugins
 
 log = logging.getLogger(__name__)
 
+_BARE: dict[str, Any] = {"max_episode_steps": -1, "disable_env_checker": True}
+
 
 def make_registered(name: str, keywords: dict[str, Any]) -> tuple[Any, int | None]:
     """Return the environment without its time limit, and that limit if it declares one."""
@@ -26,9 +28,7 @@ def make_registered(name: str, keywords: dict[str, Any]) -> tuple[Any, int | Non
         plugins.import_module(module, "env")
     try:
         with _without_deprecations():
-            env = gymnasium.make(
-                env_id, **keywords | {"max_episode_steps": -1, "disable_env_checker": True}
-            )
+            env = gymnasium.make(env_id, **keywords | _BARE)
     except gymnasium.error.UnregisteredEnv as error:
         raise InputError(
             f"unknown environment '{name}'. {error} If a module registers it, write MODULE:ID."
@@ -47,7 +47,7 @@ def make_registered(name: str, keywords: dict[str, Any]) -> tuple[Any, int | Non
 def _without_deprecations() -> Iterator[None]:
     """Old data needs old versions. MuJoCo would warn of each copy, and in a file of its own too."""
     usual = mujoco.get_mju_user_warning()
-    mujoco.set_mju_user_warning(lambda text: "deprecated" in text or log.warning("%s", text))
+    mujoco.set_mju_user_warning(lambda text: None if "deprecated" in text else log.warning(text))
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*(deprecated|out of date)")

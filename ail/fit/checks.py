@@ -134,7 +134,7 @@ def _physics(found: Replayed | None, env: Any) -> Iterator[Finding]:
         text = "replaying needs actions, and a simulator whose state the observation gives"
         yield Finding("physics", "unchecked", text)
         return
-    text = f"{found.share:.0%} of {found.count:,} transitions replay to within {TOLERANCE:g}"
+    text = f"{found.share:.0%} of {found.tried:,} transitions replay to within {TOLERANCE:g}"
     if found.share < _LEAST_SHARE:
         text += (
             f" on {env.name}. They come from another simulator or scale of actions, and a "

@@ -19,7 +19,7 @@ Transition = tuple[np.ndarray, np.ndarray, float, np.ndarray]
 class Replayed(NamedTuple):
     """How transitions came out when each was played from its own observation."""
 
-    count: int
+    tried: int
     share: float
     """Of those whose positions and velocities came within `TOLERANCE`. A median error misleads."""
     recorded_reward: float
@@ -48,7 +48,7 @@ def replay_from_start(env: Any, episode: Episode) -> RollOut | None:
     env.reset(seed=0)
     wanted = {key: own for key, own in simulator.get_env_state().items() if key != "target_pos"}
     start = episode.start or {}
-    if episode.actions is None or any(np.shape(start.get(k)) != v.shape for k, v in wanted.items()):
+    if episode.actions is None or any(np.shape(start.get(k, ())) != v.shape for k, v in wanted.items()):
         return None
     simulator.set_env_state({key: np.array(start[key], np.float64) for key in wanted})
     run = RollOut([episode.observations[0]])
@@ -95,7 +95,7 @@ def _repeats_itself(env: Any, placer: _Placer) -> bool:
 def _spread(episodes: Sequence[Episode], count: int) -> Iterator[Transition]:
     starts = np.cumsum([0, *map(len, episodes)])
     for row in np.unique(np.linspace(0, starts[-1] - 1, count).astype(int)):
-        number = np.searchsorted(starts, row, "right") - 1
+        number = int(np.searchsorted(starts, row, "right")) - 1
         episode, time = episodes[number], row - starts[number]
         if episode.actions is not None:
             reward = np.nan if episode.rewards is None else float(episode.rewards[time])

@@ -27,6 +27,7 @@ def apply(node: T, changes: Any, prefix: str = "") -> T:
         if name not in fields:
             raise unknown("setting", key, [prefix + known for known in fields])
         old, facts = getattr(node, name), fields[name].metadata
+        new: Any
         if isinstance(old, Keywords):
             new = old.updated(dict(_items(value, key + ".")), key)
         elif "setting" in facts:

@@ -163,5 +163,5 @@ def _labels(name: str, dtype: np.dtype, shape: Shape) -> list[str]:
     # A spreadsheet would run a name that starts as a formula does.
     name = ("'" if name.startswith(_FORMULA) else "") + name.rstrip()
     parts = [".real", ".imag"] if dtype.kind == "c" else [""]
-    indices = np.ndindex(shape) if math.prod(shape) else []
+    indices = list(np.ndindex(shape)) if math.prod(shape) else []
     return [name + "".join(f"[{i}]" for i in index) + part for index in indices for part in parts]

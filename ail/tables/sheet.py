@@ -19,12 +19,7 @@ Row = tuple[int, list[str]]
 
 _DELIMITERS = ",;\t| "
 _SAMPLE_ROWS, _SAMPLE_CELLS = 30, 200
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 class Sheet(NamedTuple):
@@ -38,9 +33,7 @@ class Sheet(NamedTuple):
 
 def encoding_of(start: bytes) -> str | None:
     """Return the encoding of a file that begins so, or None if it is not text."""
-    encoding = next((name for mark, name in _MARKS.items() if start.startswith(mark)), "utf-8-sig")
-    if encoding == "utf-8-sig" and start.count(0) > len(start) / 4:
-        encoding = "utf-16-be" if start[::2].count(0) > start[1::2].count(0) else "utf-16-le"
+    encoding = "utf-16" if start.startswith(_UTF16_MARKS) else "utf-8-sig"
     text = start.decode(encoding, errors="replace")
     return None if re.search(r"[\x00-\x08\x0e-\x19]", text) else encoding
 
@@ -52,7 +45,7 @@ def open_sheet(path: Path) -> Iterator[Sheet]:
     try:
         with path.open("rb") as raw:
             if not (encoding := encoding_of(raw.read(4096))):
-                raise InputError(f"{path} is not a text file. Save the table as CSV.")
+                raise InputError(f"{path} is not text in a known encoding. Save it as CSV in UTF-8.")
             # Numbers are ASCII, so a name in an unknown code page need not stop the reading.
             with io.TextIOWrapper(raw, encoding, errors="replace", newline="") as file:
                 delimiter = max(_DELIMITERS, key=lambda own: _fitness(file, own, path))
@@ -64,13 +57,13 @@ def open_sheet(path: Path) -> Iterator[Sheet]:
 
 
 def _rows(file: TextIO, delimiter: str, path: Path) -> Iterator[Row]:
-    """Yield the rows that hold anything."""
+    """Yield the rows that hold anything, if only the `""` that pandas writes for a lone NaN."""
     file.seek(0)
     reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True, strict=True)
     number = 0
     try:
         for number, cells in enumerate(reader, 1):
-            if any(map(str.strip, cells)):
+            if any(map(str.strip, cells)) or cells == [""]:
                 yield number, cells
     except csv.Error as error:
         raise InputError(f"{path}, row {number + 1}: a quote is out of place ({error}).") from None
@@ -92,14 +85,21 @@ def _filled(cells: list[str]) -> list[str]:
 
 
 def _sheet(path: Path, rows: Iterator[Row]) -> Sheet:
+    rows = itertools.dropwhile(lambda row: not _filled(row[1]), rows)
     sample = list(itertools.islice(rows, _SAMPLE_ROWS))
     if not sample:
         raise InputError(f"{path} is empty. Check the path.")
     usual = statistics.median_high(len(_filled(cells)) for _, cells in sample)
+    if usual > 1:
+        sample = [row for row in sample if _filled(row[1])]
+        rows = (row for row in rows if _filled(row[1]))
 
     def is_data(row: Row) -> bool:
-        cells = _filled(row[1])[:_SAMPLE_CELLS]
-        return 2 * sum(map(is_value, cells)) >= len(cells) and not cells[0].startswith("#")
+        filled = _filled(row[1])
+        cells = filled[:_SAMPLE_CELLS]
+        lead = 2 * sum(map(is_value, cells)) - len(cells)  # of the values over the rest
+        is_comment = bool(cells) and cells[0].startswith("#")
+        return not is_comment and (lead > 0 or (lead == 0 and not 0 < len(filled) < usual))
 
     # Above the data stand titles and the header, which is the widest of them.
     above = list(itertools.takewhile(lambda row: not is_data(row), sample))
@@ -122,7 +122,7 @@ def _names(cells: list[str]) -> list[str]:
 
 
 def _trimmed(cells: list[str]) -> list[str]:
-    return cells[: max(place for place, cell in enumerate(cells) if cell.strip()) + 1]
+    return cells[: max(place for place, cell in enumerate(cells) if cell.strip() or not place) + 1]
 
 
 def _even(path: Path, row: Row, width: int, header: list[str] | None) -> Row:

@@ -28,8 +28,6 @@ from ail.training.arrays import to_named
 from ail.training.device import find_device
 from ail.training.score import ScoreScale
 
-_LIMITS = ("time_limit", "action_limit")
-
 
 class Shapes(NamedTuple):
     """An environment's own shapes: of each array in an observation, and of an action."""
@@ -142,7 +140,7 @@ def load_policy(run: str | os.PathLike[str], env: str | None = None) -> Policy:
         params=arrays["policy"],
         encoding=apply(Encoding(), header["observations"]),
         scales=Scales(Moments(**arrays["normaliser"]), bounds["low"], bounds["high"]),
-        make_env=EnvMaker(header["env"], keywords, *map(header.get, _LIMITS)),
+        make_env=EnvMaker(header["env"], keywords, header.get("time_limit"), header.get("action_limit")),
         shapes=Shapes(*header.get("shapes", flat)),
         step=header["step"],
         score_scale=ScoreScale(**header["score"]),

@@ -85,7 +85,7 @@ def test_without_successors_each_episode_loses_its_last_action(tmp_path, caplog)
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"actions": None}, "lacks actions"),
+        ({"observations": None}, "lacks observations"),
         ({"actions": np.zeros((10, 3))}, r"shape \(11, 11\) but actions \(10, 3\)"),
         ({"actions": np.zeros((11, 4))}, r"actions of shape \(4,\), but hopper has"),
         ({"next_observations": np.zeros((11, 10))}, r"but next_observations \(11, 10\)"),
@@ -94,7 +94,7 @@ def test_without_successors_each_episode_loses_its_last_action(tmp_path, caplog)
         ({"rewards": np.zeros((11, 2))}, "not one value a row"),
         ({"terminals": np.full(11, 0.99)}, "other than 0 and 1"),
         ({"actions": np.full((11, 3), "a")}, "actions are of type"),
-        ({"actions": np.full((11, 3), None)}, "Object arrays cannot be loaded"),
+        ({"actions": np.full((11, 3), None)}, "its array 'actions' is a pickle"),
         ({"observations": np.zeros((0, 11))}, "no rows"),
     ],
 )

@@ -242,3 +242,18 @@ def test_any_prepared_dataset_by_name_and_version(server, tmp_path):
         ail.load_demos("tfds:mine/other")
     with pytest.raises(ail.InputError, match="not of the form"):
         ail.load_demos("tfds:../mine")
+
+
+def test_adroits_files_are_the_published_ones_and_are_fetched_once(server, samples, monkeypatch):
+    tables = (path.read_text() for path in samples.glob("d4rl/*.tsv"))
+    published = {tuple(line.split("\t")[:3]) for text in tables for line in text.splitlines()}
+    assert published >= {
+        (f"{catalogue.ADROIT_ADDRESS}/{name}-v1.hdf5", str(size), sha256)
+        for name, (size, sha256) in catalogue.ADROIT.items()
+    }
+    server.content = (samples / "d4rl/door-human-v1.hdf5").read_bytes()
+    facts = len(server.content), hashlib.sha256(server.content).hexdigest()
+    monkeypatch.setitem(catalogue.ADROIT, "door-human", facts)
+    for source, env in (("official-human", "door"), ("official", "door-human")):
+        assert [episode.played for episode in ail.load_demos(source, env)] == [300, 300]
+    assert server.paths == ["/data/door-human-v1.hdf5"]
