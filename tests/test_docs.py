@@ -71,3 +71,9 @@ def test_the_page_on_a_paper_runs(own_modules):
     )
     assert latex[4].startswith("ours demos.trajectories=1 ")
     assert (own_modules / "out/report/figures/demonstrations.pdf").exists()
+
+
+@pytest.mark.parametrize(("page", "made"), [("formats.md", "old.csv"), ("environments.md", "runs")])
+def test_a_pages_code_runs(page, made, own_modules):
+    exec("".join(blocks(page, "python")), {})
+    assert (own_modules / made).exists()
