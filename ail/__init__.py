@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from ail.tables.write import write_table
     from ail.training.launch import run
     from ail.training.policy import load_policy
+    from ail.training.reward import load_reward
+    from ail.training.trained import load_network
 
 __version__ = "0.1.0"
 __all__ = [
@@ -26,8 +28,10 @@ __all__ = [
     "InputError",
     "StorageError",
     "load_demos",
+    "load_network",
     "load_policy",
     "load_results",
+    "load_reward",
     "load_weights",
     "make_env",
     "read_table",
@@ -38,8 +42,10 @@ __all__ = [
 _HOMES = {
     "Episode": "ail.data.episode",
     "load_demos": "ail.fit.loading",
+    "load_network": "ail.training.trained",
     "load_policy": "ail.training.policy",
     "load_results": "ail.analysis.tables",
+    "load_reward": "ail.training.reward",
     "load_weights": "ail.runs.directory",
     "make_env": "ail.envs.maker",
     "read_table": "ail.tables.read",
@@ -49,6 +55,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("acme", "weights"):
+        return importlib.import_module(f"ail.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'ail' has no attribute '{name}'")
     return getattr(importlib.import_module(_HOMES[name]), name)

@@ -1,14 +1,16 @@
-"""All that a reward function, regulariser or learner of your own needs. See docs/extending.md."""
+"""All that a reward function, regulariser, learner or cell of your own needs. See docs/extending.md."""
 
 from ail.data.batch import Batch, Metrics, weighted_mean
 from ail.data.clock import Clock
 from ail.learners.base import DeterministicLearner, Learner, OnPolicyLearner, StochasticLearner
 from ail.learners.d4pg import D4PG
 from ail.learners.ppo import PPO
+from ail.learners.recurrent import RecurrentSAC
 from ail.learners.sac import SAC
 from ail.learners.td3 import TD3
 from ail.networks.critics import Critic, TwinCritic
 from ail.networks.optimiser import Trainable
+from ail.networks.recurrent import Cell
 from ail.rewards.base import RewardSource
 from ail.rewards.examples import Examples, Fit
 from ail.rewards.functions import RewardFunction
@@ -21,6 +23,7 @@ __all__ = [
     "SAC",
     "TD3",
     "Batch",
+    "Cell",
     "Clock",
     "Critic",
     "DeterministicLearner",
@@ -29,6 +32,7 @@ __all__ = [
     "Learner",
     "Metrics",
     "OnPolicyLearner",
+    "RecurrentSAC",
     "Regulariser",
     "RewardFunction",
     "RewardSource",

@@ -108,7 +108,7 @@ def record(options: argparse.Namespace) -> int:
     episodes = evaluation.record(policy, policy.make_env, options.episodes, options.seed)
     description = (
         f"Stochastic roll-outs on ail's {policy.env} task of a policy that ail trained for "
-        f"{policy.step:,} steps, none picked or dropped. Made by `ail demos record RUN --episodes "
+        f"{policy.step_count:,} steps, none picked or dropped. Made by `ail demos record RUN --episodes "
         f"{options.episodes} --seed {options.seed}`. This is not the data of Orsini et al. (2021)."
     )
     write_rlds(episodes, out, DATASET_NAME, safe_name(policy.env), description)

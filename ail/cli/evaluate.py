@@ -1,9 +1,11 @@
 """`ail eval`."""
 
 import argparse
+import dataclasses
 from typing import Any
 
 from ail.cli.options import add_roll_out_flags, check_roll_out_flags, describe
+from ail.errors import InputError
 
 
 def register(commands: Any) -> None:
@@ -11,21 +13,47 @@ def register(commands: Any) -> None:
     summary = "play a trained policy's mode on fresh episodes, and print its score"
     parser = commands.add_parser("eval", help=summary, description=summary)
     add_roll_out_flags(parser, episodes=50)
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="env_kwargs.NAME=VALUE",
+        help="play in a changed environment, where there is no score",
+    )
     parser.set_defaults(command=command)
 
 
 def command(options: argparse.Namespace) -> int:
     """Evaluate the policy. Nothing is written."""
     check_roll_out_flags(options)
-    from ail.training.evaluation import evaluate
+    from ail.acme import play
+    from ail.training.evaluation import summarise
+    from ail.training.keys import Purpose, reset_seeds
     from ail.training.policy import load_policy
 
-    policy = load_policy(options.run, options.env)
-    found = evaluate(policy, policy.make_env, options.episodes, options.seed, during_run=False)
+    policy = _elsewhere(load_policy(options.run, options.env), options.set)
+    seeds = reset_seeds(options.seed, Purpose.ROLL_OUT_RESETS, policy.step_count, options.episodes)
+    found = summarise(policy, play(policy, policy.make_env(), seeds))
     outcome = describe(found.score, found.mean_return, found.success)
     print(
-        f"{policy.env} at step {policy.step:,}: {outcome} over "
+        f"{policy.env} at step {policy.step_count:,}: {outcome} over "
         f"{options.episodes} episodes; standard deviation {found.return_deviation:,.0f}, "
         f"mean length {found.length:,.0f}, falls {found.falls}"
     )
     return 0
+
+
+def _elsewhere(policy: Any, assignments: list[str]) -> Any:
+    """Return the policy with its environment changed, and with no scale to score it on if so."""
+    from ail.settings.files import parse_assignment
+    from ail.training.score import ScoreScale
+
+    keywords = policy.make_env.keywords
+    for key, value in (item for text in assignments for item in parse_assignment(text).items()):
+        if not key.startswith("env_kwargs."):
+            raise InputError(f"{key} cannot be changed here. Set env_kwargs.NAME.")
+        keywords = keywords.updated({key.removeprefix("env_kwargs."): value}, "env_kwargs")
+    if keywords == policy.make_env.keywords:
+        return policy
+    maker = dataclasses.replace(policy.make_env, keywords=keywords)
+    return dataclasses.replace(policy, make_env=maker, score_scale=ScoreScale())

@@ -8,19 +8,24 @@ SOURCE_HELP = "bundled, official, official-human, tfds:NAME/CONFIG or a path"
 TASK_HELP = "hopper, halfcheetah, walker2d, ant, humanoid, door, hammer, pen, or [MODULE:]ID"
 
 
-def add_roll_out_flags(parser: argparse.ArgumentParser, episodes: int) -> None:
-    """Add the run to play, `--env`, `--episodes` and `--seed`."""
-    parser.add_argument("run", metavar="RUN", help="a run directory, a policy file or bundled")
-    parser.add_argument("--env", help="the task whose bundled expert to play")
-    parser.add_argument(
-        "--episodes", type=int, default=episodes, metavar="N", help="default: %(default)s"
-    )
+def add_roll_out_flags(
+    parser: argparse.ArgumentParser, episodes: int | None, *, any_policy: bool = True
+) -> None:
+    """Add the run to play, `--seed` and, where they apply, `--env` and `--episodes`."""
+    kinds = "a run directory, a policy file or bundled" if any_policy else "a run directory"
+    parser.add_argument("run", metavar="RUN", help=kinds)
+    if any_policy:
+        parser.add_argument("--env", help="the task whose bundled expert to play")
+    if episodes:
+        parser.add_argument(
+            "--episodes", type=int, default=episodes, metavar="N", help="default: %(default)s"
+        )
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="default: %(default)s")
 
 
 def check_roll_out_flags(options: argparse.Namespace) -> None:
     """Refuse values of those flags that are out of range."""
-    if options.episodes < 1:
+    if getattr(options, "episodes", 1) < 1:
         raise InputError(f"--episodes must be at least 1, not {options.episodes}.")
     if not 0 <= options.seed < 2**32:
         raise InputError(f"--seed must be from 0 to {2**32 - 1}, not {options.seed}.")

@@ -47,6 +47,7 @@ class Encoding:
     columns: int | None = setting(
         None, "Networks see only this many leading columns; all if none.", least=1
     )
+    velocities: bool = setting(True, "If off, networks see a locomotion task's positions alone.")
     absorbing: bool = setting(True, "A fall leads to an absorbing state.", study="C32")
     absorbing_distance: float = setting(
         10.0,

@@ -64,15 +64,22 @@ class Replay(NamedTuple):
 
         The few rows that start no transition get no weight when encoded.
         """
+        stream, time = self.places(key, size, capacity)
+        if window is None:
+            return draw(self.rows, stream, time, jnp.ones(size))
+        return draw_windows(self.rows, stream, time, window)
+
+    def places(
+        self, key: jax.Array, size: int, capacity: int | None
+    ) -> tuple[jax.Array, jax.Array]:
+        """Return the stream and the time of each row that `sample` draws."""
         streams, length = self.rows.kind.shape
         reach = length if capacity is None else min(length, -(-capacity // streams))
         filled = jnp.minimum(self.cursor.max(), reach)
         time, stream = jnp.divmod(jax.random.randint(key, (size,), 0, filled * streams), streams)
         if reach < length:
             time = self.cursor[stream] - 1 - time
-        if window is None:
-            return draw(self.rows, stream, time, jnp.ones(size))
-        return draw_windows(self.rows, stream, time, window)
+        return stream, time
 
     def latest(self, fragments: int, unroll: int) -> Draw:
         """Cut each stream's newest rows into `fragments` of `unroll`, shaped [fragment, step, ...].

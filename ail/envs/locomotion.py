@@ -18,9 +18,11 @@ class Locomotion(gymnasium.Env[np.ndarray, np.ndarray]):
     own_limit = TIME_LIMIT
     steps_in_threads = True
 
-    def __init__(self, name: str, time_limit: int | None = None) -> None:
+    def __init__(self, name: str, time_limit: int | None = None, torso_mass: float = 1) -> None:
         self.name, self.task, self.time_limit = name, TASKS[name], time_limit or TIME_LIMIT
-        self.model = build_model(self.task.model_file)
+        self.model = build_model(self.task.model_file, torso_mass)
+        self.positions = self.model.nq - self.task.hidden_positions
+        """How many leading columns of an observation are positions."""
         self.data = mujoco.MjData(self.model)
         self.dt = self.model.opt.timestep * self.task.frame_skip
         # These are views into the simulator, taken once because each look-up costs a microsecond.

@@ -17,7 +17,7 @@ from ail.errors import InputError
 from ail.settings.keywords import Keywords
 
 EnvLike = str | Callable[..., Any]
-"""A name, or a function that returns a new Gymnasium environment on each call."""
+"""A name, or a function that returns a new Gymnasium or `dm_env` environment on each call."""
 
 
 def make_env(env: EnvLike, /, **keywords: Any) -> Any:
@@ -52,9 +52,13 @@ class EnvMaker:
         """Return a new environment."""
         name, keywords = self.name, self.keywords.values()
         if name in TASKS:
-            if keywords:
-                raise InputError(f"{name} takes no env_kwargs. Drop {', '.join(keywords)}.")
-            return Locomotion(name, self.time_limit)
+            mass = keywords.pop("torso_mass", 1)
+            if keywords or not (isinstance(mass, int | float) and 0.01 <= mass <= 100):
+                raise InputError(
+                    f"of env_kwargs, {name} takes only torso_mass, a factor from 0.01 to 100. "
+                    f"Change {self.keywords.text}."
+                )
+            return Locomotion(name, self.time_limit, mass)
         env, own = self._call(keywords) if is_factory(name) else make_registered(name, keywords)
         return Adapter(env, name, own, self.time_limit, self.action_limit)
 
@@ -62,7 +66,7 @@ class EnvMaker:
         """Return an environment that has taken a step, so that its faults show before a run."""
         env = self()
         if self.factory and (other := self()):
-            if other.unwrapped is env.unwrapped:
+            if _innermost(other) is _innermost(env):
                 raise InputError(f"{self.name} returns one environment twice. Make a new one.")
             other.close()
         env.reset(seed=0)
@@ -76,7 +80,11 @@ class EnvMaker:
                 "holds. From Python, give that function again as `env`."
             )
         env, own = self.factory(**keywords), None
-        if isinstance(env, gymnasium.Wrapper):
+        if hasattr(env, "observation_spec"):
+            from ail.envs.dm import FromDm
+
+            env = FromDm(env)
+        elif isinstance(env, gymnasium.Wrapper):
             with contextlib.suppress(AttributeError):
                 own = env.get_wrapper_attr("_max_episode_steps")
         if own and self.time_limit and self.time_limit > own:
@@ -85,3 +93,7 @@ class EnvMaker:
                 f"{self.time_limit}. Raise its own limit."
             )
         return env, own
+
+
+def _innermost(env: Any) -> Any:
+    return getattr(env.unwrapped, "inner", env.unwrapped)

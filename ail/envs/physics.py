@@ -13,8 +13,11 @@ import numpy as np
 
 
 @functools.cache
-def build_model(model_file: str) -> mujoco.MjModel:
-    """Return the old simulator's version of one of Gymnasium's model files. Do not modify it."""
+def build_model(model_file: str, torso_mass: float = 1) -> mujoco.MjModel:
+    """Return the old simulator's version of one of Gymnasium's model files. Do not modify it.
+
+    `torso_mass` multiplies the torso's mass and inertia.
+    """
     path = resources.files("gymnasium") / "envs" / "mujoco" / "assets" / model_file
     root = ElementTree.fromstring(path.read_bytes())
     compiler = root.findall("compiler")[0]
@@ -28,10 +31,11 @@ def build_model(model_file: str) -> mujoco.MjModel:
     spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
     for body in spec.bodies[1:]:
         mass, centre, tensor = inertias[body.id]
+        own = scale * (torso_mass if body.name == "torso" else 1)
         body.explicitinertial = True
-        body.mass = scale * mass
+        body.mass = own * mass
         body.ipos = centre
-        body.fullinertia = scale * tensor[[0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]]
+        body.fullinertia = own * tensor[[0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]]
     # A contact's margin was the larger of its two geoms' margins, and is now their sum.
     for geom in spec.geoms:
         geom.margin /= 2

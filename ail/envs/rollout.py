@@ -46,16 +46,21 @@ class RollOut:
 
 
 def roll_out(
-    make_env: Callable[[], Any], act: Callable[[np.ndarray], np.ndarray], seeds: Sequence[int]
+    make_env: Callable[[], Any],
+    act: Callable[[np.ndarray], np.ndarray],
+    seeds: Sequence[int],
+    begin: Callable[[], None] = lambda: None,
 ) -> Iterator[RollOut]:
     """Yield one episode from each seed, played to its end, so short ones are not favoured.
 
-    `act` maps a batch of observations to actions. The batch keeps its size as episodes end.
+    `act` maps a batch of observations to actions. The batch keeps its size as episodes end,
+    and `begin` is called before each new one.
     """
     with contextlib.ExitStack() as stack:
         envs = [stack.enter_context(make_env()) for _ in seeds[:_SIDE_BY_SIDE]]
         for first in range(0, len(seeds), _SIDE_BY_SIDE):
             group = seeds[first : first + _SIDE_BY_SIDE]
+            begin()
             yield from _play(envs[: len(group)], act, group)
 
 

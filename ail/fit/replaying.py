@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ail.data.episode import Episode
+from ail.envs.names import ADROIT
 from ail.envs.rollout import RollOut
 
 TOLERANCE = 1e-4
@@ -36,7 +37,7 @@ class _Placer(NamedTuple):
 
 def replay(env: Any, episodes: Sequence[Episode], count: int) -> Replayed | None:
     """Replay about `count` evenly spread transitions. None if `env` cannot be put in a state."""
-    placer = next((own for own in _placers(env) if _repeats_itself(env, own)), None)
+    placer = _placer(env)
     if placer is None or episodes[0].observations.shape[1] < placer.columns:
         return None
     return _replay(env, placer, list(_spread(episodes, count)))
@@ -44,18 +45,47 @@ def replay(env: Any, episodes: Sequence[Episode], count: int) -> Replayed | None
 
 def replay_from_start(env: Any, episode: Episode) -> RollOut | None:
     """Play a whole Adroit episode, whose observations hide velocities, from its first state."""
-    simulator = env.unwrapped
-    env.reset(seed=0)
-    wanted = {key: own for key, own in simulator.get_env_state().items() if key != "target_pos"}
-    start = episode.start or {}
-    if episode.actions is None or any(np.shape(start.get(k, ())) != v.shape for k, v in wanted.items()):
+    if episode.actions is None or not _put_at_start(env, episode):
         return None
-    simulator.set_env_state({key: np.array(start[key], np.float64) for key in wanted})
     run = RollOut([episode.observations[0]])
     for action in episode.actions:
         observation, reward, _, _, info = env.step(action)
         run.add(action, observation, reward, info)
     return run
+
+
+def follow(env: Any, episode: Episode) -> Iterator[None] | None:
+    """Return what leaves `env` in each of an episode's states in turn, if anything can."""
+    placer = _placer(env)
+    env.reset(seed=0)
+    if not (placer or (episode.actions is not None and _put_at_start(env, episode))):
+        return None
+
+    def steps() -> Iterator[None]:
+        for time in range(len(episode)):
+            if placer:
+                placer.place(episode.observations[time])
+            yield
+            if episode.actions is not None:  # which carries on the positions that are not observed
+                env.step(episode.actions[time])
+
+    return steps()
+
+
+def _put_at_start(env: Any, episode: Episode) -> bool:
+    if env.name not in ADROIT:
+        return False
+    simulator, start = env.unwrapped, episode.start or {}
+    env.reset(seed=0)
+    wanted = {key: own for key, own in simulator.get_env_state().items() if key != "target_pos"}
+    if any(np.shape(start.get(key, ())) != own.shape for key, own in wanted.items()):
+        return False
+    simulator.set_env_state({key: np.array(start[key], np.float64) for key in wanted})
+    return True
+
+
+def _placer(env: Any) -> _Placer | None:
+    return next((own for own in _placers(env) if _repeats_itself(env, own)), None)
 
 
 def _placers(env: Any) -> Iterator[_Placer]:
@@ -65,7 +95,7 @@ def _placers(env: Any) -> Iterator[_Placer]:
         positions, velocities = simulator.model.nq, simulator.model.nv
 
         def place(hidden: int, observation: np.ndarray) -> None:
-            state = np.concatenate([np.zeros(hidden), observation])
+            state = np.concatenate([simulator.data.qpos[:hidden], observation])
             simulator.set_state(state[:positions], state[positions : positions + velocities])
 
         for hidden in range(min(3, positions)):  # x, or x and y, are often left out

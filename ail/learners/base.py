@@ -30,6 +30,8 @@ class Learner:
     """Whether its batches are drawn from all of replay. If not, it is an `OnPolicyLearner`."""
     stochastic: ClassVar[bool] = True
     """Whether its policy gives actions a density."""
+    remembers: ClassVar[bool] = False
+    """Whether it trains on sequences. If so, it has the settings `sequence` and `burn_in`."""
 
     policy_depth: int = setting(
         2, "Hidden layers of the policy.", least=1, study="C1", grid=_DEPTHS
@@ -86,6 +88,14 @@ class Learner:
             for name, part in state._asdict().items()
             if isinstance(part, Trainable) or name.startswith("target_")
         }
+
+    def with_weights(self, state: Any, weights: dict[str, Params]) -> Any:
+        """Return `state` with some of what `weights` returns replaced."""
+        for name, params in weights.items():
+            part = getattr(state, name)
+            new = part._replace(params=params) if isinstance(part, Trainable) else params
+            state = state._replace(**{name: new})
+        return state
 
 
 @component

@@ -25,8 +25,6 @@ class Context(NamedTuple):
 class RewardSource:
     """A component that turns transitions into rewards. By default it learns nothing."""
 
-    learns: ClassVar[bool] = False
-    """Whether it has an `update` of its own, to be called before each of the learner's."""
     needs_demonstrations: ClassVar[bool] = False
     """Whether a run without them is refused, as it is anyway if the source learns."""
     updates: int = 1
@@ -41,8 +39,10 @@ class RewardSource:
         """Whether it looks at the actions of the demonstrations that it is given."""
         return True
 
-    def __init_subclass__(cls) -> None:
-        cls.learns = cls.update is not RewardSource.update
+    @property
+    def learns(self) -> bool:
+        """Whether it has an `update` of its own, to be called before each of the learner's."""
+        return type(self).update is not RewardSource.update
 
     def init(self, key: jax.Array, context: Context) -> Any:
         """Return a fresh state."""

@@ -96,6 +96,15 @@ class Discriminator(RewardSource):
         REGULARISERS, (SpectralNorm(),), "Any number of them, as a list.", study="C45"
     )
 
+    frozen: str | None = setting(
+        None, "A finished run whose discriminator, with its settings, is used and never updated."
+    )
+
+    @property
+    def learns(self) -> bool:
+        """Whether it is updated."""
+        return self.frozen is None
+
     @property
     def needs_actions(self) -> bool:
         """Whether it looks at the expert's actions."""

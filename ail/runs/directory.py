@@ -39,6 +39,7 @@ class RunDirectory:
     config_path = _file("config.yaml")
     policy_path = _file("policy.npz")
     curve_path = _file("curve.png")
+    tensorboard_path = _file("tensorboard")
     _weights = _file("weights.npz")
     _result = _file("result.json")
     _checkpoint = _file("checkpoint.npz")
@@ -132,6 +133,8 @@ class RunDirectory:
 
     def read_weights(self) -> dict[str, np.ndarray]:
         """Return every network's arrays by name."""
+        if not self._weights.exists():
+            raise InputError(f"there are no weights in {self.path}. Give a run that has finished.")
         with open_npz(self._weights) as archive:
             return dict(archive)
 

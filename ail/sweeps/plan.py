@@ -45,7 +45,16 @@ def read_demonstrations(configs: Sequence[Config], *, dry: bool) -> dict[str, st
     """
     preparer, digests = Preparer(), {}
     distinct = {
-        (c.env_maker(), c.demos, c.observations.columns, c.steps, c.eval, c.reward.needs_actions): c
+        (
+            c.env_maker(),
+            c.demos,
+            c.observations.columns,
+            c.steps,
+            c.eval,
+            c.reward.needs_actions,
+            c.log,
+            c.observations.velocities,
+        ): c
         for c in configs
     }
     for config in distinct.values():

@@ -45,7 +45,9 @@ def open_sheet(path: Path) -> Iterator[Sheet]:
     try:
         with path.open("rb") as raw:
             if not (encoding := encoding_of(raw.read(4096))):
-                raise InputError(f"{path} is not text in a known encoding. Save it as CSV in UTF-8.")
+                raise InputError(
+                    f"{path} is not text in a known encoding. Save it as CSV in UTF-8."
+                )
             # Numbers are ASCII, so a name in an unknown code page need not stop the reading.
             with io.TextIOWrapper(raw, encoding, errors="replace", newline="") as file:
                 delimiter = max(_DELIMITERS, key=lambda own: _fitness(file, own, path))

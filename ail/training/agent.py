@@ -1,5 +1,6 @@
 """One run's training step, as pure functions of its settings and its state."""
 
+import dataclasses
 from typing import Any, NamedTuple, cast
 
 import jax
@@ -9,14 +10,17 @@ from ail.data.batch import Batch, Metrics, flatten, fold, join, summarise
 from ail.data.clock import Clock
 from ail.data.encoding import Encoding, Scales
 from ail.data.expert import ExpertData
+from ail.data.history import draw_sequences, with_history
 from ail.data.moments import Moments
 from ail.data.replay import Replay
 from ail.data.rows import STEP, Draw
 from ail.data.step import Step
 from ail.learners.base import Learner, OnPolicyLearner, cloning_loss
+from ail.learners.recurrent import RecurrentSAC
 from ail.networks.mlp import Params
 from ail.networks.optimiser import Trainable
 from ail.networks.policies import PolicyNetwork, TanhNormal
+from ail.networks.recurrent import blank_state, forget, step_policy
 from ail.rewards.base import Context, RewardSource
 from ail.settings.fields import component, static
 from ail.training.keys import Purpose, keys_at
@@ -34,6 +38,8 @@ class State(NamedTuple):
     scales: Scales
     replay: Replay
     tally: Tally
+    memory: Any = ()
+    """What a recurrent policy remembers of each environment's episode."""
 
 
 class Due(NamedTuple):
@@ -86,6 +92,8 @@ class Agent:
         state = self._start_from(
             state, Trainable.of(self.policy.init(policy_key, example.observation))
         )
+        features = self.encoding.observe(scales, jnp.zeros((envs, columns)))
+        state = state._replace(memory=blank_state(self.policy, features))
         context = Context(example, shown, envs, self.time_limit)
         state = state._replace(reward=self.reward.init(keys[Purpose.INIT_REWARD], context))
         _, _, metrics = jax.eval_shape(self.update, state, Clock(jnp.int32(0), jnp.float32(0)))
@@ -96,7 +104,7 @@ class Agent:
 
         def clone(step: jax.Array, policy: Trainable) -> Trainable:
             key = keys_at(self.seed, step)[Purpose.PRETRAIN]
-            batch = self._expert_batch(state, key, self.pretraining.batch_size)
+            batch = self._cloning_batch(state, key)
             return policy.descend(
                 lambda params: (
                     cloning_loss(self.policy(params, batch.observation).mode(), batch),
@@ -107,11 +115,14 @@ class Agent:
 
         return self._start_from(state, jax.lax.fori_loop(first, last, clone, state.cloning))
 
-    def act(self, state: State, observation: jax.Array, step: jax.typing.ArrayLike) -> jax.Array:
-        """Sample an action for each environment, in the task's units."""
+    def act(
+        self, state: State, observation: jax.Array, step: jax.typing.ArrayLike
+    ) -> tuple[Any, jax.Array]:
+        """Return the new memory, and an action sampled for each environment in the task's units."""
         features = self.encoding.observe(state.scales, observation)
-        distribution = self.policy(state.learner.policy.params, features)
-        return state.scales.to_task(distribution.draw(keys_at(self.seed, step)[Purpose.ACT]))
+        params, key = state.learner.policy.params, keys_at(self.seed, step)[Purpose.ACT]
+        memory, distribution = step_policy(self.policy, params, state.memory, features)
+        return memory, state.scales.to_task(distribution.draw(key))
 
     def advance(
         self, state: State, step: Step, observation: jax.Array, due: Due
@@ -137,7 +148,9 @@ class Agent:
             due.first, due.last, update, (state.learner, state.reward, state.tally)
         )
         state = state._replace(learner=learner, reward=reward, tally=tally)
-        return state, self.act(state, observation, due.step)
+        state = state._replace(memory=forget(state.memory, step.ended))
+        memory, actions = self.act(state, observation, due.step)
+        return state._replace(memory=memory), actions
 
     def update(self, state: State, clock: Clock) -> tuple[Any, Any, Metrics]:
         """Update the reward source, relabel a fresh batch with it, and update the learner."""
@@ -189,6 +202,9 @@ class Agent:
             fragments = self._relabel_each(state, self._encode(state, drawn))
             return fragments, jax.tree.map(lambda column: column[:, :-1], fragments)
 
+        if learner.remembers:
+            return self._sequence_batch(state, keys)
+
         key, size = keys[Purpose.LEARNER_POLICY_ROWS], replay.batch_size - replay.expert_rows
         shown = []
         if replay.expert_rows:
@@ -205,6 +221,38 @@ class Agent:
         shown = [self._relabel(state, batch) for batch in shown]
         firsts = jax.tree.map(lambda column: column[:, 0], windows)
         return join(fold(windows), *shown), join(firsts, *shown)
+
+    def _sequence_batch(self, state: State, keys: jax.Array) -> tuple[Batch, Batch]:
+        """Do the same for a learner with memory, whose rows come in sequences."""
+        replay, learner = self.replay, cast(RecurrentSAC, self.learner)
+        shape = learner.burn_in, learner.sequence + learner.window - 1
+        count = -(-(replay.batch_size - replay.expert_rows) // learner.sequence)
+        places = state.replay.places(keys[Purpose.LEARNER_POLICY_ROWS], count, replay.capacity)
+        drawn = draw_sequences(state.replay.rows, *places, *shape)
+        windows = self._encode(state, drawn.windows)
+        if self.expert and replay.expert_rows:
+            # Only one row of an expert's sequence was selected, so it counts for them all.
+            count = -(-replay.expert_rows // learner.sequence)
+            shown = self.expert.sample_sequences(keys[Purpose.LEARNER_EXPERT_ROWS], count, *shape)
+            batch = self._encode(state, shown.windows, from_expert=True)
+            windows = join(windows, batch._replace(weight=batch.weight * learner.sequence))
+            drawn = join(drawn, shown)
+        windows = self._relabel_each(state, windows)
+        earlier = self.encoding.observe(state.scales, drawn.earlier)
+        return with_history(windows, earlier, drawn.same_episode, learner.window), flatten(windows)
+
+    def _cloning_batch(self, state: State, key: jax.Array) -> Batch:
+        size = self.pretraining.batch_size
+        if not (self.learner.remembers and self.expert):
+            return self._expert_batch(state, key, size)
+        drawn = self.expert.sample_sequences(key, size, cast(RecurrentSAC, self.learner).burn_in, 1)
+        windows = self._encode(state, drawn.windows, from_expert=True)
+        earlier = self.encoding.observe(state.scales, drawn.earlier)
+        batch = with_history(windows, earlier, drawn.same_episode, 1)
+        # With one row to a sequence, a cell learns only if the gradient reaches the earlier ones.
+        return batch._replace(
+            observation=dataclasses.replace(cast(Any, batch.observation), burn_in=0)
+        )
 
     def _relabel(self, state: State, batch: Batch) -> Batch:
         batch = self._with_log_prob(state, batch)

@@ -43,6 +43,7 @@ CHECKED_TOGETHER = (
     "device steps demos.source demos.trajectories demos.stride observations.columns eval.every "
     "eval.episodes time_limit action_limit",
     "demos.source reward.inputs reward.logit_shift",
+    "demos.source observations.normalisation pretrain.steps start_from reward.frozen",
 )
 """The keys that each check of a run reads, beside the names of its learner and its reward.
 
@@ -75,6 +76,9 @@ class Config:
         "If above steps, the run is exactly the start of one this long, with its slower decay.",
         least=0,
         most=MAX_STEPS,
+    )
+    start_from: str | None = setting(
+        None, "A finished run whose weights and normaliser take the place of pretraining."
     )
     device: Literal["auto", "cpu", "gpu", "tpu"] = setting(
         "auto", "Where updates run. A named one never falls back."
@@ -131,6 +135,11 @@ class Config:
         """Refuse settings that contradict one another, and give notice of idle ones."""
         self._check_demonstrations()
         self._check_sizes()
+        if self.learner.remembers and self.reward.logit_shift:
+            raise InputError(
+                "reward.logit_shift needs ln π(a | s) of single steps, which a policy with memory "
+                "does not have. Turn it off."
+            )
         idle = self._idle()
         for key, field, value in walk(self):
             if "setting" in field.metadata and value != field.default:
@@ -171,7 +180,8 @@ class Config:
         needs_demos = {
             f"the {source} reward": self.reward.needs_demonstrations or self.reward.learns,
             "pretrain.steps": self.pretrain.steps > 0,
-            "observations.normalisation=fixed": self.observations.normalisation == "fixed",
+            "observations.normalisation=fixed": self.observations.normalisation == "fixed"
+            and not (self.start_from or getattr(self.reward, "frozen", None)),
             "replay.policy_per_expert": mixes,
         }
         if self.demos.source is None and any(needs_demos.values()):

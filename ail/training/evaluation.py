@@ -1,7 +1,7 @@
 """Play a policy on the true reward, to evaluate it or to record it."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import jax
@@ -12,7 +12,7 @@ from ail.envs.rollout import RollOut, roll_out
 from ail.training.keys import Purpose, keys_at, reset_seeds
 from ail.training.policy import Policy
 
-_SAMPLES = {"sample": 1, "mean": 5}
+_SAMPLES = {"mode": 0, "sample": 1, "mean": 5}
 
 
 class Evaluation(NamedTuple):
@@ -38,10 +38,13 @@ def evaluate(
 ) -> Evaluation:
     """Play the policy. Later evaluations start from other states than a run's own."""
     purpose = Purpose.EVALUATION_RESETS if during_run else Purpose.ROLL_OUT_RESETS
-    act: Callable[[np.ndarray], np.ndarray] = policy.act
-    if action != "mode":
-        act = _sampler(policy, seed, Purpose.EVALUATION_ACTIONS, _SAMPLES[action])
-    runs = _play(make_env, act, reset_seeds(seed, purpose, policy.step, episodes))
+    player = _Player(policy, seed, Purpose.EVALUATION_ACTIONS, _SAMPLES[action])
+    seeds = reset_seeds(seed, purpose, policy.step_count, episodes)
+    return summarise(policy, roll_out(make_env, player, seeds, player.begin))
+
+
+def summarise(policy: Policy, runs: Iterable[RollOut]) -> Evaluation:
+    """Return how the policy did in `runs`."""
     ends = [(r.total_reward, len(r.rewards), r.fell, r.succeeded) for r in runs]
     returns, lengths, falls, successes = np.array(ends, float).T
     mean = float(returns.mean())
@@ -57,28 +60,43 @@ def evaluate(
 
 def record(policy: Policy, make_env: Callable[[], Any], episodes: int, seed: int) -> list[Episode]:
     """Return the first `episodes` roll-outs of the stochastic policy, whatever becomes of them."""
-    sample = _sampler(policy, seed, Purpose.ROLL_OUT_ACTIONS, 1)
+    player = _Player(policy, seed, Purpose.ROLL_OUT_ACTIONS, 1)
     seeds = reset_seeds(seed, Purpose.ROLL_OUT_RESETS, 0, episodes)
-    return [run.to_episode() for run in _play(make_env, sample, seeds)]
+    return [run.to_episode() for run in roll_out(make_env, player, seeds, player.begin)]
 
 
-def _sampler(
-    policy: Policy, seed: int, purpose: Purpose, samples: int
-) -> Callable[[np.ndarray], np.ndarray]:
-    """Return a function that gives the mean of `samples` actions, drawn anew on each call."""
-    steps, key_at = itertools.count(), jax.jit(lambda step: keys_at(seed, step)[purpose])
+def record_spoilt(policy: Policy, episodes: int, seed: int) -> list[Episode]:
+    """Return episodes from good to bad: of n, episode k acts at random in (k / n)² of its steps."""
+    player, random = _Player(policy, seed, Purpose.ROLL_OUT_ACTIONS, 0), np.random.default_rng(seed)
+    low, high = np.array([policy.scales.action_low, policy.scales.action_high])
 
-    def sample(observations: np.ndarray) -> np.ndarray:
-        copies = np.broadcast_to(observations, (samples, *observations.shape))
-        return policy.act(copies, key_at(next(steps))).mean(0)
+    def act(observations: np.ndarray) -> np.ndarray:
+        actions = player(observations)
+        spoilt = random.random(len(actions)) < (np.arange(len(actions)) / len(actions)) ** 2
+        return np.where(spoilt[:, None], random.uniform(low, high, actions.shape), actions)
 
-    return sample
+    seeds = reset_seeds(seed, Purpose.ROLL_OUT_RESETS, 0, episodes)
+    return [run.to_episode() for run in roll_out(policy.make_env, act, seeds, player.begin)]
 
 
-def _play(
-    make_env: Callable[[], Any], act: Callable[[np.ndarray], np.ndarray], seeds: Sequence[int]
-) -> Iterator[RollOut]:
-    return roll_out(make_env, lambda observations: finite(act(observations), "action"), seeds)
+class _Player:
+    """Gives a batch the policy's mode, or the mean of `samples` actions drawn anew on each call."""
+
+    def __init__(self, policy: Policy, seed: int, purpose: Purpose, samples: int) -> None:
+        self._policy, self._samples, self._state = policy, samples, None
+        key_at = jax.jit(lambda step: keys_at(seed, step)[purpose])
+        self._keys = map(key_at, itertools.count()) if samples else itertools.repeat(None)
+
+    def begin(self) -> None:
+        self._state = None
+
+    def __call__(self, observations: np.ndarray) -> np.ndarray:
+        copies = np.broadcast_to(observations, (self._samples or 1, *observations.shape))
+        state = (
+            self._policy.initial_state(*copies.shape[:2]) if self._state is None else self._state
+        )
+        actions, self._state = self._policy.act(copies, state, next(self._keys))
+        return finite(actions.mean(0), "action")
 
 
 def finite(values: Any, name: str) -> np.ndarray:

@@ -21,6 +21,7 @@ from ail.settings import plugins
 from ail.settings.keywords import Keywords
 from ail.settings.tree import apply, differences, dump, sources
 from ail.training.config import Config
+from ail.training.loggers import Logger
 from ail.training.loop import Loop, Progress, Run
 from ail.training.presets import build_config
 from ail.training.recorder import check_same_demos
@@ -39,16 +40,18 @@ def run(
     out: PathLike | None = None,
     env_kwargs: Mapping[str, Any] | None = None,
     settings: Mapping[str, Any] | None = None,
+    logger: Logger | None = None,
 ) -> Result:
     """Train an agent, or resume the same run in `out`, and return how it ended.
 
     `env` is a name, or a function that makes a Gymnasium environment. `demos` is a name, a path, a
     mapping of flat columns or a list of episodes. `settings` maps dotted keys to values, as `--set`
-    does. Bad input raises `ail.InputError` before anything is written.
+    does. `logger`, such as one of Acme's, is given each row of the logs as it is made.
+    Bad input raises `ail.InputError` before anything is written.
     """
     keywords = Keywords.of(env_kwargs or {}, "env_kwargs").dump()
     flags = {"demos.source": demos, "seed": seed, "steps": steps, "env_kwargs": keywords}
-    return launch(env, preset, flags, settings or {}, out, lambda _: None, time.monotonic())
+    return launch(env, preset, flags, settings or {}, out, lambda _: None, time.monotonic(), logger)
 
 
 def launch(
@@ -59,6 +62,7 @@ def launch(
     out: PathLike | None,
     show: Callable[[Progress], None],
     started: float,
+    logger: Logger | None = None,
 ) -> Result:
     """Do what `run` does, reporting progress. A flag of None was not given."""
     maker, arrays = EnvMaker.of(env), None
@@ -71,10 +75,10 @@ def launch(
         plain = build_config(maker.name, os.fspath(preset), [{"seed": config.seed}])
         out = _default_directory(setup, changed=config != plain)
     directory = RunDirectory(out)
-    _has_run(directory, setup.config)  # a refusal must not leave even a lock file behind
+    _has_run(directory, setup)  # a refusal must not leave even a lock file behind
     with directory.lock():
         directory.forget_failure()
-        train([Run(setup, directory)], show, started)
+        train([Run(setup, directory, logger)], show, started)
         result = directory.read_result()
     assert result is not None
     return result
@@ -87,11 +91,11 @@ def train(runs: Sequence[Run], show: Callable[[Progress], None], started: float)
     """
     results = [run.directory.read_result() for run in runs]
     new = []
-    for (setup, directory), result in zip(runs, results, strict=True):
+    for (setup, directory, _), result in zip(runs, results, strict=True):
         if result and result.status == "failed":
             continue
-        if not _has_run(directory, setup.config):
-            new.append((directory, _record(setup.config)))
+        if not _has_run(directory, setup):
+            new.append((directory, _record(setup)))
         if result:
             check_same_demos(result.demos_sha256, setup, directory)
             directory.drop_checkpoint()
@@ -103,16 +107,16 @@ def train(runs: Sequence[Run], show: Callable[[Progress], None], started: float)
             loop.run(show)
 
 
-def _has_run(directory: RunDirectory, config: Config) -> bool:
+def _has_run(directory: RunDirectory, setup: Setup) -> bool:
     """Return whether this run has been started in `directory`. Refuse if another one has."""
     stored = directory.read_config()
     if stored is None:
         return False
-    old, new = stored.pop("sources", {}), sources(config)
+    config, old, new = setup.config, stored.pop("sources", {}), _record(setup).get("sources", {})
     if edited := sorted({name for name, _ in old.items() ^ new.items()}):
         raise InputError(
-            f"{directory.path} holds a run made with other code for {', '.join(edited)}. Put that "
-            "code and its settings back to resume it, or choose another --out."
+            f"{directory.path} holds a run made with other code or weights for "
+            f"{', '.join(edited)}. Put them and their settings back to resume it, or choose another --out."
         )
     with plugins.only_loaded():
         changed = differences(dump(apply(Config(), stored)), dump(config))
@@ -124,15 +128,15 @@ def _has_run(directory: RunDirectory, config: Config) -> bool:
     return True
 
 
-def _record(config: Config) -> dict[str, Any]:
+def _record(setup: Setup) -> dict[str, Any]:
     """Return all that a run stores of how it was made."""
-    hashes = sources(config)
-    return dump(config) | ({"sources": hashes} if hashes else {})
+    hashes = sources(setup.config) | (setup.inheritance.hashes if setup.inheritance else {})
+    return dump(setup.config) | ({"sources": hashes} if hashes else {})
 
 
 def _default_directory(setup: Setup, *, changed: bool) -> Path:
     """Name a run so that the same command finds it again and a changed one does not."""
-    config, record = setup.config, repr(_record(setup.config))
+    config, record = setup.config, repr(_record(setup))
     name = f"{safe_name(config.env)}-{config.method}-seed{config.seed}"
     if config.demos.source == ARRAYS:
         record += str(setup.demos_sha256)

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from ail.errors import StorageError
 from ail.runs.directory import Row, RunDirectory
+from ail.training.loggers import Logger
 from ail.training.recorder import Recorder, Stopwatch
 from ail.training.setup import Setup
 from ail.training.signals import Interrupted, deferred_signals
@@ -17,6 +18,7 @@ class Run(NamedTuple):
 
     setup: Setup
     directory: RunDirectory
+    logger: Logger | None = None
 
 
 class Progress(NamedTuple):
@@ -46,6 +48,8 @@ class Loop:
         for run, member in zip(runs, trainer.members, strict=True):
             member.training = run.directory.read_result() is None
             if member.training:
+                if inheritance := run.setup.inheritance:
+                    member.write(**inheritance.changes(member.agent, member.state))
                 self._open.append(Recorder(*run, trainer, member, stopwatch))
         if earliest := min(self._open, key=lambda recorder: recorder.resumes_at).saved:
             stopwatch.add(earliest.header)
@@ -54,7 +58,9 @@ class Loop:
         """Carry the runs to their ends. Any error but divergence leaves them ready to resume."""
         for recorder in self._open:
             recorder.directory.rewind(recorder.logs)
-        with deferred_signals() as signals:
+        with deferred_signals() as signals, contextlib.ExitStack() as boards:
+            for recorder in self._open:
+                boards.enter_context(recorder.mirrored())
             try:
                 self._train(show, signals)
                 self._each(Recorder.finish)

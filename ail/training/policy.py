@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -18,8 +19,10 @@ from ail.demos.sources import BUNDLED, bundled_expert
 from ail.envs.maker import EnvMaker
 from ail.envs.names import env_name
 from ail.errors import InputError
+from ail.learners.recurrent import RecurrentSAC
 from ail.networks.mlp import Params
 from ail.networks.policies import POLICIES, PolicyNetwork
+from ail.networks.recurrent import Memory, RecurrentPolicy, blank_state, step_policy
 from ail.runs.archive import Archive
 from ail.runs.directory import RunDirectory
 from ail.settings.keywords import Keywords
@@ -27,6 +30,10 @@ from ail.settings.tree import apply, dump
 from ail.training.arrays import to_named
 from ail.training.device import find_device
 from ail.training.score import ScoreScale
+
+# A product rounds differently for one row than for many. With smaller batches padded to this, an
+# episode comes out the same whether it is played alone or beside others.
+_LEAST_ROWS = 50
 
 
 class Shapes(NamedTuple):
@@ -60,14 +67,14 @@ class Shapes(NamedTuple):
 class Policy:
     """Call it on one observation or a batch for the most likely action."""
 
-    network: PolicyNetwork
+    network: PolicyNetwork | RecurrentPolicy
     params: Params
     encoding: Encoding
     scales: Scales
     make_env: EnvMaker
     """Call it for the environment that the policy was trained in."""
     shapes: Shapes
-    step: int
+    step_count: int
     """How many steps it had been trained for."""
     score_scale: ScoreScale
 
@@ -78,6 +85,27 @@ class Policy:
 
     def __call__(self, observation: Any, key: jax.Array | None = None) -> np.ndarray:
         """Return the distribution's mode or, given a JAX random key, a sample from it."""
+        if isinstance(self.network, RecurrentPolicy):
+            raise InputError(
+                "this policy has memory. Start each episode with `state = policy.initial_state()`, "
+                "and act with `action, state = policy.step(observation, state)`."
+            )
+        return self.step(observation, (), key)[0]
+
+    def initial_state(self, *batch: int) -> Any:
+        """Return the memory at an episode's start, for one environment or a batch of that shape."""
+        observation = np.zeros((*batch, len(self.scales.moments.mean)), np.float32)
+        return jax.device_get(_blank(self.network, self.encoding, self.scales, observation))
+
+    def step(
+        self, observation: Any, state: Any, key: jax.Array | None = None
+    ) -> tuple[np.ndarray, Any]:
+        """Return what a call does, and the new state. Any policy can be played this way."""
+        action, state = self.act(self.flat(observation), state, key)
+        return action.reshape((*action.shape[:-1], *self.shapes.action)), state
+
+    def flat(self, observation: Any) -> np.ndarray:
+        """Return a raw observation, or a batch of them, as vectors."""
         flat, size = self.shapes.flat(observation), len(self.scales.moments.mean)
         if not isinstance(flat, np.ndarray) or flat.shape[-1:] != (size,):
             given = ", ".join(str(np.shape(part)) for part in leaves(flat))
@@ -85,13 +113,27 @@ class Policy:
                 f"an observation of {self.env} has {size} values, but what was given has shape "
                 f"{given}."
             )
-        return self.act(flat, key).reshape((*flat.shape[:-1], *self.shapes.action))
+        return flat.astype(np.float32, copy=False)
 
-    def act(self, observation: np.ndarray, key: jax.Array | None = None) -> np.ndarray:
-        """Do what a call does, with flat observations and actions."""
-        observation = np.asarray(observation, np.float32)
-        action = _act(self.network, self.params, self.encoding, self.scales, observation, key)
-        return np.array(action)
+    def act(
+        self, observation: np.ndarray, state: Any, key: jax.Array | None = None
+    ) -> tuple[np.ndarray, Any]:
+        """Do what `step` does, with flat observations and actions."""
+        batch = observation.shape[:-1]
+        if any(np.shape(part)[: len(batch)] != batch for part in jax.tree.leaves(state)):
+            raise InputError(f"the state is for another batch. Use initial_state{batch}.")
+        count = math.prod(batch)
+
+        def padded(part: Any) -> np.ndarray:
+            rows = np.zeros((max(count, _LEAST_ROWS), *part.shape[len(batch) :]), part.dtype)
+            rows[:count] = np.reshape(part, rows[:count].shape)
+            return rows
+
+        inputs = jax.tree.map(padded, (observation, state))
+        outputs = _act(self.network, self.params, self.encoding, self.scales, *inputs, key)
+        return jax.tree.map(
+            lambda part: np.array(part)[:count].reshape((*batch, *part.shape[1:])), outputs
+        )
 
     def save(self, path: Path) -> None:
         """Write the policy with its normaliser, as arrays and JSON."""
@@ -101,9 +143,8 @@ class Policy:
             "time_limit": self.make_env.time_limit,
             "action_limit": self.make_env.action_limit,
             "shapes": self.shapes,
-            "step": self.step,
-            "kind": next(name for name, kind in POLICIES.items() if type(self.network) is kind),
-            "network": self.network._asdict(),
+            "step": self.step_count,
+            **_describe(self.network),
             "observations": dump(self.encoding),
             "score": self.score_scale._asdict(),
         }
@@ -136,25 +177,51 @@ def load_policy(run: str | os.PathLike[str], env: str | None = None) -> Policy:
     bounds, keywords = arrays["action"], Keywords.of(header.get("env_kwargs", {}), "env_kwargs")
     flat = [named["normaliser/mean"].shape], bounds["low"].shape
     return Policy(
-        network=POLICIES[header.get("kind", "gaussian")](**header["network"]),
+        network=_network(header),
         params=arrays["policy"],
         encoding=apply(Encoding(), header["observations"]),
         scales=Scales(Moments(**arrays["normaliser"]), bounds["low"], bounds["high"]),
-        make_env=EnvMaker(header["env"], keywords, header.get("time_limit"), header.get("action_limit")),
+        make_env=EnvMaker(
+            header["env"], keywords, header.get("time_limit"), header.get("action_limit")
+        ),
         shapes=Shapes(*header.get("shapes", flat)),
-        step=header["step"],
+        step_count=header["step"],
         score_scale=ScoreScale(**header["score"]),
     )
 
 
+def _describe(network: PolicyNetwork | RecurrentPolicy) -> dict[str, Any]:
+    if isinstance(network, RecurrentPolicy):
+        learner = dump(RecurrentSAC(cell=network.memory.cell, cell_size=network.memory.size))
+        return _describe(network.head) | {
+            "memory": {key: learner[key] for key in ("cell", "cell_size")}
+        }
+    kind = next(name for name, kind in POLICIES.items() if type(network) is kind)
+    return {"kind": kind, "network": network._asdict()}
+
+
+def _network(header: dict[str, Any]) -> Any:
+    head: Any = POLICIES[header.get("kind", "gaussian")](**header["network"])
+    if "memory" not in header:
+        return head
+    learner = apply(RecurrentSAC(), header["memory"], "learner.")
+    return RecurrentPolicy(head, Memory(learner.cell, learner.cell_size))
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _blank(network: Any, encoding: Encoding, scales: Scales, observation: jax.Array) -> Any:
+    return blank_state(network, encoding.observe(scales, observation))
+
+
 @functools.partial(jax.jit, static_argnums=0)
 def _act(
-    network: PolicyNetwork,
+    network: Any,
     params: Params,
     encoding: Encoding,
     scales: Scales,
     observation: jax.Array,
+    state: Any,
     key: jax.Array | None,
-) -> jax.Array:
-    distribution = network(params, encoding.observe(scales, observation))
-    return scales.to_task(distribution.mode() if key is None else distribution.draw(key))
+) -> tuple[jax.Array, Any]:
+    state, chances = step_policy(network, params, state, encoding.observe(scales, observation))
+    return scales.to_task(chances.mode() if key is None else chances.draw(key)), state

@@ -69,7 +69,8 @@ class Population:
 
     def first_actions(self, observations: Sequence[np.ndarray]) -> np.ndarray:
         """Return each member's actions at step 0."""
-        actions = self._programs.act(self._agent, self._state, self._stack(observations), 0)
+        memory, actions = self._programs.act(self._agent, self._state, self._stack(observations), 0)
+        self._state = self._state._replace(memory=memory)
         return self._unstack(actions)
 
     def advance(

@@ -35,13 +35,18 @@ def build_config(
 
 def with_swaps_named(config: Config, preset: Config) -> Config:
     """Add any other learner or reward to the label: a control must not pass for the method."""
-    swapped = [new for old, new in zip(_parts(preset), _parts(config), strict=True) if new != old]
+    swapped = [
+        new
+        for old, new in zip(_parts(preset), _parts(config), strict=True)
+        if new not in (old, "", config.method)
+    ]
     return apply(config, {"method": "+".join([config.method, *swapped])})
 
 
 def _parts(config: Config) -> list[str]:
     names = name_of(config.learner, LEARNERS), name_of(config.reward, REWARDS)
-    return [name.rpartition(":")[2] for name in names]
+    frozen = "frozen" if getattr(config.reward, "frozen", None) else ""
+    return [*(name.rpartition(":")[2] for name in names), frozen]
 
 
 def _load(path: Path, env: str, children: tuple[Path, ...]) -> Config:

@@ -13,6 +13,7 @@ from ail.runs.archive import Archive
 from ail.runs.directory import Log, Row, RunDirectory
 from ail.runs.result import Result, Status
 from ail.training.evaluation import evaluate
+from ail.training.loggers import Logger, TensorBoard, labelled
 from ail.training.setup import Setup
 from ail.training.trainer import Member, Position, Trainer, position_of
 
@@ -50,10 +51,17 @@ class Recorder:
     """Writes one member of a trainer to a directory that this process has locked."""
 
     def __init__(
-        self, setup: Setup, directory: RunDirectory, trainer: Trainer, member: Member, on: Stopwatch
+        self,
+        setup: Setup,
+        directory: RunDirectory,
+        logger: Logger | None,
+        trainer: Trainer,
+        member: Member,
+        on: Stopwatch,
     ) -> None:
         self._setup, self._config, self._trainer, self._stopwatch = setup, setup.config, trainer, on
         self.directory, self.member = directory, member
+        self._loggers = [] if logger is None else [logger]
         self.logs: dict[Log, list[Row]] = {"evaluations": [], "metrics": []}
         self.saved = directory.read_checkpoint()
         """The checkpoint that it has yet to take up."""
@@ -65,6 +73,19 @@ class Recorder:
     def resumes_at(self) -> Position:
         """Where this process's share of the run begins."""
         return position_of(self.saved) if self.saved else Position()
+
+    @contextlib.contextmanager
+    def mirrored(self) -> Iterator[None]:
+        """Keep TensorBoard's files equal to the logs, if they are wanted."""
+        if not self._config.log.tensorboard:
+            yield
+            return
+        with contextlib.closing(TensorBoard(self.directory.tensorboard_path)) as board:
+            for name, rows in self.logs.items():
+                for row in rows:
+                    board.write(labelled(name, row))
+            self._loggers.append(board)
+            yield
 
     def log_metrics(self) -> None:
         """Add a row of the metrics gathered since the last."""
@@ -87,7 +108,7 @@ class Recorder:
             )
             policy.save(self.directory.policy_path)
         row = {
-            "step": policy.step,
+            "step": policy.step_count,
             "return": found.mean_return,
             "length": found.length,
             "score": found.score,
@@ -140,6 +161,8 @@ class Recorder:
     def _log(self, name: Log, row: Row) -> None:
         self.logs[name].append(row)
         self.directory.append(name, row)
+        for logger in self._loggers:
+            logger.write(labelled(name, row))
 
     def _draw_curve(self) -> None:
         from ail.analysis.curve import draw_curve  # Matplotlib is slow to import

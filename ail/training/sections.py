@@ -117,3 +117,4 @@ class LogSettings:
     """The rows of `metrics.jsonl`. A run always ends with one."""
 
     every: int = setting(1_000, "Steps between two rows.", least=1)
+    tensorboard: bool = setting(False, "Also write the logs to `tensorboard/` in the run.")

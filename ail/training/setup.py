@@ -18,6 +18,8 @@ from ail.fit.loading import Fitted, load_for
 from ail.settings.tree import apply
 from ail.training.config import Config
 from ail.training.device import find_device
+from ail.training.inheritance import Inheritance, inherit
+from ail.training.loggers import summary_writer
 from ail.training.protocols import keep_or_drop
 from ail.training.score import ScoreScale, measure_scale
 
@@ -33,6 +35,7 @@ class Setup(NamedTuple):
     chosen: list[tuple[Episode, range]]
     demos_sha256: str | None
     score_scale: ScoreScale
+    inheritance: Inheritance | None = None
 
     def expert(self) -> ExpertData | None:
         """Return the selection as training draws from it."""
@@ -56,7 +59,9 @@ class Preparer:
     def __call__(self, config: Config) -> Setup:
         """Return the run that `config` describes, or raise `InputError`."""
         config.check()
-        device, given = find_device(config.device), config
+        device = find_device(config.device)
+        given, inheritance = inherit(config)
+        config = given
         config, chosen, digest = self.resolve(config)
         maker, demos = config.env_maker(self._factory), config.demos
         if (key := (demos.source, maker, demos.expert_return)) not in self._scales:
@@ -66,7 +71,7 @@ class Preparer:
                 log.warning("the score is left empty: the recorded rewards are not the task's.")
             elif fitted.episodes or demos.expert_return is not None:
                 self._scales[key] = measure_scale(maker, fitted.episodes, demos.expert_return)
-        return Setup(config, device, maker, chosen, digest, self._scales[key])
+        return Setup(config, device, maker, chosen, digest, self._scales[key], inheritance)
 
     def resolve(self, config: Config) -> tuple[Config, list[tuple[Episode, range]], str | None]:
         """Return settings with nothing left to work out, their selection, and the set's hash."""
@@ -75,6 +80,7 @@ class Preparer:
             open_ends = {
                 "time_limit": config.time_limit or time_limit_for(env, episodes),
                 "action_limit": config.action_limit or action_limit_for(env, episodes),
+                "observations.columns": _columns(config, env),
                 "eval.every": config.eval.every or max(1, -(-config.steps // 10)),
             }
         config, demos = apply(config, open_ends), config.demos
@@ -124,8 +130,24 @@ def try_env(config: Config, factory: Callable[..., Any] | None = None) -> Any:
             "order as Gymnasium does. Demonstrations that are flat already must do the same.",
             config.env,
         )
+    _columns(config, env)
+    if config.log.tensorboard:
+        summary_writer()
     check_offered(config.demos.source or "", config.env)
     return env
+
+
+def _columns(config: Config, env: Any) -> int | None:
+    """Return how many leading columns the networks see. Velocities come after the positions."""
+    columns = config.observations.columns
+    if config.observations.velocities:
+        return columns
+    if not hasattr(env, "positions"):
+        raise InputError(
+            f"ail does not know which columns of {config.env} are velocities. Leave "
+            "observations.velocities on, and set observations.columns."
+        )
+    return min(columns or env.positions, env.positions)
 
 
 def _without_actions(config: Config) -> Config:

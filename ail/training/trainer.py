@@ -8,6 +8,7 @@ import numpy as np
 
 from ail.data.expert import ExpertData, same_shape
 from ail.envs.batch import EnvBatch
+from ail.networks.recurrent import forget
 from ail.runs.archive import Archive
 from ail.training.agent import Agent, Due, State
 from ail.training.arrays import from_named, to_named
@@ -149,7 +150,12 @@ class Member:
         self.actions, self.training = arrays["actions"], True
         state = from_named({"state": self.state}, arrays)["state"]
         state = state._replace(replay=state.replay.padded(self.agent.replay_shape[1]).cut(cut))
-        self._population.write(self._number, **state._asdict())
+        state = state._replace(memory=forget(state.memory, cut))
+        self.write(**state._asdict())
+
+    def write(self, **fields: Any) -> None:
+        """Replace fields of its state."""
+        self._population.write(self._number, **fields)
 
 
 def position_of(snapshot: Archive) -> Position:

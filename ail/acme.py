@@ -1,0 +1,87 @@
+"""Our tasks and policies inside Acme's interfaces. See docs/acme.md."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import acme
+import jax
+import numpy as np
+from acme.utils.loggers import NoOpLogger
+
+from ail.envs.dm import ToDm
+from ail.envs.maker import EnvLike, make_env
+from ail.envs.rollout import RollOut
+from ail.errors import unknown
+from ail.training.evaluation import finite
+from ail.training.policy import Policy
+
+__all__ = ["Actor", "make_environment"]
+
+
+def make_environment(env: EnvLike, /, seed: int | None = None, **keywords: Any) -> ToDm:
+    """Return what `ail.make_env` does as a `dm_env` environment. `seed` decides all its resets."""
+    return ToDm(make_env(env, **keywords), itertools.chain([seed], itertools.repeat(None)))
+
+
+class Actor(acme.Actor, acme.VariableSource):  # type: ignore[misc]
+    """Plays a policy's mode or, given a seed, samples from it. It keeps any recurrent state."""
+
+    def __init__(self, policy: Policy, seed: int | None = None) -> None:
+        self._policy, self._state = policy, policy.initial_state()
+        self._key = None if seed is None else jax.random.key(seed)
+
+    def observe_first(self, timestep: Any) -> None:
+        """Forget the last episode."""
+        self._state = self._policy.initial_state()
+
+    def select_action(self, observation: Any) -> np.ndarray:
+        """Return the action for a raw observation."""
+        key = None
+        if self._key is not None:
+            self._key, key = jax.random.split(self._key)
+        action, self._state = self._policy.step(observation, self._state, key)
+        return action
+
+    def observe(self, action: Any, next_timestep: Any) -> None:
+        """Do nothing: the policy no longer learns."""
+
+    def update(self, wait: bool = False) -> None:
+        """Do nothing: there are no newer weights to fetch."""
+
+    def get_variables(self, names: Sequence[str]) -> list[Any]:
+        """Return `policy`, the network's weights, or `normaliser`. Acme's "" is the first."""
+        known = {"policy": self._policy.params, "normaliser": self._policy.scales.moments}
+        for name in names:
+            if name and name not in known:
+                raise unknown("variable", name, known)
+        return [jax.device_get(known[name or "policy"]) for name in names]
+
+
+class _Recorder(Actor):
+    """Keeps the episode in progress."""
+
+    def __init__(self, policy: Policy, env: ToDm) -> None:
+        super().__init__(policy)
+        self._env, self.run = env, RollOut([])
+
+    def observe_first(self, timestep: Any) -> None:
+        super().observe_first(timestep)
+        self.run = RollOut([timestep.observation])
+
+    def select_action(self, observation: Any) -> np.ndarray:
+        return finite(super().select_action(observation), "action")
+
+    def observe(self, action: Any, next_timestep: Any) -> None:
+        self.run.add(action, next_timestep.observation, next_timestep.reward, self._env.info)
+        self.run.fell = next_timestep.discount == 0
+
+
+def play(policy: Policy, env: Any, seeds: Sequence[int]) -> Iterator[RollOut]:
+    """Yield an episode of the policy's mode from each seed, through Acme's `EnvironmentLoop`."""
+    with ToDm(env, iter(seeds)) as environment:
+        actor = _Recorder(policy, environment)
+        loop = acme.EnvironmentLoop(environment, actor, logger=NoOpLogger())
+        for _ in seeds:
+            loop.run_episode()
+            yield actor.run

@@ -1,0 +1,88 @@
+"""Between Gymnasium's interface and `dm_env`, which Acme uses, in both directions."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import dm_env
+import gymnasium
+import numpy as np
+from dm_env import specs
+
+
+class ToDm(dm_env.Environment):  # type: ignore[misc]
+    """A flat Gymnasium environment, each of whose episodes starts from the next of `seeds`."""
+
+    def __init__(self, env: Any, seeds: Iterator[int | None]) -> None:
+        self.env, self._seeds, self._ended = env, seeds, True
+        self.info: dict[str, Any] = {}
+        """The latest step's."""
+
+    def reset(self) -> dm_env.TimeStep:
+        """Start an episode."""
+        (observation, self.info), self._ended = self.env.reset(seed=next(self._seeds)), False
+        return dm_env.restart(observation.astype(np.float32))
+
+    def step(self, action: np.ndarray) -> dm_env.TimeStep:
+        """Apply `action`. The discount is 0 after a fall, and 1 at a time limit."""
+        if self._ended:
+            return self.reset()
+        observation, reward, fell, timed_out, self.info = self.env.step(action)
+        self._ended = fell or timed_out
+        kind = dm_env.termination if fell else dm_env.truncation if timed_out else dm_env.transition
+        return kind(np.float64(reward), observation.astype(np.float32))
+
+    def observation_spec(self) -> specs.Array:
+        """Return the observations' shape and type."""
+        return specs.Array(self.env.observation_space.shape, np.float32, "observation")
+
+    def action_spec(self) -> specs.BoundedArray:
+        """Return the actions' shape, type and bounds."""
+        space = self.env.action_space
+        return specs.BoundedArray(space.shape, np.float32, space.low, space.high, "action")
+
+    def close(self) -> None:
+        """Free the simulator."""
+        self.env.close()
+
+
+class FromDm(gymnasium.Env[Any, Any]):
+    """A `dm_env` environment. That interface has no seeds, so its episodes do not repeat."""
+
+    def __init__(self, env: Any) -> None:
+        self.inner = env
+        self.observation_space = _space(env.observation_spec())
+        self.action_space = _space(env.action_spec())
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        """Start an episode."""
+        return _nested(self.inner.reset().observation), {}
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Apply `action`. A last step is a fall if its discount is 0."""
+        now = self.inner.step(action)
+        fell = bool(now.last() and now.discount == 0)
+        return _nested(now.observation), now.reward or 0.0, fell, now.last() and not fell, {}
+
+    def close(self) -> None:
+        """Free the simulator."""
+        self.inner.close()
+
+
+def _nested(observation: Any) -> Any:
+    listed = isinstance(observation, list) and any(map(np.ndim, observation))
+    return tuple(observation) if listed else observation
+
+
+def _space(spec: Any) -> gymnasium.Space[Any]:
+    if isinstance(spec, Mapping):
+        return gymnasium.spaces.Dict({name: _space(own) for name, own in spec.items()})
+    if isinstance(spec, list | tuple):
+        return gymnasium.spaces.Tuple(map(_space, spec))
+    if isinstance(spec, specs.DiscreteArray):
+        return gymnasium.spaces.Discrete(spec.num_values)
+    if isinstance(spec, specs.BoundedArray):
+        low, high = (np.broadcast_to(own, spec.shape) for own in (spec.minimum, spec.maximum))
+        return gymnasium.spaces.Box(low, high, spec.shape, spec.dtype)
+    if spec.dtype == np.uint8:
+        return gymnasium.spaces.Box(0, 255, spec.shape, np.uint8)
+    return gymnasium.spaces.Box(-np.inf, np.inf, spec.shape, np.float64)

@@ -1,0 +1,52 @@
+"""Where a run's rows go besides its own logs: TensorBoard, or a logger of the user's."""
+
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Protocol
+
+from ail.errors import InputError
+from ail.files import writing
+
+
+class Logger(Protocol):
+    """Anything with the `write` of Acme's loggers."""
+
+    def write(self, data: Mapping[str, Any], /) -> None:
+        """Take in a row of numbers, one of which is `step`."""
+
+
+def labelled(log: str, row: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a row of a log with names that say which, and without its empty values."""
+    prefix = "eval/" if log == "evaluations" else "train/"
+    values = {prefix + name: own for name, own in row.items() if name != "step" and own is not None}
+    return {"step": row["step"], **values}
+
+
+def summary_writer() -> Any:
+    """Return the class that writes TensorBoard's files, or say how to get it."""
+    try:
+        from tensorboardX import SummaryWriter
+    except ImportError:
+        raise InputError(
+            "log.tensorboard needs an extra: pip install 'ail[tensorboard]'."
+        ) from None
+    return SummaryWriter
+
+
+class TensorBoard:
+    """Writes a folder afresh, so that a resumed run shows no step twice."""
+
+    def __init__(self, folder: Path) -> None:
+        with writing(folder):
+            shutil.rmtree(folder, ignore_errors=True)
+            self._writer = summary_writer()(str(folder), flush_secs=10)
+
+    def write(self, data: Mapping[str, Any], /) -> None:
+        """Add each number under its name."""
+        for name in data.keys() - {"step"}:
+            self._writer.add_scalar(name, data[name], data["step"])
+
+    def close(self) -> None:
+        """Write what is pending."""
+        self._writer.close()
