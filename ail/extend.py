@@ -1,4 +1,4 @@
-"""All that a reward function, regulariser, learner or cell of your own needs. See docs/extending.md."""
+"""All that a reward, regulariser, learner or cell of your own needs. See docs/extending.md."""
 
 from ail.data.batch import Batch, Metrics, weighted_mean
 from ail.data.clock import Clock

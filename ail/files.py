@@ -50,7 +50,7 @@ def locked(folder: Path) -> Iterator[None]:
 
 def safe_name(text: str) -> str:
     """Return `text` as part of a file's name, on any system."""
-    return re.sub(r"[^\w.-]+", "_", text).strip("_")
+    return re.sub(r"[^\w.-]+", "_", text).strip("_")[:100]
 
 
 def partial_path(path: Path) -> Path:

@@ -9,6 +9,7 @@ from ail.data.batch import Batch
 from ail.data.clock import Clock
 from ail.data.encoding import Scales
 from ail.data.episode import Episode
+from ail.data.history import with_history
 from ail.data.moments import Moments
 from ail.runs.directory import RunDirectory
 
@@ -123,6 +124,12 @@ def make_batch(seed=0, **changes):
         from_expert=np.array([0, 1, 1, 0, 0, 1], bool),
         log_prob=random.normal(size=6).astype(np.float32),
     )._replace(**changes)
+
+
+def as_sequence(batch):
+    """The same rows as one sequence, after two steps of burn-in."""
+    windows = jax.tree.map(lambda column: jnp.asarray(column)[None], batch)
+    return with_history(windows, jnp.ones((1, 2, 3)), jnp.ones((1, 2), bool), 1)
 
 
 def scramble(params, seed=0):

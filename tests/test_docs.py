@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+import ail
 from ail.cli.main import main
 from ail.rewards.functions import GAIL
 from ail.runs.directory import RunDirectory
@@ -77,3 +78,24 @@ def test_the_page_on_a_paper_runs(own_modules):
 def test_a_pages_code_runs(page, made, own_modules):
     exec("".join(blocks(page, "python")), {})
     assert (own_modules / made).exists()
+
+
+@pytest.mark.parametrize("page", ["weights.md", "rewards.md", "acme.md"])
+def test_code_on_a_finished_run_runs(page, finished, own_modules):
+    (own_modules / "runs").mkdir()
+    finished.rename(own_modules / "runs/hopper-fast-seed0")
+    names = {}
+    exec("".join(blocks(page, "python")), names)
+    assert "ail" in names
+
+
+def test_a_cell_of_ones_own_is_stored_by_name(own_modules):
+    (code,) = blocks("methods/recurrent_sac.md", "python")
+    (own_modules / "idea.py").write_text(code)
+    (own_modules / "unnamed.py").write_text(code.replace(', name="mix"', ""))
+    settings = SHORT_RUN | {"steps": 0, "pretrain.steps": 0, "learner.cell": "idea:Leaky"}
+    run = ail.run("hopper", "recurrent", settings=settings).directory
+    assert "target_critic/cell/mix/kernel" in ail.load_weights(run)
+    assert ail.load_policy(run).initial_state(3).shape == (3, 32)
+    with pytest.raises(ail.InputError, match="has named a layer Dense_0"):
+        ail.run("hopper", "recurrent", settings=settings | {"learner.cell": "unnamed:Leaky"})

@@ -118,6 +118,10 @@ def _methods(page: Page, results: pd.DataFrame, curves: pd.DataFrame, metric: st
         "covers the truth less often than that."
     )
     page.table("scores", methods.paper_table(means), caption, means)
+    if len(with_goals := results[results["final_success"].notna()]):
+        rates = methods.interquartile_means(with_goals, "final_success")
+        caption = "The same for the share of episodes that reached the goal."
+        page.table("success", methods.paper_table(rates), caption, rates)
     if len(ranked) > 1:
         page.figure("means", method_figures.plot_means(results, metric))
         page.figure("improvement", method_figures.plot_improvement(results, ranked.iloc[0], metric))

@@ -55,6 +55,8 @@ def caveats(results: pd.DataFrame, metric: str) -> list[str]:
     mixes = {
         "different demonstrations": ["demos_sha256"],
         "different protocols": ["protocol"],
+        "different environments": ["env_kwargs", "time_limit", "action_limit"],
+        "different experts' returns": ["demos.expert_return"],
         "different lengths or evaluations": ["config.steps", "eval.every", "eval.episodes"],
     }
     for what, columns in mixes.items():

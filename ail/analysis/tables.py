@@ -119,13 +119,15 @@ def _flatten(section: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str
         key = f"{prefix}{name}"
         if key == "sources":
             yield key, " ".join(f"{name}@{digest[:8]}" for name, digest in value.items())
+        elif key == "env_kwargs":  # one value, so that leaving an argument out shows
+            yield key, " ".join(f"{name}={word(own)}" for name, own in value.items()) or "none"
         elif isinstance(value, dict):
             if key == "reward.regularisers":
                 yield key, "+".join(value) or "none"
             yield from _flatten(value, key + ".")
         else:  # a user's function is a section only if it has settings
             own = key.removesuffix(".name") if key == "reward.function.name" else key
-            yield own, word(value) if value is None else value
+            yield own, word(value) if value is None or isinstance(value, list) else value
 
 
 def _curve_rows(found: Found) -> list[Row]:

@@ -76,17 +76,18 @@ def convert(options: argparse.Namespace) -> int:
     types = dict(map(_column, options.column))
     if len(types) < len(options.column):
         raise InputError("two --column have the same name. Give each its own.")
-    from ail.demos import flat, saving, table
+    from ail.demos import formats, saving, table
     from ail.fit.loading import load_for
 
-    if types and not flat.names_observations(types):
+    path = Path(source).expanduser()
+    if (types or formats.is_text(path)) and table.is_other_table(path, types):
         from ail.tables.read import read_table
 
-        columns = read_table(source, types)
+        columns = read_table(path, types or None)
         saving.save_columns(columns, dest)
         print(f"Saved {len(next(iter(columns.values()))):,} rows in {dest}")
         return 0
-    given = table.read_csv(Path(source).expanduser(), types) if types else source
+    given = table.read_csv(path, types) if types else source
     episodes = load_for(given, _maker(options)).episodes
     saving.save_episodes(episodes, dest, f"Converted from {Path(source).name}.")
     print(f"Saved {len(episodes):,} episodes in {dest}")
@@ -108,8 +109,9 @@ def record(options: argparse.Namespace) -> int:
     episodes = evaluation.record(policy, policy.make_env, options.episodes, options.seed)
     description = (
         f"Stochastic roll-outs on ail's {policy.env} task of a policy that ail trained for "
-        f"{policy.step_count:,} steps, none picked or dropped. Made by `ail demos record RUN --episodes "
-        f"{options.episodes} --seed {options.seed}`. This is not the data of Orsini et al. (2021)."
+        f"{policy.step_count:,} steps, none picked or dropped. Made by `ail demos record RUN "
+        f"--episodes {options.episodes} --seed {options.seed}`. This is not the data of Orsini et "
+        "al. (2021)."
     )
     write_rlds(episodes, out, DATASET_NAME, safe_name(policy.env), description)
     print(f"{summarise(episodes)}\nSaved in {out}")

@@ -21,6 +21,8 @@ class Episode:
     """It ended in a fall, and not by a time limit or because the recording stopped."""
     last_reward: float | None = None
     """Of one more step, whose successor was not recorded; 0 where no reward was either."""
+    last_action: np.ndarray | None = None
+    """Of that step. It is kept only to be written again."""
     start: Mapping[str, np.ndarray] | None = None
     """The simulator's state at the first observation, where the file holds it."""
 

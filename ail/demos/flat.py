@@ -1,5 +1,6 @@
 """A row for each transition: the layout that D4RL, most archives and CSV files share."""
 
+import collections
 import itertools
 import logging
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ail.data.episode import Episode
-from ail.data.flatten import flatten
+from ail.data.flatten import flatten, leaves
 from ail.demos.checks import numbered
 from ail.demos.recording import Ends, Recording
 from ail.errors import InputError, UnsoundError
@@ -50,16 +51,11 @@ def recognise(found: Iterable[str], source: object) -> dict[str, str]:
     return known
 
 
-def names_observations(found: Iterable[str]) -> bool:
-    """Whether columns of these names can be demonstrations."""
-    return any(name.lower() in NAMES["observations"].split() for name in found)
-
-
 def split(given: Mapping[str, Any], source: object) -> Recording:
     """Cut columns, under their own names, into episodes."""
     columns = _checked(given, source)
     observations, successors = columns["observations"], columns.get("next_observations")
-    ends, flagged, kind = _ends(columns)
+    ends, flagged, kind = _ends(columns, source)
     if successors is None:
         log.warning("%s has no next_observations, so each episode loses its last action.", source)
     else:
@@ -83,7 +79,12 @@ def split(given: Mapping[str, Any], source: object) -> Recording:
         state = {name: own[start] for name, own in given.get("states", {}).items()} or None
         with numbered(source, number):
             fell = bool(flagged[stop - 1])
-            episodes.append(Episode(seen, actions, rewards, fell, last_reward, state))
+            lone = (
+                columns["actions"][stop - 1]
+                if successors is None and "actions" in columns
+                else None
+            )
+            episodes.append(Episode(seen, actions, rewards, fell, last_reward, lone, state))
     if not episodes:
         raise InputError(f"{source} holds no whole transition. Save next_observations too.")
     marks = {"next_observations", "timeouts", "episode_starts", "episode"}
@@ -91,25 +92,35 @@ def split(given: Mapping[str, Any], source: object) -> Recording:
 
 
 def join(episodes: Sequence[Episode]) -> Columns:
-    """Return episodes as columns. `timeouts` marks every end that is not a fall."""
-    ends = np.concatenate([np.arange(len(episode)) == len(episode) - 1 for episode in episodes])
-    fell = np.concatenate([np.full(len(episode), episode.terminated) for episode in episodes])
-    parts: dict[str, list[Any]] = {
-        "observations": [episode.observations[:-1] for episode in episodes],
-        "actions": [episode.actions for episode in episodes],
-        "rewards": [episode.rewards for episode in episodes],
-        "next_observations": [episode.observations[1:] for episode in episodes],
-    }
-    columns = {name: np.concatenate(own) for name, own in parts.items() if own[0] is not None}
-    return columns | {"terminals": ends & fell, "timeouts": ends & ~fell}
+    """Return episodes as columns. `timeouts` marks every end that is not a fall.
+
+    Episodes that came without their final observations go back to being so.
+    """
+    unfinished = all(episode.last_reward is not None for episode in episodes)
+    parts: dict[str, list[np.ndarray]] = collections.defaultdict(list)
+    for episode in episodes:
+        rows = len(episode) + unfinished
+        parts["observations"].append(episode.observations[:rows])
+        lasts: dict[str, Any] = {"actions": episode.last_action, "rewards": episode.last_reward}
+        for name, last in lasts.items():
+            if (own := getattr(episode, name)) is not None:
+                more = [np.asarray(last, own.dtype).reshape(own[:1].shape)] if unfinished else []
+                parts[name] += [own, *more]
+        if not unfinished:
+            parts["next_observations"].append(episode.observations[1:])
+        end = np.arange(rows) == rows - 1
+        parts["terminals"].append(end & episode.terminated)
+        parts["timeouts"].append(end & (not episode.terminated))
+    return {name: np.concatenate(own) for name, own in parts.items()}
 
 
 def as_array(values: Any, name: str, source: object) -> np.ndarray:
     """Return rows as one array of numbers. A dictionary, or one for each row, is flattened."""
     try:
-        if isinstance(values, Mapping):
+        first = values[0] if isinstance(values, list | tuple) and values else None
+        if isinstance(values, Mapping) or (isinstance(values, tuple) and _are_parts(values)):
             values = flatten(values, keep=1)
-        elif isinstance(values, list | tuple) and values and isinstance(values[0], Mapping):
+        elif isinstance(first, Mapping) or (isinstance(first, tuple) and any(map(np.ndim, first))):
             values = [flatten(row) for row in values]
         array = np.asarray(values)
     except ValueError:
@@ -119,7 +130,12 @@ def as_array(values: Any, name: str, source: object) -> np.ndarray:
     return array.astype(array.dtype.newbyteorder("="), copy=False)
 
 
-def _ends(columns: Columns) -> tuple[np.ndarray, np.ndarray, Ends]:
+def _are_parts(values: tuple[Any, ...]) -> bool:
+    """Whether a tuple has an array for each part of an observation, and not one for each row."""
+    return any(np.ndim(own) > 1 for own in values) and len(values) < len(leaves(values)[0])
+
+
+def _ends(columns: Columns, source: object) -> tuple[np.ndarray, np.ndarray, Ends]:
     """Return the rows that end an episode, those that may be falls, and how sure that is."""
     nothing = np.zeros(len(columns["observations"]), bool)
     terminals, timeouts, dones, starts = (columns.get(name, nothing) != 0 for name in FLAGS)
@@ -127,6 +143,9 @@ def _ends(columns: Columns) -> tuple[np.ndarray, np.ndarray, Ends]:
     ends[:-1] |= starts[1:]
     if "episode" in columns:
         ends[:-1] |= columns["episode"][1:] != columns["episode"][:-1]
+    if timeouts.any() and terminals[timeouts].all():
+        log.warning("%s sets terminals at every time limit, so those are no falls.", source)
+        terminals = terminals & ~timeouts
     if "terminals" in columns:
         exact = "timeouts" in columns or "dones" in columns
         flagged, kind = terminals, Ends.FALLS if exact else Ends.TERMINALS

@@ -21,12 +21,22 @@ def read_path(path: Path) -> Recording:
     return _read_folder(path) if path.is_dir() else _read_file(path)
 
 
-def _read_file(path: Path) -> Recording:
+def is_text(path: Path) -> bool:
+    """Whether a path is a file that would be read as CSV."""
+    start = _start(path) if path.is_file() else b""
+    return bool(start and encoding_of(start)) and not _PICKLE.match(start)
+
+
+def _start(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            start = file.read(8 * tarfile.BLOCKSIZE)
+            return file.read(8 * tarfile.BLOCKSIZE)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def _read_file(path: Path) -> Recording:
+    start = _start(path)
     if start.startswith(_COMPRESSED) or start[257:262] == b"ustar":
         from ail.demos.tar import read_tar
 
@@ -41,7 +51,7 @@ def _read_file(path: Path) -> Recording:
         raise pickled(path)
     if start.startswith(b"version https://git-lfs"):
         raise InputError(f"{path} is a Git LFS pointer, not the data. Run `git lfs pull`.")
-    if start and encoding_of(start):
+    if is_text(path):
         return read_csv(path)
     raise InputError(
         f"{path} is {'damaged, or in no format that ail reads' if start else 'empty'}. Give a .npz "

@@ -1,5 +1,6 @@
 """Write demonstrations in the format that a path's name asks for."""
 
+import logging
 import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -12,6 +13,8 @@ from ail.errors import InputError
 from ail.files import replacing, writing
 from ail.tables.write import write_table
 
+log = logging.getLogger(__name__)
+
 _OF_COLUMNS = (".npz", ".csv")
 
 
@@ -22,6 +25,8 @@ def save_episodes(episodes: Sequence[Episode], path: Path, description: str) -> 
     else:
         from ail.demos.rlds import write_rlds
 
+        if any(episode.last_reward is not None for episode in episodes):
+            log.warning("RLDS has no place for a last action and reward that lack a successor.")
         write_rlds(episodes, path, "ail_demos", None, description)
 
 
@@ -29,8 +34,8 @@ def save_columns(columns: Mapping[str, np.ndarray], path: Path) -> None:
     """Write arrays by name, as a `.npz` or a `.csv` file."""
     if path.suffix.lower() not in _OF_COLUMNS:
         raise InputError(
-            "an RLDS directory holds episodes, and no column is named observations. Name a .npz "
-            "or a .csv file."
+            "an RLDS directory holds episodes, and the columns are not those of demonstrations. "
+            "Name a .npz or a .csv file."
         )
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,7 +1,7 @@
 """Demonstrations in a CSV file: a row a transition, and a column a number or an array."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -39,10 +39,23 @@ def read_csv(path: Path, types: Mapping[str, tuple[Any, Any]] | None = None) -> 
     return flat.split(_with_successors(columns, final) if final.any() else columns, path)
 
 
+def is_other_table(path: Path, types: Mapping[str, tuple[Any, Any]] | None) -> bool:
+    """Whether a CSV file has no observations, or has typed columns that episodes would drop."""
+    with open_sheet(path) as sheet:
+        typed = list(types or [field.name for field in layout.described(sheet) or []])
+        try:
+            known = flat.recognise(typed or layout.groups(sheet, numbered=True), path)
+        except InputError:
+            return True
+    return len(known) < len(typed)
+
+
 def _fields(sheet: Sheet, types: Mapping[str, tuple[Any, Any]] | None) -> dict[str, layout.Field]:
     if types is not None or not sheet.header or layout.described(sheet):
         by_name = {field.name: field for field in find_fields(sheet, types)}
-        return {name: by_name[own] for name, own in flat.recognise(by_name, sheet.path).items()}
+        known = flat.recognise(by_name, sheet.path)
+        _note_unused(sheet, by_name, known)
+        return {name: by_name[own] for name, own in known.items()}
     groups: dict[str, list[tuple[layout.Shape, int]]] = {}
     for name, members in layout.groups(sheet, numbered=True).items():
         groups.setdefault(name.lower(), []).extend(members)
@@ -53,12 +66,16 @@ def _fields(sheet: Sheet, types: Mapping[str, tuple[Any, Any]] | None) -> dict[s
             f"{sheet.path} has no columns of observations; it has {', '.join(groups)[:300]}. Name "
             "them obs_0, obs_1 and so on, beside action_0, reward, terminal and timeout."
         ) from None
-    if unused := [name for name in groups if name not in known.values()]:
-        log.warning("%s: these columns are not used: %s.", sheet.path, ", ".join(unused)[:300])
+    _note_unused(sheet, groups, known)
     return {
         name: layout.joined(sheet, own, groups[own])._replace(dtype=np.dtype(float))
         for name, own in known.items()
     }
+
+
+def _note_unused(sheet: Sheet, names: Iterable[str], known: dict[str, str]) -> None:
+    if unused := [name for name in names if name not in known.values()]:
+        log.warning("%s: these columns are not used: %s.", sheet.path, ", ".join(unused)[:300])
 
 
 def _final_rows(columns: flat.Columns) -> np.ndarray:

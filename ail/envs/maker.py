@@ -69,8 +69,16 @@ class EnvMaker:
             if _innermost(other) is _innermost(env):
                 raise InputError(f"{self.name} returns one environment twice. Make a new one.")
             other.close()
-        env.reset(seed=0)
-        env.step(np.clip(0, env.action_space.low, env.action_space.high))
+        try:
+            env.reset(seed=0)
+            env.step(np.clip(0, env.action_space.low, env.action_space.high))
+        except Exception as error:
+            if isinstance(error, InputError) or not self.keywords.values():
+                raise  # a fault in the environment's code needs its traceback
+            raise InputError(
+                f"{self.name} fails at its first step: {error!r}. Check its env_kwargs, "
+                f"{self.keywords.text}."
+            ) from error
         return env
 
     def _call(self, keywords: dict[str, Any]) -> tuple[Any, int | None]:

@@ -29,14 +29,18 @@ def env_name(name: str) -> str:
 
 def factory_name(factory: Callable[..., Any]) -> str:
     """Return the name recorded for environments that a function makes."""
-    while isinstance(factory, functools.partial):
+    words = []
+    if isinstance(factory, functools.partial):
+        given = [*(("", own) for own in factory.args), *factory.keywords.items()]
+        plain = [(name, own) for name, own in given if isinstance(own, str | int | float)]
+        words = [f"{name}={own!r}".removeprefix("=") for name, own in plain]
         factory = factory.func
-    return getattr(factory, "__name__", type(factory).__name__).strip("<>") + "()"
+    return f"{getattr(factory, '__name__', type(factory).__name__).strip('<>')}({', '.join(words)})"
 
 
 def is_factory(name: str) -> bool:
     """Whether `name` is from `factory_name`."""
-    return name.endswith("()")
+    return name.endswith(")")
 
 
 def body_of(name: str) -> str:

@@ -40,7 +40,8 @@ def make_registered(name: str, keywords: dict[str, Any]) -> tuple[Any, int | Non
         remedy = "Check it and env_kwargs" if keywords else "Mend it, or choose another --env"
         raise InputError(f"cannot make {name}: {reason}. {remedy}.") from None
     declared = gymnasium.spec(env.unwrapped.spec.id if env.unwrapped.spec else env_id)
-    return env, keywords.get("max_episode_steps", declared.max_episode_steps)
+    limit = keywords.get("max_episode_steps", declared.max_episode_steps)
+    return env, limit if isinstance(limit, int) and limit > 0 else None
 
 
 @contextlib.contextmanager

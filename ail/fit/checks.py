@@ -61,7 +61,7 @@ def _values(episodes: Sequence[Episode], env: Any) -> Iterator[Finding]:
         text = (
             f"{forces:.0%} of the observations hold contact forces, which are always zero in "
             f"{env.name}, so a discriminator can tell them by those alone. Zero the last "
-            f"{env.task.contact_columns} columns, or hide them with observations.columns"
+            f"{env.task.contact_columns} columns, unless observations.columns hides them"
         )
         yield Finding("values", "problem", text)
     else:
@@ -89,12 +89,22 @@ def _boundaries(episodes: Sequence[Episode], env: Any) -> Iterator[Finding]:
                 f"{through} of {len(sample)} episodes go on from a state where {env.name} has "
                 "fallen. Flag each episode's last row, and check the order of the columns"
             )
-        seen = [own for own in episodes if own.last_reward is None]
-        if wrong := sum(own.terminated != fallen(own.observations[-1]) for own in seen):
+        # A file that has lost its final observations shows a fall one step early.
+        seen = [e for e in episodes if not e.terminated or e.played >= env.time_limit]
+        ended = [own for own in seen if own.last_reward is None]
+        if wrong := sum(own.terminated != fallen(own.observations[-1]) for own in ended):
             faults.append(
                 f"the last observation of {wrong} episodes contradicts their flags. Set terminals "
                 "for a fall alone, and timeouts for a time limit"
             )
+    elif (
+        1
+        < sum(e.terminated and e.played == env.time_limit for e in episodes)
+        == lengths.count(env.time_limit)
+    ):
+        faults.append(
+            "every episode that lasts to the time limit is flagged as a fall. Set timeouts"
+        )
     yield from (Finding("episodes", "problem", fault) for fault in faults)
     if not faults:
         falls = sum(episode.terminated for episode in episodes)
@@ -137,8 +147,9 @@ def _physics(found: Replayed | None, env: Any) -> Iterator[Finding]:
     text = f"{found.share:.0%} of {found.tried:,} transitions replay to within {TOLERANCE:g}"
     if found.share < _LEAST_SHARE:
         text += (
-            f" on {env.name}. They come from another simulator or scale of actions, and a "
-            "discriminator can tell them from any policy"
+            f" on {env.name}. Unless they were rounded to under five decimals, they come from "
+            "another simulator or scale of actions, and a discriminator can tell them from any "
+            "policy"
         )
         yield Finding("physics", "problem", text)
         return

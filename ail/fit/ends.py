@@ -30,8 +30,12 @@ def settle(recording: Recording, env: Any | None, source: str) -> list[Episode]:
         episodes = [piece for episode in episodes for piece in _cut(episode, limit)]
         if len(episodes) > len(recording.episodes):
             log.warning("%s marks no time limits, so it is cut every %d steps.", source, limit)
-    elif not recording.bounded and not env:
-        log.warning("%s marks no time limits. Given the task, ail cuts episodes at its.", source)
+    elif not recording.bounded:
+        log.warning(
+            "%s marks no time limits, so episodes that met one are joined. Add timeouts, or name a "
+            "task that has a time_limit.",
+            source,
+        )
 
     if env and body_of(env.name) in _NEVER_FALL:
         if any(episode.terminated for episode in episodes):
@@ -57,7 +61,11 @@ def _falls(episodes: list[Episode], ends: Ends, env: Any | None) -> list[bool]:
     longest = max(lengths)
     if limit is None:
         limit = longest if ends is Ends.DONES or longest % _ROUND == 0 else longest + 1
-    elif ends is Ends.DONES and 1 < len(lengths) == lengths.count(longest):
+    elif (
+        ends is Ends.DONES
+        and lengths.count(longest) > 1
+        and (longest % _ROUND == 0 or longest == min(lengths))
+    ):
         limit = min(limit, longest)  # they were recorded under a limit of their own
     judge = getattr(env, "has_fallen", None)
     return [
@@ -77,9 +85,12 @@ def _cut(episode: Episode, limit: int) -> Iterator[Episode]:
             None if values is None else values[start:stop]
             for values in (episode.actions, episode.rewards)
         )
-        fell, last = episode.terminated, episode.last_reward
+        fell, last, lone = episode.terminated, episode.last_reward, episode.last_action
         if stop < len(episode):
             fell, last = False, 0.0 if episode.rewards is None else float(episode.rewards[stop])
+            lone = None if episode.actions is None else episode.actions[stop]
         if stop > start:
-            yield Episode(episode.observations[start : stop + 1], actions, rewards, fell, last)
+            yield Episode(
+                episode.observations[start : stop + 1], actions, rewards, fell, last, lone
+            )
         start += limit

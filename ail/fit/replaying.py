@@ -143,6 +143,11 @@ def _replay(env: Any, placer: _Placer, transitions: list[Transition]) -> Replaye
         placer.place(observation)
         found, reward = env.step(action)[:2]
         if np.abs(found[:columns] - successor[:columns]).max() <= TOLERANCE:
+            # An action beyond the bounds may have been charged for as recorded, or as clipped.
+            clipped = np.clip(action, env.action_space.low, env.action_space.high)
+            if abs(reward - recorded) > TOLERANCE and (clipped != action).any():
+                placer.place(observation)
+                reward = min(reward, env.step(clipped)[1], key=lambda own: abs(own - recorded))
             rewards.append((recorded, reward))
     means = np.mean(rewards, axis=0) if rewards else (np.nan, np.nan)
     return Replayed(len(usable), len(rewards) / len(usable), *means) if usable else None

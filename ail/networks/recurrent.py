@@ -46,7 +46,7 @@ CELLS: dict[str, type] = {"lstm": LSTM, "gru": GRU}
 
 
 class Memory(NamedTuple):
-    """Turns observations into features: each observation, and what the cell has made of them all."""
+    """Turns observations into features: each one, and what the cell has made of them all."""
 
     cell: Cell
     size: int

@@ -1,5 +1,6 @@
 """A setting that holds keyword arguments, whose names and types only their receiver knows."""
 
+import contextlib
 import dataclasses
 import json
 import os
@@ -9,8 +10,7 @@ from typing import Any
 import numpy as np
 
 from ail.errors import InputError
-
-_CONSTANTS = {"True": True, "False": False, "None": None}
+from ail.settings.values import plain
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,8 +42,8 @@ class Keywords:
         return json.loads(self.text)
 
     def updated(self, changes: Mapping[str, Any], key: str) -> "Keywords":
-        """Add typed values. Text is a number, a switch or None where Python or JSON say so."""
-        return Keywords.of(self.values() | _each(changes, _read), key)
+        """Add typed values. Text is a number, a switch or None where it spells one."""
+        return Keywords.of(_merged(self.values(), _each(changes, _read)), key)
 
     def dump(self) -> dict[str, Any]:
         """Return what `updated` reads back as the same values."""
@@ -60,9 +60,16 @@ def _each(value: Any, change: Any) -> Any:
 
 
 def _read(text: str) -> Any:
-    for parse in (_CONSTANTS.__getitem__, json.loads, float):
-        try:
-            return parse(text)
-        except (KeyError, ValueError):
-            continue
+    if isinstance(spelt := plain(text), bool) or (spelt is None and text):
+        return spelt
+    with contextlib.suppress(ValueError):
+        return json.loads(text)
+    with contextlib.suppress(ValueError):
+        return float(text.replace(".inf", "inf").replace(".nan", "nan"))  # as YAML spells them
     return text
+
+
+def _merged(old: Any, new: Any) -> Any:
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return new
+    return old | {name: _merged(old.get(name), own) for name, own in new.items()}

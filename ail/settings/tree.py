@@ -29,7 +29,9 @@ def apply(node: T, changes: Any, prefix: str = "") -> T:
         old, facts = getattr(node, name), fields[name].metadata
         new: Any
         if isinstance(old, Keywords):
-            new = old.updated(dict(_items(value, key + ".")), key)
+            new = old
+            for argument, own in _items(value, key + "."):
+                new = new.updated({argument: own}, key)
         elif "setting" in facts:
             if isinstance(value, Mapping):
                 raise InputError(f"{key} takes one value and has no settings under it.")

@@ -15,6 +15,7 @@ from ail.sweeps import space as spaces
 from ail.sweeps.job import demos_name
 from ail.sweeps.trials import Design
 from ail.training.config import Config
+from ail.training.inheritance import inherit
 from ail.training.setup import Preparer, try_env
 
 
@@ -44,20 +45,8 @@ def read_demonstrations(configs: Sequence[Config], *, dry: bool) -> dict[str, st
     A dry run leaves out those that it might download, and the bundled ones unless it may refuse.
     """
     preparer, digests = Preparer(), {}
-    distinct = {
-        (
-            c.env_maker(),
-            c.demos,
-            c.observations.columns,
-            c.steps,
-            c.eval,
-            c.reward.needs_actions,
-            c.log,
-            c.observations.velocities,
-        ): c
-        for c in configs
-    }
-    for config in distinct.values():
+    distinct = {_what_is_read(config): config for config in configs}
+    for config, _ in map(inherit, distinct.values()):
         source = canonical(config.demos.source) if config.demos.source else ""
         sure = source == BUNDLED and (config.demos.trajectories or 0) <= STUDY_TRAJECTORIES
         if dry and (sure or may_download(source)):
@@ -65,6 +54,13 @@ def read_demonstrations(configs: Sequence[Config], *, dry: bool) -> dict[str, st
         elif digest := preparer.resolve(config)[2]:
             digests[demos_name(source, config.env)] = digest
     return digests
+
+
+def _what_is_read(c: Config) -> tuple[Any, ...]:
+    """Return the settings that preparing a run checks against its environment and its files."""
+    reward = c.reward.needs_actions, getattr(c.reward, "frozen", None)
+    shown = c.observations.columns, c.observations.velocities
+    return c.env_maker(), c.demos, c.steps, c.eval, c.log, c.start_from, reward, shown
 
 
 def refuse_changes(stored: Plan, new: Plan, directory: SweepDirectory) -> None:

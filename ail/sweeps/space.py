@@ -10,6 +10,8 @@ from ail.errors import InputError, unknown
 from ail.settings.values import is_none, plain
 
 Point = dict[str, Any]
+KEYWORDS = "env_kwargs."
+"""Starts the keys whose values stay as typed, since `1` and `1.0` may differ to an environment."""
 _RANGES = ("range", "log_range")
 
 
@@ -125,13 +127,13 @@ def value_of(key: str, given: Any) -> Any:
     """Return the value that is typed for a key. A list of one name is that name."""
     if isinstance(given, list):
         given = [value_of(key, item) for item in given]
-        return given[0] if len(given) == 1 else tuple(given)
+        return given[0] if len(given) == 1 and not key.startswith(KEYWORDS) else tuple(given)
     if isinstance(given, dict):
         raise InputError(
             f"{key}: a list holds only names or numbers. Give a setting under one its whole key, "
             f"as in {key}.NAME.SETTING, or use `cases`."
         )
-    return plain(given)
+    return given if key.startswith(KEYWORDS) else plain(given)
 
 
 def _range(key: str, given: dict[str, Any]) -> Range:

@@ -53,6 +53,9 @@ class Trials:
         self.idle: Point = {}
         """Each key that was tried where it has no effect, with a value that it was given."""
         space = spaces.pinned(sweep.space, self._fixed)
+        keys = [*sweep.settings, *self._fixed, *(choice.key for choice in spaces.every(space))]
+        self._keywords = tuple(key for key in keys if key.startswith(spaces.KEYWORDS))
+        self._checks = [*_CHECKS, self._keywords] if self._keywords else _CHECKS
         self._components: list[Point] = [{}] + [
             {choice.key: value}
             for choice in spaces.every(space)
@@ -95,7 +98,7 @@ class Trials:
         They are built only where it is the first to combine the values that some check reads.
         """
         changes = self._changes(trial.drawn)
-        facets = {(keys, *[changes.get(key, ...) for key in keys]) for keys in _CHECKS}
+        facets = {(keys, *[changes.get(key, ...) for key in keys]) for keys in self._checks}
         if facets <= self._checked:
             return []
         for preset in self._distinct:
@@ -118,7 +121,8 @@ class Trials:
 
     def _effective(self, changes: Mapping[str, Any]) -> dict[str, bool]:
         """Return the keys that have an effect under `changes`, and whether each is traced."""
-        return self._traced(tuple([(key, changes[key]) for key in _DECIDING if key in changes]))
+        traced = self._traced(tuple([(key, changes[key]) for key in _DECIDING if key in changes]))
+        return traced | dict.fromkeys(self._keywords, False) if self._keywords else traced
 
     def _find_traced(self, deciding: tuple[tuple[str, Any], ...]) -> dict[str, bool]:
         with _quietly():
@@ -146,6 +150,9 @@ class Trials:
 
     def _try(self, key: str, value: Any, parents: Point) -> Any:
         """Return a value as its setting holds it, under the first components that have that key."""
+        if key in self._keywords:  # only the environment can judge it
+            self.used.add(key)
+            return None
         for components in self._components:
             changes = self._changes(components | parents | {key: value})
             if key in self._effective(changes):

@@ -5,7 +5,7 @@ import json
 import math
 import operator
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +21,7 @@ Types = Mapping[str, tuple[np.dtype, Shape]]
 _DESCRIPTION = re.compile(r"ail table (\S+) (.*)", re.I | re.S)
 _INDEXED = re.compile(r"(.*?)((?:\[\d{1,9}(?:, ?\d{1,9})*\])+)", re.S | re.A)
 _NUMBERED = re.compile(r"(.*?[^\d_. -])[_. -]?(\d{1,9})", re.S | re.A)
-_UNNAMED = re.compile(r"|unnamed: \d+(\.\d+)?|index|row", re.I)
+_UNNAMED = re.compile(r"|unnamed: \d+(\.\d+)?|index", re.I)
 _FORMULA = tuple("=+-@#'\t\r ")
 
 
@@ -88,14 +88,17 @@ def described(sheet: Sheet) -> list[Field] | None:
         ) from None
 
 
-def groups(sheet: Sheet, *, numbered: bool) -> dict[str, list[tuple[Shape, int]]]:
+def groups(
+    sheet: Sheet, *, numbered: bool, named: Collection[str] = ()
+) -> dict[str, list[tuple[Shape, int]]]:
     """Return the index and the place of the columns under each name, leaving out a row index.
 
-    `x[0]` is always a part of `x`. With `numbered`, so are `x_0` and `x0`.
+    `x[0]` is always a part of `x`. With `numbered`, so are `x_0` and `x0`. A column whose name
+    is in `named`, in lower case, is no index.
     """
     found: dict[str, list[tuple[Shape, int]]] = {}
     for place, label in enumerate(sheet.header or []):
-        if _UNNAMED.fullmatch(label) and not found:
+        if _UNNAMED.fullmatch(label) and not found and label.lower() not in named:
             continue
         match = _INDEXED.fullmatch(label) or (_NUMBERED.fullmatch(label) if numbered else None)
         name, index = (match[1], re.findall(r"\d+", match[2])) if match else (label, [])
@@ -122,7 +125,8 @@ def joined(sheet: Sheet, name: str, members: list[tuple[Shape, int]]) -> Field:
 
 def named(sheet: Sheet, types: Types) -> list[Field]:
     """Return the fields that `types` names in a header, in any letter case."""
-    every = groups(sheet, numbered=True) | groups(sheet, numbered=False)
+    asked = [name.lower() for name in types]
+    every = groups(sheet, numbered=True) | groups(sheet, numbered=False, named=asked)
     fields = []
     for name, (dtype, shape) in types.items():
         own = [name] if name in every else [key for key in every if key.lower() == name.lower()]

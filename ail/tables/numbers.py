@@ -10,6 +10,8 @@ _NUMBER = re.compile(
     r"[-+−]?(?:(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+−]?\d+)?|inf(?:inity)?|nan)", re.I | re.A
 )
 _ODD_NAN = re.compile(r"nan\(0x([0-9a-f]{4,16})\)", re.I)
+GROUPED = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
+"""A number whose mark may be a decimal one, or may separate its thousands."""
 _TRUTHS = {"true": "1", "false": "0"}
 _INFERRED = tuple(map(np.dtype, ("int64", "uint64", "float64")))
 
@@ -93,6 +95,8 @@ def _one(cell: str, dtype: np.dtype) -> np.ndarray:
         if np.isinf(value[0]) and "inf" not in text.lower():
             raise misfit
         return np.copysign(value, dtype.type(-1 if text.startswith("-") else 1))
+    if GROUPED.fullmatch(cell):
+        raise CellError(f"{_shown(cell)} may be in thousands; write it with no separator")
     low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
     with contextlib.suppress(decimal.InvalidOperation):
         if low <= (number := decimal.Decimal(text)) <= high and number == int(number):

@@ -37,7 +37,8 @@ def is_value(cell: str) -> bool:
 
 def is_printed(cell: str) -> bool:
     """Whether a cell is NumPy's display of an array, which rounds, and not a list, which cannot."""
-    return not cell.lstrip().startswith("b") and "." in cell and ("," not in cell or "(" in cell)
+    spaced = "," not in cell and " " in cell.strip()
+    return not cell.lstrip().startswith("b") and "." in cell and (spaced or "(" in cell)
 
 
 def unpack(cell: str, dtype: np.dtype | None, shape: tuple[int, ...] | None) -> np.ndarray:

@@ -13,7 +13,7 @@ import numpy as np
 from ail.errors import InputError
 from ail.tables import layout
 from ail.tables.layout import Field
-from ail.tables.numbers import CellError, from_text
+from ail.tables.numbers import GROUPED, CellError, from_text
 from ail.tables.packed import is_packed, is_printed, unpack
 from ail.tables.sheet import Row, Sheet, open_sheet
 
@@ -101,6 +101,8 @@ class _Reader:
             for mark in {".", ","} - self._marks.keys():
                 if mark in joined:
                     self._marks[mark] = where(next(i for i, c in enumerate(cells) if mark in c))
+            if "," in joined and not self._chunks:
+                self._doubt([cell.strip() for cell in cells if "," in cell])
             self._chunks.append(self._spread(cells).reshape(len(rows), *(shape or ())))
         except CellError as error:
             raise InputError(
@@ -117,6 +119,13 @@ class _Reader:
         chunks, self._chunks = self._chunks, []
         empty = np.empty((0, *(self.field.shape or ())), self.field.dtype)
         return np.concatenate(chunks or [empty], dtype=self.field.dtype)
+
+    def _doubt(self, with_commas: list[str]) -> None:
+        if all(map(GROUPED.fullmatch, with_commas)):
+            log.warning(
+                "%s: in '%s', %s is read with a decimal comma, and not as thousands.",
+                *(self._sheet.path, self.field.name, with_commas[0]),
+            )
 
     def _spread(self, cells: list[str]) -> np.ndarray:
         dtype = self.field.dtype

@@ -5,6 +5,7 @@ import contextlib
 import csv
 import io
 import itertools
+import logging
 import re
 import statistics
 from collections.abc import Iterator
@@ -13,6 +14,8 @@ from typing import NamedTuple, TextIO
 
 from ail.errors import InputError
 from ail.tables.packed import is_value
+
+log = logging.getLogger(__name__)
 
 Row = tuple[int, list[str]]
 """Its number, as a spreadsheet counts, and its cells."""
@@ -101,16 +104,20 @@ def _sheet(path: Path, rows: Iterator[Row]) -> Sheet:
         cells = filled[:_SAMPLE_CELLS]
         lead = 2 * sum(map(is_value, cells)) - len(cells)  # of the values over the rest
         is_comment = bool(cells) and cells[0].startswith("#")
-        return not is_comment and (lead > 0 or (lead == 0 and not 0 < len(filled) < usual))
+        is_title = 0 < len(filled) < usual and (lead == 0 or (len(filled) == 1 and usual > 2))
+        return lead >= 0 and not (is_comment or is_title)
 
     # Above the data stand titles and the header, which is the widest of them.
     above = list(itertools.takewhile(lambda row: not is_data(row), sample))
     widths = [len(_filled(cells)) for _, cells in above]
     if not above or 2 * max(widths) < usual:
         header, sample = None, sample[len(above) :]
+        if above:
+            log.warning("%s: all before row %d is taken for a title.", path, sample[0][0])
+        if usual > 1 and sample[0][1] == list(map(str, range(usual))):
+            log.warning("%s: row %d is read as data, but may be a header.", path, sample[0][0])
     else:
-        widest = [place for place, width in enumerate(widths) if width == max(widths)]
-        place = widest[-1 if usual == 1 and len(above) < len(sample) else 0]
+        place = widths.index(max(widths))
         header, sample = _names(sample[place][1]), sample[place + 1 :]
     width = len(header or _trimmed(sample[0][1]))
     even = (_even(path, row, width, header) for row in itertools.chain(sample, rows))
@@ -133,6 +140,6 @@ def _even(path: Path, row: Row, width: int, header: list[str] | None) -> Row:
         raise InputError(
             f"{path}, row {number}: it has {len(cells)} cells, but the "
             f"{'header' if header else 'first row'} has {width}. Mend the row, or save the file "
-            "again with one separator."
+            "again with one separator and with decimal points."
         )
     return row

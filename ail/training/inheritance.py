@@ -9,6 +9,7 @@ import jax
 import numpy as np
 
 from ail.data.moments import Moments
+from ail.envs.names import is_factory
 from ail.errors import InputError
 from ail.rewards.discriminator import Discriminator
 from ail.training.agent import Agent, State
@@ -100,9 +101,7 @@ def inherit(config: Config) -> tuple[Config, Inheritance | None]:
 
 def _check_sizes(config: Config, source: Trained) -> None:
     scales = source.policy.scales
-    if config.env.endswith(
-        "()"
-    ):  # a function's environments show any misfit in the weights' shapes
+    if is_factory(config.env):  # any misfit then shows in the weights' shapes
         return
     with config.env_maker()() as env:
         here = env.observation_space.shape, env.action_space.shape

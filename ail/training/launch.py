@@ -116,7 +116,8 @@ def _has_run(directory: RunDirectory, setup: Setup) -> bool:
     if edited := sorted({name for name, _ in old.items() ^ new.items()}):
         raise InputError(
             f"{directory.path} holds a run made with other code or weights for "
-            f"{', '.join(edited)}. Put them and their settings back to resume it, or choose another --out."
+            f"{', '.join(edited)}. Put them and their settings back to resume it, or choose "
+            "another --out."
         )
     with plugins.only_loaded():
         changed = differences(dump(apply(Config(), stored)), dump(config))

@@ -16,6 +16,8 @@ PROTOCOLS = {
         "steps": 1_000_000,
         "eval.every": 100_000,
         "eval.episodes": 50,
+        "time_limit": None,
+        "demos.expert_return": None,
     },
 }
 """Never change one: add its next version."""

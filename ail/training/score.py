@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ail.data.episode import Episode
+from ail.envs.names import ADROIT
 from ail.envs.rollout import roll_out
 
 log = logging.getLogger(__name__)
@@ -34,8 +35,7 @@ def measure_scale(
     """Measure both ends: on the whole demonstration set, and with the same random policy always."""
     with make_env() as env:
         if expert is None:
-            own = getattr(env, "own_limit", None) or env.time_limit
-            expert = _expert_return(episodes, min(own, env.time_limit), env.time_limit)
+            expert = _expert_return(episodes, env)
     if expert is None:
         return ScoreScale()
     space, generator = env.action_space, np.random.default_rng(0)
@@ -55,16 +55,26 @@ def measure_scale(
     return ScoreScale(random, expert)
 
 
-def _expert_return(episodes: Sequence[Episode], least: int, time_limit: int) -> float | None:
+def _expert_return(episodes: Sequence[Episode], env: Any) -> float | None:
     """Return the mean over whole episodes: a fragment's return would inflate every score."""
     if any(episode.rewards is None for episode in episodes):
         log.warning("the score is left empty: the demonstrations have no rewards. %s", _REMEDY)
         return None
-    # A file without final observations leaves an episode one step short of the limit.
+    time_limit = env.time_limit
+    own = getattr(env, "own_limit", None) or time_limit
+    # People's Adroit episodes last as long as they took. A file without final observations leaves
+    # any episode one step short of the limit.
+    least = (min(own, time_limit) if getattr(env, "name", "") in ADROIT else time_limit) - 1
+    if any(own - 1 <= len(e) < least and not e.terminated for e in episodes):
+        why = f"stop at {own} steps, and time_limit is {time_limit}"
+        log.warning("the score is left empty: the demonstrations %s. %s", why, _REMEDY)
+        return None
     whole = [
-        episode.total_reward or 0.0
-        for episode in episodes
-        if len(episode) <= time_limit and (episode.terminated or len(episode) >= least - 1)
+        e.total_reward or 0.0 if e.played <= time_limit else e.rewards[:time_limit].sum(dtype=float)
+        for e in episodes
+        if e.rewards is not None
+        and len(e) <= max(own, time_limit)
+        and (e.terminated or len(e) >= least)
     ]
     why = f"end neither in a fall nor at the task's limit of {time_limit} steps"
     if not whole:

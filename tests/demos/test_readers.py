@@ -300,3 +300,32 @@ def test_loading_takes_a_few_times_the_memory_of_the_arrays(tmp_path):
     tracemalloc.stop()
     assert len(episodes) == 100
     assert peak < 3 * sum(values.nbytes for values in columns.values())
+
+
+def test_rows_without_successors_are_converted_whole(tmp_path):
+    columns = flat(EPISODES)
+    del columns["next_observations"]
+    np.savez(tmp_path / "a.npz", **columns)
+    for source, dest in ("a.npz", "b.csv"), ("b.csv", "c.npz"):
+        assert main(["demos", "convert", f"{tmp_path}/{source}", f"{tmp_path}/{dest}"]) == 0
+    assert_same_columns(dict(np.load(tmp_path / "c.npz")), columns)
+
+
+@pytest.mark.parametrize("first", ["state", "input"])
+def test_a_table_that_is_no_demonstration_keeps_every_column(first, tmp_path):
+    table = {first: np.ones((3, 2)), "value": np.arange(3)}
+    ail.write_table(tmp_path / "a.csv", table)
+    assert main(["demos", "convert", f"{tmp_path}/a.csv", f"{tmp_path}/b.npz"]) == 0
+    assert_same_columns(dict(np.load(tmp_path / "b.npz")), table)
+
+
+def test_time_limits_flagged_in_older_ways_are_no_falls():
+    columns = flat(EPISODES)
+    both = columns | {"terminals": columns["terminals"] | columns["timeouts"]}
+    assert ends(ail.load_demos(both)) == ends(EPISODES)
+    bare = [{"obs": own.observations, "actions": own.actions} for own in EPISODES]
+    assert ends(ail.load_demos(bare)) == ends(EPISODES)
+    lengths = [50, 50, 12]
+    dones = [{"obs": np.zeros((n + 1, 2)), "actions": np.ones((n, 1)), "done": 1} for n in lengths]
+    found = ail.load_demos(dones, "MountainCarContinuous-v0")
+    assert ends(found) == [(50, False), (50, False), (12, True)]

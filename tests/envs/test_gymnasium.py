@@ -14,6 +14,8 @@ from ail.cli.main import main
 from ail.data.rows import NOTHING, STEP
 from ail.runs.directory import RunDirectory
 from ail.settings.keywords import Keywords
+from ail.sweeps.file import read_sweep
+from ail.sweeps.trials import Design
 from ail.training.presets import build_config
 from ail.training.setup import Preparer
 from tests.helpers import SHORT_RUN, outcome
@@ -172,6 +174,18 @@ def test_keyword_arguments_keep_their_types():
     assert Keywords().updated(held.dump(), "k") == held
     typed = build_config("Pendulum-v1", "fast", [{"env_kwargs.g": "1e1", "env_kwargs.n": "2"}])
     assert repr(typed.env_kwargs.values()) == "{'g': 10.0, 'n': 2}"
+    changes = {"env_kwargs.w.a": "off", "env_kwargs.w.b": ["-.inf", "none"]}
+    found = build_config("Pendulum-v1", "fast", [changes]).env_kwargs.values()
+    assert found == {"w": {"a": False, "b": [-np.inf, None]}}
+
+
+def test_a_sweep_gives_each_run_its_keyword_arguments(own_modules):
+    (own_modules / "a.yaml").write_text(
+        "tasks: [Pendulum-v1]\nsettings: {env_kwargs: {a: [1]}}\nspace: {env_kwargs.g: [5, 1.0]}"
+    )
+    design = Design(read_sweep("a.yaml", {}))
+    found = [config.env_kwargs.text for config in design.check(design.trials(None))]
+    assert found == ['{"a": [1], "g": 5}', '{"a": [1], "g": 1.0}']
 
 
 def test_a_gymnasium_version_takes_the_settings_of_our_task():

@@ -8,7 +8,7 @@ import pytest
 from ail.learners import LEARNERS
 from ail.settings.tree import apply
 from ail.training.config import Config
-from tests.helpers import START, fresh_state, make_batch
+from tests.helpers import START, as_sequence, fresh_state, make_batch
 
 DOCS = Path(__file__).parents[2] / "docs/methods"
 STORED_TOO = {
@@ -16,6 +16,7 @@ STORED_TOO = {
     "td3": ("target_critic", "target_policy"),
     "d4pg": ("target_critic", "target_policy"),
     "ppo": (),
+    "recurrent_sac": ("target_critic", "log_temperature"),
 }
 
 
@@ -29,6 +30,8 @@ def test_a_learner_keeps_its_states_shape_ignores_idle_rows_and_explains_its_met
     def step(batch):
         if not learner.replays:
             batch = jax.tree.map(lambda column: column[None], batch)
+        if learner.remembers:
+            batch = as_sequence(batch)
         return learner.update(state, batch, jax.random.key(0), START)
 
     batch = make_batch()

@@ -7,7 +7,6 @@ import pytest
 
 import ail
 from ail.data.expert import ExpertData
-from ail.learners import LEARNERS
 from ail.training.score import ScoreScale
 from tests.helpers import Counter
 from tests.training.probes import TRUE_REWARD, advance, counting_expert, probe, train
@@ -18,7 +17,7 @@ QUICK = {
     "d4pg": {"learning_rate": 0.005, "support": 10, "n_step": 2, "target_every": 10},
     "ppo": {"learning_rate": 0.004, "unroll": 2, "epochs": 8, "minibatches": 2, "entropy_cost": 0},
 }
-each_learner = pytest.mark.parametrize("name", LEARNERS)
+each_learner = pytest.mark.parametrize("name", QUICK)
 
 
 def solve(name, make_env, *changes):

@@ -41,3 +41,13 @@ def test_a_meaningless_score_is_left_empty_with_a_notice(demonstration, why, cap
     assert measure_scale(Counter, [demonstration]) == ScoreScale()
     assert ScoreScale().score(10) is None
     assert why in caplog.text
+
+
+def test_under_another_time_limit_the_expert_is_measured_over_as_many_steps(caplog):
+    def limited(steps):
+        return type("Limited", (Counter,), {"own_limit": 5, "time_limit": steps})
+
+    episodes = [episode(50), episode(8, 1, terminated=True)]
+    assert measure_scale(limited(2), episodes) == (2, 14)
+    assert measure_scale(limited(9), episodes) == ScoreScale()
+    assert "stop at 5 steps, and time_limit is 9" in caplog.text
