@@ -80,7 +80,7 @@ class Memory(NamedTuple):
         """Return the features of each row of a batch."""
 
         def unroll(params: Params, state: Any, times: slice) -> tuple[Any, jax.Array]:
-            def step(state: Any, now: tuple[jax.Array, jax.Array]) -> tuple[Any, jax.Array]:
+            def step(state: Any, now: tuple[jax.Array, ...]) -> tuple[Any, jax.Array]:
                 observation, remembered = now
                 state, features = self.step(params, forget(state, ~remembered), observation)
                 return forget(state, ~remembered), features

@@ -76,7 +76,8 @@ def inherit(config: Config) -> tuple[Config, Inheritance | None]:
             "run has one normaliser. Drop one of them."
         )
     _check_sizes(config, last)
-    weights, encoding = {}, last.config.observations
+    weights: dict[str, np.ndarray] = {}
+    encoding = last.config.observations
     if start := runs.get("start_from"):
         weights |= start.weights
         pretrain = dataclasses.replace(config.pretrain, steps=0)

@@ -81,11 +81,8 @@ class Reward:
         )
         *transitions, true = map(np.concatenate, zip(*parts, strict=True))
         learnt, starts = self(*transitions), np.cumsum([0, *map(len, episodes[:-1])])
-        sums = (
-            np.add.reduceat(own, starts)
-            for own in (learnt + self.after_fall * transitions[3], true)
-        )
-        return Correlation(float(np.corrcoef(learnt, true)[0, 1]), float(np.corrcoef(*sums)[0, 1]))
+        sums = np.add.reduceat([learnt + self.after_fall * transitions[3], true], starts, axis=1)
+        return Correlation(float(np.corrcoef(learnt, true)[0, 1]), float(np.corrcoef(sums)[0, 1]))
 
     @functools.cached_property
     def _pay(self) -> Any:
