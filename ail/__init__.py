@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from ail.training.launch import run
     from ail.training.policy import load_policy
     from ail.training.reward import load_reward
-    from ail.training.trained import load_network
+    from ail.training.trained import load_network, save_weights
 
 __version__ = "0.1.0"
 __all__ = [
@@ -36,6 +36,7 @@ __all__ = [
     "make_env",
     "read_table",
     "run",
+    "save_weights",
     "write_table",
 ]
 
@@ -50,6 +51,7 @@ _HOMES = {
     "make_env": "ail.envs.maker",
     "read_table": "ail.tables.read",
     "run": "ail.training.launch",
+    "save_weights": "ail.training.trained",
     "write_table": "ail.tables.write",
 }
 

@@ -1,6 +1,5 @@
 """Our tasks and policies inside Acme's interfaces. See docs/acme.md."""
 
-import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -21,7 +20,7 @@ __all__ = ["Actor", "make_environment"]
 
 def make_environment(env: EnvLike, /, seed: int | None = None, **keywords: Any) -> ToDm:
     """Return what `ail.make_env` does as a `dm_env` environment. `seed` decides all its resets."""
-    return ToDm(make_env(env, **keywords), itertools.chain([seed], itertools.repeat(None)))
+    return ToDm(make_env(env, **keywords), [seed])
 
 
 class Actor(acme.Actor, acme.VariableSource):  # type: ignore[misc]
@@ -79,7 +78,7 @@ class _Recorder(Actor):
 
 def play(policy: Policy, env: Any, seeds: Sequence[int]) -> Iterator[RollOut]:
     """Yield an episode of the policy's mode from each seed, through Acme's `EnvironmentLoop`."""
-    with ToDm(env, iter(seeds)) as environment:
+    with ToDm(env, seeds) as environment:
         actor = _Recorder(policy, environment)
         loop = acme.EnvironmentLoop(environment, actor, logger=NoOpLogger())
         for _ in seeds:

@@ -16,7 +16,7 @@ from ail.errors import InputError
 
 T = TypeVar("T")
 
-__all__ = ["get", "set", "soft_update"]
+__all__ = ["get", "set", "soft_update", "update_targets"]
 
 
 def get(weights: Any, pattern: str = "*") -> dict[str, Any]:
@@ -29,6 +29,8 @@ def set(weights: T, changes: Mapping[str, Any]) -> T:
     """Return `weights` with each pattern's arrays replaced by an array, or filled with a number."""
     old, new = get(weights), {}
     for pattern, value in changes.items():
+        if not isinstance(value, jax.Array) and np.asarray(value).dtype.kind not in "biuf":
+            raise InputError(f"{pattern} must be set to a number or an array, not {value!r}.")
         for name in _matching(old, pattern):
             if np.ndim(value) and np.shape(value) != np.shape(old[name]):
                 raise InputError(
@@ -52,6 +54,16 @@ def soft_update(target: T, online: Any, tau: float, pattern: str = "*") -> T:
             "Give two copies of one network."
         )
     return set(target, {name: (1 - tau) * old[name] + tau * towards[name] for name in old})
+
+
+def update_targets(weights: T, tau: float, pattern: str = "target_*") -> T:
+    """Return a run's weights with each matching `target_X` soft-updated towards its twin, `X`."""
+    named, targets = get(weights), get(weights, pattern)
+    for name in targets:
+        if not name.startswith("target_") or name.removeprefix("target_") not in named:
+            raise InputError(f"{name} is no target with a twin. Give a pattern under target_.")
+    twins = {name: named[name.removeprefix("target_")] for name in targets}
+    return set(weights, soft_update(targets, twins, tau))
 
 
 def _name(path: Any) -> str:

@@ -1,6 +1,7 @@
 """The one route from raw steps to network inputs, for expert and policy rows alike."""
 
-from typing import Literal, NamedTuple
+import dataclasses
+from typing import Any, Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -57,6 +58,12 @@ class Encoding:
         traced=True,
         requires={"observations.absorbing": True},
     )
+
+    def on(self, env: Any) -> "Encoding":
+        """Return it with `columns` cut to hide any velocities, which come after the positions."""
+        if self.velocities:
+            return self
+        return dataclasses.replace(self, columns=min(self.columns or env.positions, env.positions))
 
     def observe(self, scales: Scales, observation: jax.Array) -> jax.Array:
         """Return a real state as networks see it."""

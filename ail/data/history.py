@@ -43,6 +43,12 @@ def draw_sequences(
     return Sequences(draw_windows(rows, stream, time, length), earlier.observation, unbroken > 0)
 
 
+def without_repeats(windows: Batch) -> Batch:
+    """Let a fall's absorbing row count once, as it does in replay, though a window stays on it."""
+    repeated = jnp.pad(windows.absorbing[:, :-1], [(0, 0), (1, 0)])
+    return windows._replace(weight=windows.weight * ~repeated)
+
+
 def with_history(windows: Batch, earlier: jax.Array, same_episode: jax.Array, span: int) -> Batch:
     """Return a row for each step of `windows` that has `span` - 1 more after it.
 
@@ -62,4 +68,5 @@ def with_history(windows: Batch, earlier: jax.Array, same_episode: jax.Array, sp
         "observation": History(seen[:, :own], remembered[:, :own], times, burn_in),
         "next_observation": History(seen, remembered, later, burn_in),
     }
-    return fold(flatten(spans))._replace(**histories)  # type: ignore[arg-type]
+    weight = without_repeats(windows).weight[:, steps].ravel()
+    return fold(flatten(spans))._replace(weight=weight, **histories)  # type: ignore[arg-type]

@@ -1,6 +1,6 @@
 """Between Gymnasium's interface and `dm_env`, which Acme uses, in both directions."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import dm_env
@@ -10,16 +10,17 @@ from dm_env import specs
 
 
 class ToDm(dm_env.Environment):  # type: ignore[misc]
-    """A flat Gymnasium environment, each of whose episodes starts from the next of `seeds`."""
+    """A flat Gymnasium environment, whose episodes start from `seeds` while those last."""
 
-    def __init__(self, env: Any, seeds: Iterator[int | None]) -> None:
-        self.env, self._seeds, self._ended = env, seeds, True
+    def __init__(self, env: Any, seeds: Iterable[int | None]) -> None:
+        self.env, self.seeds, self._ended = env, iter(seeds), True
         self.info: dict[str, Any] = {}
         """The latest step's."""
 
     def reset(self) -> dm_env.TimeStep:
         """Start an episode."""
-        (observation, self.info), self._ended = self.env.reset(seed=next(self._seeds)), False
+        observation, self.info = self.env.reset(seed=next(self.seeds, None))
+        self._ended = False
         return dm_env.restart(observation.astype(np.float32))
 
     def step(self, action: np.ndarray) -> dm_env.TimeStep:
@@ -46,7 +47,7 @@ class ToDm(dm_env.Environment):  # type: ignore[misc]
 
 
 class FromDm(gymnasium.Env[Any, Any]):
-    """A `dm_env` environment. That interface has no seeds, so its episodes do not repeat."""
+    """A `dm_env` environment. That interface has no seeds, so only our own take them."""
 
     def __init__(self, env: Any) -> None:
         self.inner = env
@@ -55,6 +56,8 @@ class FromDm(gymnasium.Env[Any, Any]):
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         """Start an episode."""
+        if seed is not None and isinstance(self.inner, ToDm):
+            self.inner.seeds = iter([seed])
         return _nested(self.inner.reset().observation), {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:

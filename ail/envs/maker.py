@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import logging
 from collections.abc import Callable
 from typing import Any
 
@@ -15,6 +16,8 @@ from ail.envs.registry import make_registered
 from ail.envs.tasks import TASKS
 from ail.errors import InputError
 from ail.settings.keywords import Keywords
+
+log = logging.getLogger(__name__)
 
 EnvLike = str | Callable[..., Any]
 """A name, or a function that returns a new Gymnasium or `dm_env` environment on each call."""
@@ -48,6 +51,11 @@ class EnvMaker:
             )
         return EnvMaker(factory_name(env), held, factory=env)
 
+    @property
+    def changes_a_task(self) -> bool:
+        """Whether its keywords make a task another than its expert's."""
+        return self.keywords.values() not in ({}, {"torso_mass": 1})
+
     def __call__(self) -> Any:
         """Return a new environment."""
         name, keywords = self.name, self.keywords.values()
@@ -68,6 +76,12 @@ class EnvMaker:
         if self.factory and (other := self()):
             if _innermost(other) is _innermost(env):
                 raise InputError(f"{self.name} returns one environment twice. Make a new one.")
+            if hasattr(env.unwrapped, "inner") and _in_lockstep(env, other):
+                log.warning(
+                    "every copy of %s starts its episodes from the same states, so an evaluation "
+                    "repeats one episode. Give each its own seed, or none.",
+                    self.name,
+                )
             other.close()
         try:
             env.reset(seed=0)
@@ -105,3 +119,9 @@ class EnvMaker:
 
 def _innermost(env: Any) -> Any:
     return getattr(env.unwrapped, "inner", env.unwrapped)
+
+
+def _in_lockstep(*envs: Any) -> bool:
+    """Whether two environments, whatever their seeds, go through the same random starts."""
+    first, second = ([env.reset(seed=n)[0], env.reset()[0]] for n, env in enumerate(envs))
+    return np.array_equal(first, second) and not np.array_equal(*first)

@@ -15,8 +15,9 @@ from ail.sweeps import space as spaces
 from ail.sweeps.job import demos_name
 from ail.sweeps.trials import Design
 from ail.training.config import Config
-from ail.training.inheritance import inherit
+from ail.training.inheritance import inherit, named_runs
 from ail.training.setup import Preparer, try_env
+from ail.training.trained import Trained
 
 
 def define(design: Design, configs: Sequence[Config]) -> dict[str, Any]:
@@ -34,9 +35,16 @@ def define(design: Design, configs: Sequence[Config]) -> dict[str, Any]:
         "settings": sweep.settings,
         "space": spaces.describe(sweep.space),
         "methods": methods,
-        "sources": {name: sha for config in configs for name, sha in sources(config).items()},
+        "sources": {name: sha for config in configs for name, sha in _hashes(config).items()},
     }
     return json.loads(json.dumps(definition))
+
+
+def _hashes(config: Config) -> dict[str, str]:
+    """Return the hashes of the user's code, and of the weights that other runs give."""
+    return sources(config) | {
+        path: Trained.load(path).digest for path in named_runs(config).values()
+    }
 
 
 def read_demonstrations(configs: Sequence[Config], *, dry: bool) -> dict[str, str]:

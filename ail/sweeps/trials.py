@@ -16,6 +16,7 @@ from ail.sweeps import space as spaces
 from ail.sweeps.file import Sweep
 from ail.sweeps.space import Choice, Point, Range, Space
 from ail.training.config import CHECKED_TOGETHER, Config
+from ail.training.inheritance import is_inherited
 from ail.training.presets import with_swaps_named
 
 log = logging.getLogger(__name__)
@@ -102,7 +103,12 @@ class Trials:
         if facets <= self._checked:
             return []
         for preset in self._distinct:
-            self.config(trial, preset.env).check()
+            (config := self.config(trial, preset.env)).check()
+            if idle := [key for key in trial.drawn if is_inherited(key, config)]:
+                raise InputError(
+                    f"{idle[0]} comes from the run that start_from or reward.frozen names, so "
+                    "drawing it would change nothing. Take it out of `space`."
+                )
         self._checked |= facets
         return [self.config(trial, task) for task in self._presets]
 

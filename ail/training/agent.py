@@ -10,7 +10,7 @@ from ail.data.batch import Batch, Metrics, flatten, fold, join, summarise
 from ail.data.clock import Clock
 from ail.data.encoding import Encoding, Scales
 from ail.data.expert import ExpertData
-from ail.data.history import draw_sequences, with_history
+from ail.data.history import draw_sequences, with_history, without_repeats
 from ail.data.moments import Moments
 from ail.data.replay import Replay
 from ail.data.rows import STEP, Draw
@@ -239,7 +239,8 @@ class Agent:
             drawn = join(drawn, shown)
         windows = self._relabel_each(state, windows)
         earlier = self.encoding.observe(state.scales, drawn.earlier)
-        return with_history(windows, earlier, drawn.same_episode, learner.window), flatten(windows)
+        batch = with_history(windows, earlier, drawn.same_episode, learner.window)
+        return batch, flatten(without_repeats(windows))
 
     def _cloning_batch(self, state: State, key: jax.Array) -> Batch:
         size = self.pretraining.batch_size

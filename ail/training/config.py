@@ -186,7 +186,10 @@ class Config:
         }
         if self.demos.source is None and any(needs_demos.values()):
             needed = ", ".join(name for name, needs in needs_demos.items() if needs)
-            raise InputError(f"demonstrations are needed for {needed}. Give them with --demos.")
+            other = ", or set reward.frozen=RUN" if self.reward.learns else ""
+            raise InputError(
+                f"demonstrations are needed for {needed}. Give them with --demos{other}."
+            )
         if mixes and isinstance(self.reward, TaskReward):
             raise InputError(
                 "the expert's rows carry no reward, so they cannot join batches on the task's "

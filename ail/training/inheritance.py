@@ -3,21 +3,26 @@
 import dataclasses
 import logging
 import os
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
+from ail.data.encoding import Encoding
 from ail.data.moments import Moments
-from ail.envs.names import is_factory
 from ail.errors import InputError
 from ail.rewards.discriminator import Discriminator
+from ail.settings.tree import walk
 from ail.training.agent import Agent, State
 from ail.training.arrays import from_named, to_named
 from ail.training.config import Config
 from ail.training.trained import Trained
 
 log = logging.getLogger(__name__)
+
+_SHAPELESS = ("learner.activation", "learner.support", "reward.activation", "reward.inputs")
+"""Settings that change what a network computes, and that its shapes need not show."""
 
 
 class Inheritance(NamedTuple):
@@ -58,56 +63,110 @@ class Inheritance(NamedTuple):
         )
 
 
-def inherit(config: Config) -> tuple[Config, Inheritance | None]:
+def inherit(
+    config: Config, factory: Callable[..., Any] | None = None
+) -> tuple[Config, Inheritance | None]:
     """Return the settings as the runs that they name have decided them, and those runs' weights."""
     paths = {
-        "start_from": config.start_from,
-        "reward.frozen": getattr(config.reward, "frozen", None),
+        key: os.path.abspath(os.path.expanduser(own)) for key, own in named_runs(config).items()
     }
-    paths = {key: os.path.abspath(os.path.expanduser(own)) for key, own in paths.items() if own}
-    runs = {key: Trained.load(path) for key, path in paths.items() if path}
+    runs = {key: Trained.load(path) for key, path in paths.items()}
     if not runs:
         return config, None
     first, last = (list(runs.values())[place] for place in (0, -1))
-    moments = [jax.device_get(run.policy.scales.moments) for run in (first, last)]
-    if not all(map(np.array_equal, moments[0][1:], moments[1][1:])):
+    encoding, moments = _encoding(last, config), jax.device_get(last.policy.scales.moments)
+    if _encoding(first, config) != encoding or not all(
+        map(np.array_equal, first.policy.scales.moments[1:], moments[1:])
+    ):
         raise InputError(
             "the runs in start_from and reward.frozen normalise observations differently, and a "
             "run has one normaliser. Drop one of them."
         )
-    _check_sizes(config, last)
+    limit = config.action_limit or last.config.action_limit
+    new = dataclasses.replace(config, observations=encoding, action_limit=limit)
+    with new.env_maker(factory)() as env:
+        for run in runs.values():
+            _check_spaces(run, env, config.env)
+
     weights: dict[str, np.ndarray] = {}
-    encoding = last.config.observations
     if start := runs.get("start_from"):
+        _check_meaning(start.config, config)
         weights |= start.weights
         pretrain = dataclasses.replace(config.pretrain, steps=0)
-        config = dataclasses.replace(config, start_from=paths["start_from"], pretrain=pretrain)
+        new = dataclasses.replace(new, start_from=paths["start_from"], pretrain=pretrain)
+    if "reward.frozen" in runs or not isinstance(config.reward, Discriminator):
+        weights = {name: own for name, own in weights.items() if "discriminator/" not in name}
     if frozen := runs.get("reward.frozen"):
         weights |= {name: own for name, own in frozen.weights.items() if "discriminator/" in name}
         reward = dataclasses.replace(frozen.discriminator(), frozen=paths["reward.frozen"])
-        config = dataclasses.replace(config, reward=reward)
-        if config.pretrain.steps:
+        new = dataclasses.replace(new, reward=reward)
+        if new.pretrain.steps:
             raise InputError("a frozen reward is for a fresh learner. Set pretrain.steps=0.")
-        if encoding.normalisation == "online":
-            encoding = dataclasses.replace(encoding, normalisation="fixed")
-    elif not isinstance(config.reward, Discriminator):
-        weights = {name: own for name, own in weights.items() if "discriminator/" not in name}
-    if encoding != config.observations:
-        log.warning("the settings under `observations` are taken from %s.", [*paths.values()][-1])
+    if lost := _overruled(config, new):
+        log.warning("taken from %s instead: %s.", [*paths.values()][-1], ", ".join(lost))
     hashes = {key: run.digest for key, run in runs.items()}
-    return dataclasses.replace(config, observations=encoding), Inheritance(
-        weights, moments[1], hashes
-    )
+    return new, Inheritance(weights, moments, hashes)
 
 
-def _check_sizes(config: Config, source: Trained) -> None:
-    scales = source.policy.scales
-    if is_factory(config.env):  # any misfit then shows in the weights' shapes
-        return
-    with config.env_maker()() as env:
-        here = env.observation_space.shape, env.action_space.shape
+def is_inherited(key: str, config: Config) -> bool:
+    """Return whether a run that `config` names decides a setting."""
+    named, section = named_runs(config), key.partition(".")[0]
+    if section == "reward":
+        return "reward.frozen" in named and key not in ("reward", "reward.name", "reward.frozen")
+    return bool(named) and section == "observations"
+
+
+def named_runs(config: Config) -> dict[str, str]:
+    """Return the path of each run that `config` takes weights from, by the key that names it."""
+    paths = config.start_from, getattr(config.reward, "frozen", None)
+    return {
+        key: own for key, own in zip(("start_from", "reward.frozen"), paths, strict=True) if own
+    }
+
+
+def _encoding(source: Trained, config: Config) -> Encoding:
+    """Return how `source` saw observations. A frozen reward's normaliser must stand still too."""
+    encoding = source.config.observations
+    if encoding.normalisation == "online" and "reward.frozen" in named_runs(config):
+        return dataclasses.replace(encoding, normalisation="fixed")
+    return encoding
+
+
+def _overruled(asked: Config, given: Config) -> list[str]:
+    """Return the settings that were not at their defaults and have been replaced."""
+    now = {key: value for key, _, value in walk(given)}
+    return [
+        key
+        for key, field, value in walk(asked)
+        if field.metadata.keys() & {"setting", "one_of"}
+        and is_inherited(key, asked)
+        and value not in (field.default, now.get(key))
+    ]
+
+
+def _check_meaning(source: Config, config: Config) -> None:
+    """Refuse weights that have the right shapes, but would compute something else here."""
+    there, here = ({key: value for key, _, value in walk(own)} for own in (source, config))
+    for key in _SHAPELESS:
+        both = key in there and key in here and not is_inherited(key, config)
+        if both and there[key] != here[key]:
+            raise InputError(
+                f"{key} is {there[key]} in the run that start_from names, and {here[key]} in this "
+                f"one, so its weights would mean something else. Set {key}={there[key]}."
+            )
+
+
+def _check_spaces(source: Trained, env: Any, name: str) -> None:
+    scales, space = source.policy.scales, env.action_space
+    here = env.observation_space.shape, space.shape
     if here != (there := (scales.moments.mean.shape, scales.action_low.shape)):
         raise InputError(
             f"the run to take weights from is on {source.policy.env}, with observations and "
-            f"actions of shapes {there}, but {config.env} has {here}. Check --env."
+            f"actions of shapes {there}, but {name} has {here}. Check --env."
+        )
+    if not np.allclose([space.low, space.high], [scales.action_low, scales.action_high]):
+        raise InputError(
+            f"the run to take weights from has actions from {scales.action_low} to "
+            f"{scales.action_high}, but {name} from {space.low} to {space.high}. Give it the "
+            "same bounds."
         )

@@ -49,6 +49,8 @@ def run(
     does. `logger`, such as one of Acme's, is given each row of the logs as it is made.
     Bad input raises `ail.InputError` before anything is written.
     """
+    if logger is not None and not callable(getattr(logger, "write", None)):
+        raise InputError(f"logger needs a method `write(row)`, which {logger!r} does not have.")
     keywords = Keywords.of(env_kwargs or {}, "env_kwargs").dump()
     flags = {"demos.source": demos, "seed": seed, "steps": steps, "env_kwargs": keywords}
     return launch(env, preset, flags, settings or {}, out, lambda _: None, time.monotonic(), logger)

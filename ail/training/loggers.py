@@ -1,7 +1,8 @@
 """Where a run's rows go besides its own logs: TensorBoard, or a logger of the user's."""
 
+import math
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -21,6 +22,17 @@ def labelled(log: str, row: Mapping[str, Any]) -> dict[str, Any]:
     prefix = "eval/" if log == "evaluations" else "train/"
     values = {prefix + name: own for name, own in row.items() if name != "step" and own is not None}
     return {"step": row["step"], **values}
+
+
+class Padded:
+    """Gives a logger the same names in every row, since Acme's CSV keeps only the first row's."""
+
+    def __init__(self, logger: Logger, names: Iterable[str]) -> None:
+        self._logger, self._blank = logger, dict.fromkeys(names, math.nan)
+
+    def write(self, data: Mapping[str, Any], /) -> None:
+        """Pass a row on, with NaN for what it lacks."""
+        self._logger.write({**self._blank, **data})
 
 
 def summary_writer() -> Any:

@@ -115,13 +115,26 @@ class Policy:
             )
         return flat.astype(np.float32, copy=False)
 
+    def flat_actions(self, actions: Any, batch: tuple[int, ...]) -> np.ndarray:
+        """Return the actions for a batch of observations of that shape, as vectors."""
+        flat = (*batch, len(self.scales.action_low))
+        if np.shape(actions) not in (flat, (*batch, *self.shapes.action)):
+            raise InputError(
+                f"those observations need actions of shape {flat}, not {np.shape(actions)}."
+            )
+        return np.reshape(np.asarray(actions, np.float32), flat)
+
     def act(
         self, observation: np.ndarray, state: Any, key: jax.Array | None = None
     ) -> tuple[np.ndarray, Any]:
         """Do what `step` does, with flat observations and actions."""
         batch = observation.shape[:-1]
-        if any(np.shape(part)[: len(batch)] != batch for part in jax.tree.leaves(state)):
-            raise InputError(f"the state is for another batch. Use initial_state{batch}.")
+        wanted = [(*batch, *shape) for shape in self._state_shapes]
+        if [np.shape(part) for part in jax.tree.leaves(state)] != wanted:
+            raise InputError(
+                "the state is not this policy's for those observations. Start from "
+                f"policy.initial_state({', '.join(map(str, batch))})."
+            )
         count = math.prod(batch)
 
         def padded(part: Any) -> np.ndarray:
@@ -134,6 +147,10 @@ class Policy:
         return jax.tree.map(
             lambda part: np.array(part)[:count].reshape((*batch, *part.shape[1:])), outputs
         )
+
+    @functools.cached_property
+    def _state_shapes(self) -> list[tuple[int, ...]]:
+        return [part.shape for part in jax.tree.leaves(self.initial_state())]
 
     def save(self, path: Path) -> None:
         """Write the policy with its normaliser, as arrays and JSON."""

@@ -34,7 +34,7 @@ def build_config(
 
 
 def with_swaps_named(config: Config, preset: Config) -> Config:
-    """Add any other learner or reward to the label: a control must not pass for the method."""
+    """Label any other learner, reward or start: a control must not pass for the method."""
     swapped = [
         new
         for old, new in zip(_parts(preset), _parts(config), strict=True)
@@ -46,7 +46,8 @@ def with_swaps_named(config: Config, preset: Config) -> Config:
 def _parts(config: Config) -> list[str]:
     names = name_of(config.learner, LEARNERS), name_of(config.reward, REWARDS)
     frozen = "frozen" if getattr(config.reward, "frozen", None) else ""
-    return [*(name.rpartition(":")[2] for name in names), frozen]
+    warm = "warm_start" if config.start_from else ""
+    return [*(name.rpartition(":")[2] for name in names), frozen, warm]
 
 
 def _load(path: Path, env: str, children: tuple[Path, ...]) -> Config:

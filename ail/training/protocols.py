@@ -1,9 +1,11 @@
 """Protocols: the data, length and evaluation that runs must share for their figures to compare."""
 
 import dataclasses
+import functools
 import logging
-import operator
 from typing import Any, TypeVar, cast
+
+from ail.settings.keywords import Keywords
 
 log = logging.getLogger(__name__)
 
@@ -18,6 +20,9 @@ PROTOCOLS = {
         "eval.episodes": 50,
         "time_limit": None,
         "demos.expert_return": None,
+        "env_kwargs": {},
+        "start_from": None,
+        "reward.frozen": None,
     },
 }
 """Never change one: add its next version."""
@@ -29,9 +34,15 @@ def keep_or_drop(config: T) -> T:
     departures = [
         f"{key} is {found}, not {wanted}"
         for key, wanted in PROTOCOLS.get(name, {}).items()
-        if (found := operator.attrgetter(key)(config)) != wanted
+        if (found := _read(config, key)) != wanted
     ]
     if not departures:
         return config
     log.warning("this run is not under protocol %s: %s.", name, "; ".join(departures))
     return dataclasses.replace(cast(Any, config), protocol=None)
+
+
+def _read(config: Any, key: str) -> Any:
+    """Return a setting, or None where its component is not in use."""
+    value = functools.reduce(lambda part, name: getattr(part, name, None), key.split("."), config)
+    return value.values() if isinstance(value, Keywords) else value

@@ -13,7 +13,7 @@ from ail.runs.archive import Archive
 from ail.runs.directory import Log, Row, RunDirectory
 from ail.runs.result import Result, Status
 from ail.training.evaluation import evaluate
-from ail.training.loggers import Logger, TensorBoard, labelled
+from ail.training.loggers import Logger, Padded, TensorBoard, labelled
 from ail.training.setup import Setup
 from ail.training.trainer import Member, Position, Trainer, position_of
 
@@ -61,7 +61,7 @@ class Recorder:
     ) -> None:
         self._setup, self._config, self._trainer, self._stopwatch = setup, setup.config, trainer, on
         self.directory, self.member = directory, member
-        self._loggers = [] if logger is None else [logger]
+        self._loggers: list[Logger] = [] if logger is None else [Padded(logger, self._names())]
         self.logs: dict[Log, list[Row]] = {"evaluations": [], "metrics": []}
         self.saved = directory.read_checkpoint()
         """The checkpoint that it has yet to take up."""
@@ -157,6 +157,14 @@ class Recorder:
         self.directory.write_result(result)
         if status != "failed":
             self.directory.drop_checkpoint()
+
+    def _names(self) -> list[str]:
+        """Return every name that a logger will be given."""
+        logs = {
+            "metrics": ["step", "updates", *self.member.state.tally.totals, "episode_length"],
+            "evaluations": ["step", "return", "length", "score", "success", "train_seconds"],
+        }
+        return [name for log, own in logs.items() for name in labelled(log, dict.fromkeys(own, 0))]
 
     def _log(self, name: Log, row: Row) -> None:
         self.logs[name].append(row)

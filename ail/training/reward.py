@@ -41,16 +41,16 @@ class Reward:
         """Return the reward of each transition, without `after_fall`."""
         policy = self.trained.policy
         seen, later = policy.flat(observation), policy.flat(next_observation)
-        shape, size = seen.shape[:-1], len(policy.scales.action_low)
-        if later.shape != seen.shape or np.size(action) != np.prod(shape) * size:
+        shape = seen.shape[:-1]
+        if later.shape != seen.shape or np.shape(terminated) not in ((), shape):
             raise InputError(
-                f"observations of shape {seen.shape} need successors of that shape and actions of "
-                f"{size} values each, not {later.shape} and {np.shape(action)}."
+                f"observations of shape {seen.shape} need successors of that shape and "
+                f"`terminated` of shape {shape}, not {later.shape} and {np.shape(terminated)}."
             )
-        seen, later = (own.reshape(-1, own.shape[-1]) for own in (seen, later))
-        action, rows = np.reshape(action, (-1, size)), len(seen)
+        parts = seen, policy.flat_actions(action, shape), later
+        seen, action, later = (own.reshape(-1, own.shape[-1]) for own in parts)
         ends = np.where(np.broadcast_to(terminated, shape).ravel(), FALLEN, NOTHING)
-        paid = self._pay(seen, action, np.full(rows, STEP), later, ends)
+        paid = self._pay(seen, action, np.full(len(seen), STEP), later, ends)
         return np.array(paid).reshape(shape)
 
     @functools.cached_property

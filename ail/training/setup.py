@@ -60,15 +60,16 @@ class Preparer:
         """Return the run that `config` describes, or raise `InputError`."""
         config.check()
         device = find_device(config.device)
-        given, inheritance = inherit(config)
-        config = given
-        config, chosen, digest = self.resolve(config)
+        given, inheritance = inherit(config, self._factory)
+        config, chosen, digest = self.resolve(given)
         maker, demos = config.env_maker(self._factory), config.demos
         if (key := (demos.source, maker, demos.expert_return)) not in self._scales:
             self._scales[key] = ScoreScale()
             fitted = self._load(given)
             if fitted.rewards_differ and demos.expert_return is None:
                 log.warning("the score is left empty: the recorded rewards are not the task's.")
+            elif demos.source in NAMED and maker.changes_a_task and demos.expert_return is None:
+                log.warning("the score is left empty: the expert played without these env_kwargs.")
             elif fitted.episodes or demos.expert_return is not None:
                 self._scales[key] = measure_scale(maker, fitted.episodes, demos.expert_return)
         return Setup(config, device, maker, chosen, digest, self._scales[key], inheritance)
@@ -80,7 +81,6 @@ class Preparer:
             open_ends = {
                 "time_limit": config.time_limit or time_limit_for(env, episodes),
                 "action_limit": config.action_limit or action_limit_for(env, episodes),
-                "observations.columns": _columns(config, env),
                 "eval.every": config.eval.every or max(1, -(-config.steps // 10)),
             }
         config, demos = apply(config, open_ends), config.demos
@@ -130,24 +130,15 @@ def try_env(config: Config, factory: Callable[..., Any] | None = None) -> Any:
             "order as Gymnasium does. Demonstrations that are flat already must do the same.",
             config.env,
         )
-    _columns(config, env)
-    if config.log.tensorboard:
-        summary_writer()
-    check_offered(config.demos.source or "", config.env)
-    return env
-
-
-def _columns(config: Config, env: Any) -> int | None:
-    """Return how many leading columns the networks see. Velocities come after the positions."""
-    columns = config.observations.columns
-    if config.observations.velocities:
-        return columns
-    if not hasattr(env, "positions"):
+    if not (config.observations.velocities or hasattr(env, "positions")):
         raise InputError(
             f"ail does not know which columns of {config.env} are velocities. Leave "
             "observations.velocities on, and set observations.columns."
         )
-    return min(columns or env.positions, env.positions)
+    if config.log.tensorboard:
+        summary_writer()
+    check_offered(config.demos.source or "", config.env)
+    return env
 
 
 def _without_actions(config: Config) -> Config:

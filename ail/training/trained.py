@@ -3,7 +3,7 @@
 import dataclasses
 import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import jax
@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from flax import traverse_util
 
+from ail import weights as by_name
 from ail.data.history import History
 from ail.errors import InputError, unknown
 from ail.learners.base import OnPolicyLearner
@@ -54,6 +55,11 @@ class Trained(NamedTuple):
             raise unknown("network", network, nested)
         return nested[network]
 
+    def edited(self, changes: Mapping[str, Any]) -> "Trained":
+        """Return it with other weights, in its policy too."""
+        new = self._replace(weights=by_name.set(self.weights, changes))
+        return new._replace(policy=dataclasses.replace(self.policy, params=new.params("policy")))
+
     def discriminator(self) -> Discriminator:
         """Return what gives the run's reward from the stored weights, and from nothing else."""
         if not isinstance(self.config.reward, Discriminator):
@@ -62,17 +68,17 @@ class Trained(NamedTuple):
 
 
 def load_network(
-    run: PathLike, name: str, weights: dict[str, np.ndarray] | None = None
+    run: PathLike, name: str, weights: Mapping[str, Any] | None = None
 ) -> Callable[..., np.ndarray]:
     """Return `policy`, `critic` or a `target_` twin of a finished run, as a function.
 
     It takes raw observations, a row each, and a critic other than PPO's takes actions too. For a
-    recurrent network the rows are one episode from its start. `weights`, as `load_weights` gives
-    them, replace the stored ones.
+    recurrent network the rows are one episode from its start. `weights`, by name or pattern,
+    replace the stored ones.
     """
     trained = Trained.load(run)
     if weights is not None:
-        trained = trained._replace(weights=dict(weights))
+        trained = trained.edited(weights)
     params, policy, learner = trained.params(name), trained.policy, trained.config.learner
     kind = name.removeprefix("target_")
     if kind not in ("policy", "critic"):
@@ -80,18 +86,47 @@ def load_network(
             f"{name} is neither a policy nor a critic. For the reward, use load_reward."
         )
     network: Any = policy.network
+    takes_actions = kind == "critic" and not isinstance(learner, OnPolicyLearner)
     if kind == "critic":
-        network = getattr(learner, "value" if isinstance(learner, OnPolicyLearner) else "critic")
+        network = getattr(learner, "critic" if takes_actions else "value")
 
-    def call(observations: Any, *actions: Any) -> np.ndarray:
-        seen: Any = policy.encoding.observe(policy.scales, jnp.asarray(policy.flat(observations)))
+    def call(observations: Any, actions: Any = None) -> np.ndarray:
+        flat = policy.flat(observations)
+        if takes_actions == (actions is None):
+            raise InputError(
+                f"{name} takes observations {'and actions' if takes_actions else 'alone'}."
+            )
+        given = [policy.flat_actions(actions, flat.shape[:-1])] if takes_actions else []
+        seen: Any = policy.encoding.observe(policy.scales, jnp.asarray(flat))
         if learner.remembers:
-            seen = jnp.atleast_2d(seen)[None]
-            times = jnp.arange(seen.shape[1])[None]
-            seen = History(seen, times >= 0, times, burn_in=0)
+            if flat.ndim != 2:
+                raise InputError(
+                    f"{name} has memory, so it takes one episode of shape (steps, "
+                    f"{flat.shape[-1]}), not {flat.shape}."
+                )
+            times = jnp.arange(len(seen))[None]
+            seen = History(seen[None], times >= 0, times, burn_in=0)
         if kind == "policy":
             return np.asarray(policy.scales.to_task(network(params, seen).mode()))
-        scaled = (policy.scales.from_task(jnp.asarray(own)) for own in actions)
+        scaled = (policy.scales.from_task(jnp.asarray(own)) for own in given)
         return jax.device_get(network(params, seen, *scaled))
 
     return call
+
+
+def save_weights(run: PathLike, weights: Mapping[str, Any], out: PathLike) -> None:
+    """Write a finished run's networks to the new folder `out`, with `weights` in place of theirs.
+
+    Whatever takes a run's policy, weights or reward takes that folder too.
+    """
+    trained, directory = Trained.load(run).edited(weights), RunDirectory(out)
+    if directory.path.exists() and not (
+        directory.path.is_dir() and not any(directory.path.iterdir())
+    ):
+        raise InputError(f"{out} exists already. Choose a new folder.")
+    with directory.lock():
+        directory.write_weights(trained.weights)
+        trained.policy.save(directory.policy_path)
+        stored = RunDirectory(run).read_config() or {}
+        # The extra source keeps a run with the same settings from taking the folder for its own.
+        directory.write_config(stored | {"sources": {"save_weights": trained.digest}})

@@ -133,7 +133,7 @@ class Member:
         params, scales = jax.tree.map(jax.numpy.copy, parts)
         network = config.learner.policy(len(scales.action_low))
         env = config.env_maker(), self._trainer.shapes
-        return Policy(network, params, config.observations, scales, *env, step, scale)
+        return Policy(network, params, self.agent.encoding, scales, *env, step, scale)
 
     def snapshot(self) -> Archive:
         """Return all that the rest of the run depends on."""
@@ -167,7 +167,7 @@ def _agent(config: Config, expert: ExpertData | None, env: Any) -> Agent:
     return Agent(
         learner=config.learner,
         reward=config.reward,
-        encoding=config.observations,
+        encoding=config.observations.on(env),
         expert=expert,
         seed=np.uint32(config.seed),
         action_low=env.action_space.low,

@@ -93,6 +93,18 @@ def test_a_sequence_stays_inside_its_episode():
     assert batch.discount[used].tolist() == [0.25, 0.5, 0.25, 0.25, 0.25, 0.5]
 
 
+def test_a_falls_absorbing_row_is_trained_on_as_often_as_the_step_before_it():
+    kinds = [STEP] * 8 + [FALLEN] + [NOTHING] * 3
+    rows = Rows(
+        jnp.ones((1, 12, 1)), jnp.ones((1, 12, 1)), jnp.arange(12.0)[None], jnp.int8([kinds])
+    )
+    drawn = draw_sequences(rows, jnp.zeros(12, int), jnp.arange(12), before=0, length=4)
+    windows = Encoding().batch(plain_scales(1, 1), drawn.windows, 0.5, from_expert=False)
+    batch = with_history(windows, jnp.zeros((12, 0, 2)), drawn.same_episode, 1)
+    counts = np.bincount(np.int32(batch.reward), batch.weight)
+    assert counts[:9].tolist() == [1, 2, 3, 4, 4, 4, 4, 4, 4]
+
+
 class Recall(gymnasium.Env):
     """Shows ±1, then two blanks, and pays for the third action times what it showed."""
 
@@ -131,7 +143,7 @@ def test_a_recurrent_run_resumes_exactly_and_its_policy_takes_its_state(tmp_path
             ail.run("hopper", "recurrent", out=tmp_path / "broken", settings=settings)
     ail.run("hopper", "recurrent", out=tmp_path / "broken", settings=settings)
     assert outcome(tmp_path / "broken") == outcome(tmp_path / "whole")
-    assert RunDirectory(tmp_path / "whole").read_config()["observations"]["columns"] == 5
+    assert RunDirectory(tmp_path / "whole").read_config()["observations"]["columns"] is None
 
     policy, seen = (
         ail.load_policy(tmp_path / "whole"),
@@ -139,6 +151,11 @@ def test_a_recurrent_run_resumes_exactly_and_its_policy_takes_its_state(tmp_path
     )
     with pytest.raises(ail.InputError, match="initial_state"):
         policy(seen[0])
+    for wrong in (None, policy.initial_state(2), np.zeros(4)):
+        with pytest.raises(ail.InputError, match=r"initial_state\(\)"):
+            policy.step(seen[0], wrong)
+    with pytest.raises(ail.InputError, match="one episode"):
+        ail.load_network(tmp_path / "whole", "policy")(seen[None])
     state, actions = policy.initial_state(), []
     for observation in seen * ([1] * 5 + [7] * 6):  # with other velocities
         action, state = policy.step(observation, state)

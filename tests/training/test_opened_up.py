@@ -4,6 +4,7 @@ import ctypes.util
 import functools
 import subprocess
 import sys
+from unittest import mock
 
 import acme
 import flax.linen as nn
@@ -12,14 +13,19 @@ import numpy as np
 import pytest
 from acme.utils import loggers
 from flax.traverse_util import unflatten_dict
+from gymnasium.wrappers import RescaleAction
 from PIL import Image
 
 import ail
 from ail import weights
 from ail.acme import Actor, make_environment, play
 from ail.cli.main import main
+from ail.envs.maker import EnvMaker
 from ail.envs.rollout import roll_out
 from ail.runs.directory import RunDirectory
+from ail.training.inheritance import inherit
+from ail.training.presets import build_config
+from ail.training.setup import prepare
 from tests.helpers import SHORT_RUN, both_q, mlp
 
 
@@ -38,6 +44,8 @@ def test_weights_of_any_module_by_name_and_pattern():
         weights.get(target, "ir/kernal")
     with pytest.raises(ail.InputError, match=r"ir/kernel has shape \(3, 2\)"):
         weights.set(target, {"ir/kernel": np.zeros(2)})
+    with pytest.raises(ail.InputError, match="a number or an array, not None"):
+        weights.set(target, {"ir/kernel": None})
     with pytest.raises(ail.InputError, match=r"only one .* has hn/bias"):
         weights.soft_update(target, {**online, "hn": {"kernel": online["hn"]["kernel"]}}, 0.5)
 
@@ -75,6 +83,39 @@ def test_a_network_is_applied_with_either_set_of_weights(name, unbroken, hop):
     assert not ail.load_network(unbroken, name, edited)(*hop[:2]).any()
 
 
+def test_edited_weights_are_saved_as_a_folder_that_opens_like_a_run(unbroken, hop, tmp_path):
+    stored, name = ail.load_weights(unbroken), "critic/q1/hidden_0/kernel"
+    edited = weights.update_targets(weights.set(stored, {"policy/output": 0}), 0.25)
+    ail.save_weights(unbroken, edited, tmp_path)
+    np.testing.assert_allclose(
+        ail.load_weights(tmp_path)["target_" + name],
+        0.75 * stored["target_" + name] + 0.25 * stored[name],
+    )
+    assert not ail.load_policy(tmp_path)(hop[0]).any()
+    assert ail.load_reward(tmp_path)(*hop).tolist() == ail.load_reward(unbroken)(*hop).tolist()
+    with pytest.raises(ail.InputError, match="exists already"):
+        ail.save_weights(unbroken, {}, tmp_path)
+    with pytest.raises(ail.InputError, match="other code or weights"):
+        ail.run("hopper", out=tmp_path, settings=SHORT_RUN)
+
+
+def test_calls_of_the_wrong_shape_are_refused(unbroken, hop):
+    critic, reward = ail.load_network(unbroken, "critic"), ail.load_reward(unbroken)
+    seen, taken, later = hop
+    calls = {
+        "and actions": lambda: critic(seen),
+        r"\(4, 3\), not \(4, 1\)": lambda: critic(seen, taken[:, :1]),
+        r"\(4, 3\), not \(3, 4\)": lambda: reward(seen, taken.T, later),
+        "`terminated` of shape": lambda: reward(*hop, [True, False]),
+        "no weight is named": lambda: ail.load_network(unbroken, "critic", {"critik/q1": 0}),
+        "a method `write": lambda: ail.run("hopper", logger=print),
+        "set reward.frozen=RUN": lambda: ail.run("hopper", "frozen"),
+    }
+    for message, call in calls.items():
+        with pytest.raises(ail.InputError, match=message):
+            call()
+
+
 def test_a_run_starts_from_anothers_weights(unbroken, tmp_path):
     settings = SHORT_RUN | {"steps": 0, "start_from": unbroken}
     new = ail.run("hopper", seed=3, out=tmp_path / "a", settings=settings).directory
@@ -84,7 +125,36 @@ def test_a_run_starts_from_anothers_weights(unbroken, tmp_path):
     assert (ail.load_policy(new)(seen) == ail.load_policy(unbroken)(seen)).all()
     with pytest.raises(ail.InputError, match=r"policy/hidden_0/bias is \(16,\) .* \(8,\) in this"):
         ail.run("hopper", out=tmp_path / "b", settings=settings | {"learner.policy_width": 8})
+    with pytest.raises(ail.InputError, match=r"learner\.activation is relu in the run"):
+        ail.run("hopper", out=tmp_path / "b", settings=settings | {"learner.activation": "tanh"})
+    with pytest.raises(ail.InputError, match="same bounds"):
+        ail.run(
+            lambda: RescaleAction(ail.make_env("hopper"), np.float32(0), np.float32(1)),
+            out=tmp_path / "b",
+            settings=settings,
+        )
     assert not (tmp_path / "b/config.yaml").exists()
+
+
+def test_a_head_start_or_another_torso_does_not_pass_for_the_benchmark(unbroken):
+    warm = prepare(build_config("hopper", "best", [{"start_from": unbroken}])).config
+    assert (warm.method, warm.protocol) == ("best+warm_start", None)
+    heavy = prepare(build_config("hopper", "best", [{"env_kwargs.torso_mass": 2}]))
+    assert (heavy.config.protocol, heavy.score_scale.expert_return) == (None, None)
+
+
+def test_a_setting_that_a_frozen_reward_overrules_is_named(unbroken, tmp_path, caplog, capsys):
+    changes = {"reward.frozen": unbroken, "reward.function": "gail", "observations.clip": 3}
+    inherit(build_config("hopper", "frozen", [changes]))
+    assert "observations.clip" in caplog.text
+    assert "reward.function" in caplog.text
+    sweep = tmp_path / "sweep.yaml"
+    sweep.write_text(
+        f"methods: [frozen]\ntasks: [hopper]\nsettings: {{reward.frozen: {unbroken}}}\n"
+        "space: {reward.clip: [1, 2]}"
+    )
+    assert main(["sweep", str(sweep), "--dry-run"]) == 2
+    assert "drawing it would change nothing" in capsys.readouterr().err
 
 
 def test_the_reward_is_the_discriminators_on_raw_transitions(unbroken, hop, capsys):
@@ -136,6 +206,7 @@ def test_a_fresh_learner_trains_on_a_frozen_reward_with_a_heavier_torso(unbroken
         row["q"] for row in run.read_log("metrics")
     ]
     assert logger.data[-1]["eval/return"] == run.read_result().final_return
+    assert len({tuple(row) for row in logger.data}) == 1  # or Acme's CSV would lose columns
     (events,) = run.tensorboard_path.iterdir()
     assert events.read_bytes().count(b"train/critic_loss") == 2
 
@@ -165,6 +236,16 @@ def test_a_dm_env_environment_keeps_falls_apart_from_time_limits_and_trains(tmp_
         lambda: make_environment("hopper"), demos=demos, out=tmp_path, settings=settings
     )
     assert result.final_score is not None
+
+
+def test_a_seed_fixed_in_a_dm_env_factory_is_overruled_or_reported(caplog):
+    seeded = functools.partial(make_environment, "hopper", seed=0)
+    first, second = (ail.make_env(seeded).reset(seed=seed)[0] for seed in (1, 2))
+    assert (first != second).any()
+    EnvMaker.of(seeded).tried()
+    assert not caplog.text
+    EnvMaker.of(lambda: mock.Mock(wraps=seeded())).tried()  # anyone else's takes no seed
+    assert "repeats one episode" in caplog.text
 
 
 @pytest.mark.slow
