@@ -11,7 +11,7 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-PROTOCOLS = {
+PROTOCOLS: dict[str, dict[str, Any]] = {
     "study-1": {
         "demos.trajectories": 11,
         "demos.stride": 20,
