@@ -57,6 +57,7 @@ class Discriminator(RewardSource):
         "Subtract ln π(a | s) from the logit.",
         study="C40",
         requires={"learner.stochastic": True},
+        shows_under={"learner.remembers": False},
     )
     output_scale: float = setting(
         1.0,

@@ -80,7 +80,7 @@ def _ways(root: type, path: str, wanted: Any) -> list[dict[str, Any]]:
 
 
 def _both(first: list[dict[str, Any]], second: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    return [a | b for a, b in itertools.product(first, second)]
+    return [a | b for a, b in itertools.product(first, second) if a | b == b | a]
 
 
 def _values(kind: Any, setting: Setting) -> list[Any]:

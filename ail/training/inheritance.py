@@ -74,8 +74,8 @@ def inherit(
     if not runs:
         return config, None
     first, last = (list(runs.values())[place] for place in (0, -1))
-    encoding, moments = _encoding(last, config), jax.device_get(last.policy.scales.moments)
-    if _encoding(first, config) != encoding or not all(
+    encoding, moments = _encoding(last.config, config), jax.device_get(last.policy.scales.moments)
+    if _encoding(first.config, config) != encoding or not all(
         map(np.array_equal, first.policy.scales.moments[1:], moments[1:])
     ):
         raise InputError(
@@ -102,7 +102,8 @@ def inherit(
         new = dataclasses.replace(new, reward=reward)
         if new.pretrain.steps:
             raise InputError("a frozen reward is for a fresh learner. Set pretrain.steps=0.")
-    if lost := _overruled(config, new):
+    asked = dataclasses.replace(config, observations=_encoding(config, config))
+    if lost := _overruled(asked, new):
         log.warning("taken from %s instead: %s.", [*paths.values()][-1], ", ".join(lost))
     hashes = {key: run.digest for key, run in runs.items()}
     return new, Inheritance(weights, moments, hashes)
@@ -124,9 +125,9 @@ def named_runs(config: Config) -> dict[str, str]:
     }
 
 
-def _encoding(source: Trained, config: Config) -> Encoding:
-    """Return how `source` saw observations. A frozen reward's normaliser must stand still too."""
-    encoding = source.config.observations
+def _encoding(source: Config, config: Config) -> Encoding:
+    """Return how `source` sees observations. A frozen reward's normaliser must stand still too."""
+    encoding = source.observations
     if encoding.normalisation == "online" and "reward.frozen" in named_runs(config):
         return dataclasses.replace(encoding, normalisation="fixed")
     return encoding

@@ -2,7 +2,12 @@
 extends: fast
 demos:
   source: none
+observations:
+  normalisation: online  # for the controls; a frozen reward brings its own normaliser
 pretrain:
   steps: 0
+  learning_rate: 1.0e-4
+learner:
+  cloning_weight: 0
 replay:
   policy_per_expert: none

@@ -121,8 +121,8 @@ def test_the_wide_sweep_draws_the_studys_grids_evenly():
                 ),
                 collections.Counter(),
             )
-            wanted = {None if value == "none" else value for value in choice.values} - {"online"}
-            assert set(pooled) == wanted, key
+            wanted = {None if value == "none" else value for value in choice.values}
+            assert set(pooled) == wanted - {"online", "recurrent_sac"}, key  # these two are ours
             mean = pooled.total() / len(pooled)
             assert max(abs(count - mean) for count in pooled.values()) < 4 * mean**0.5, key
     assert ("replay.capacity", "ppo") not in counts

@@ -270,3 +270,9 @@ def test_with_no_renderer_a_video_says_what_to_install(unbroken, monkeypatch, ca
     monkeypatch.setattr(ctypes.util, "find_library", lambda name: None)
     assert main(["video", str(unbroken)]) == 2
     assert "libosmesa6" in capsys.readouterr().err
+
+
+def test_the_frozen_preset_takes_the_sources_normaliser_without_a_notice(unbroken, caplog):
+    config, _ = inherit(build_config("hopper", "frozen", [{"reward.frozen": unbroken}]))
+    assert config.observations.normalisation == "fixed"
+    assert "observations.normalisation" not in caplog.text

@@ -24,7 +24,7 @@ def from_file(tmp_path, content, env="hopper"):
 @pytest.mark.parametrize("env", TASKS)
 @pytest.mark.parametrize("preset", list(shipped("preset")))
 def test_every_preset_is_sound_and_survives_being_written_out(preset, env, caplog):
-    config = build_config(env, preset)
+    config = build_config(env, preset, [{"reward.frozen": "RUN"}] if preset == "frozen" else [])
     config.check()
     assert not caplog.text
     assert (config.env, config.method) == (env, preset)

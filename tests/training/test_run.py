@@ -69,7 +69,7 @@ def test_a_tally_takes_means_and_extremes():
 
 def test_the_stored_settings_are_resolved_and_repeat_the_run(unbroken, tmp_path):
     config = yaml.safe_load((unbroken / "config.yaml").read_text())
-    assert list(config["demos"].values()) == ["bundled", 11, 20, 0, None]
+    assert list(config["demos"].values()) == ["bundled", 11, 20, 0, None, None]
     ail.run("Hopper", preset=unbroken / "config.yaml", out=tmp_path)
     assert outcome(tmp_path) == outcome(unbroken)
     assert (tmp_path / "config.yaml").read_text() == (unbroken / "config.yaml").read_text()
