@@ -80,6 +80,7 @@ def _ways(root: type, path: str, wanted: Any) -> list[dict[str, Any]]:
 
 
 def _both(first: list[dict[str, Any]], second: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Join each way of `first` to each of `second` that it does not contradict."""
     return [a | b for a, b in itertools.product(first, second) if a | b == b | a]
 
 

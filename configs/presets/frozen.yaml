@@ -6,7 +6,7 @@ observations:
   normalisation: online  # for the controls; a frozen reward brings its own normaliser
 pretrain:
   steps: 0
-  learning_rate: 1.0e-4
+  learning_rate: 1.0e-4  # the default, like the weight below, since fast's would draw a notice
 learner:
   cloning_weight: 0
 replay:
