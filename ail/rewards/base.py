@@ -44,6 +44,11 @@ class RewardSource:
         """Whether it has an `update` of its own, to be called before each of the learner's."""
         return type(self).update is not RewardSource.update
 
+    @property
+    def collects(self) -> bool:
+        """Whether it has a `collect` of its own."""
+        return type(self).collect is not RewardSource.collect
+
     def init(self, key: jax.Array, context: Context) -> Any:
         """Return a fresh state."""
         return ()

@@ -116,25 +116,25 @@ class Agent:
         return self._start_from(state, jax.lax.fori_loop(first, last, clone, state.cloning))
 
     def act(
-        self, state: State, observation: jax.Array, step: jax.typing.ArrayLike
-    ) -> tuple[Any, jax.Array]:
-        """Return the new memory, and an action sampled for each environment in the task's units."""
+        self, state: State, policy: Params, observation: jax.Array, step: jax.typing.ArrayLike
+    ) -> tuple[State, jax.Array]:
+        """Return the state with a new memory, and an action for each environment in its units."""
         features = self.encoding.observe(state.scales, observation)
-        params, key = state.learner.policy.params, keys_at(self.seed, step)[Purpose.ACT]
-        memory, distribution = step_policy(self.policy, params, state.memory, features)
-        return memory, state.scales.to_task(distribution.draw(key))
+        memory, distribution = step_policy(self.policy, policy, state.memory, features)
+        action = distribution.draw(keys_at(self.seed, step)[Purpose.ACT])
+        return state._replace(memory=memory), state.scales.to_task(action)
+
+    def collect(
+        self, state: State, policy: Params, step: Step, observation: jax.Array, due: Due
+    ) -> tuple[State, jax.Array]:
+        """Do what `advance` does when no update is due. It needs no learner in `state`."""
+        return self.act(self._store(state, step), policy, observation, due.step)
 
     def advance(
         self, state: State, step: Step, observation: jax.Array, due: Due
     ) -> tuple[State, jax.Array]:
         """Store `step`, make the updates that are due, and choose actions for `observation`."""
-        paying, step = self.reward.collect(state.reward, step)
-        state = state._replace(reward=paying, replay=state.replay.insert(step))
-        if self.encoding.normalisation == "online":
-            moments = state.scales.moments.add(
-                jnp.asarray(step.observation), jnp.asarray(step.taken)
-            )
-            state = state._replace(scales=state.scales._replace(moments=moments))
+        state = self._store(state, step)
 
         # Replay stays out of what the loop carries, so that no update can copy it.
         def update(number: jax.Array, carried: tuple[Any, Any, Tally]) -> tuple[Any, Any, Tally]:
@@ -148,9 +148,7 @@ class Agent:
             due.first, due.last, update, (state.learner, state.reward, state.tally)
         )
         state = state._replace(learner=learner, reward=reward, tally=tally)
-        state = state._replace(memory=forget(state.memory, step.ended))
-        memory, actions = self.act(state, observation, due.step)
-        return state._replace(memory=memory), actions
+        return self.act(state, learner.policy.params, observation, due.step)
 
     def update(self, state: State, clock: Clock) -> tuple[Any, Any, Metrics]:
         """Update the reward source, relabel a fresh batch with it, and update the learner."""
@@ -167,6 +165,15 @@ class Agent:
     def weights(self, state: State) -> dict[str, Params]:
         """Return every network's weights under the name that it is stored by."""
         return {**self.learner.weights(state.learner), **self.reward.weights(state.reward)}
+
+    def _store(self, state: State, step: Step) -> State:
+        paying, step = self.reward.collect(state.reward, step)
+        scales, memory = state.scales, forget(state.memory, step.ended)
+        if self.encoding.normalisation == "online":
+            moments = scales.moments.add(jnp.asarray(step.observation), jnp.asarray(step.taken))
+            scales = scales._replace(moments=moments)
+        replay = state.replay.insert(step)
+        return state._replace(reward=paying, replay=replay, scales=scales, memory=memory)
 
     def _start_from(self, state: State, cloning: Trainable) -> State:
         """Return `state` with a fresh learner, targets and all, around the cloned policy."""

@@ -28,6 +28,7 @@ class _Programs(NamedTuple):
     init: Any
     act: Any
     pretrain: Any
+    collect: Any
     advance: Any
     weights: Any
 
@@ -36,8 +37,9 @@ def _compile(over: Callable[[Any, tuple[int | None, ...]], Any]) -> _Programs:
     """Counters have no population axis, so that loops and branches on them stay what they are."""
     return _Programs(
         init=jax.jit(over(Agent.init, (0,)), compiler_options=_RUN_ONCE),
-        act=jax.jit(over(Agent.act, (0, 0, 0, None))),
+        act=jax.jit(over(Agent.act, (0, 0, 0, 0, None)), donate_argnums=1),
         pretrain=jax.jit(over(Agent.pretrain, (0, 0, None, None)), donate_argnums=1),
+        collect=jax.jit(over(Agent.collect, (0, 0, 0, 0, 0, None)), donate_argnums=1),
         advance=jax.jit(
             over(Agent.advance, (0, 0, 0, 0, None)), donate_argnums=1, compiler_options=_CPU_TUNING
         ),
@@ -61,6 +63,10 @@ class Population:
         self._programs = _ALONE if self._alone else _TOGETHER
         self._agent = jax.device_put(self._stack(agents))
         self._state: State = self._programs.init(self._agent)
+        self._resting = ["learner", "cloning", "tally"] + ["reward"] * (
+            not agents[0].reward.collects
+        )
+        """The fields of the state that only updates use."""
 
     def pretrain(self, first: int, last: int) -> None:
         """Run cloning steps `first` to `last`, exclusive."""
@@ -69,18 +75,18 @@ class Population:
 
     def first_actions(self, observations: Sequence[np.ndarray]) -> np.ndarray:
         """Return each member's actions at step 0."""
-        memory, actions = self._programs.act(self._agent, self._state, self._stack(observations), 0)
-        self._state = self._state._replace(memory=memory)
-        return self._unstack(actions)
+        policy = self._state.learner.policy.params
+        return self._call(self._programs.act, self._resting, policy, self._stack(observations), 0)
 
     def advance(
         self, steps: Sequence[Step], observations: Sequence[np.ndarray], due: Due
     ) -> np.ndarray:
         """Store each member's step, make the updates that are due, and return the next actions."""
-        self._state, actions = self._programs.advance(
-            self._agent, self._state, self._stack(steps), self._stack(observations), due
-        )
-        return self._unstack(actions)
+        given = self._stack(steps), self._stack(observations), due
+        if due.first == due.last:
+            policy = self._state.learner.policy.params
+            return self._call(self._programs.collect, self._resting, policy, *given)
+        return self._call(self._programs.advance, ["cloning"], *given)
 
     def weights(self, member: int) -> dict[str, Params]:
         """Return a member's networks by name."""
@@ -98,11 +104,15 @@ class Population:
         self._state = self._state._replace(**dict.fromkeys(fields, cast(Any, None)))
         self._state = self._state._replace(**jax.device_put(fields))
 
+    def _call(self, program: Any, unused: list[str], *arguments: Any) -> np.ndarray:
+        """Run a program that acts. Each array passed costs time, so the `unused` fields stay."""
+        state = self._state._replace(**dict.fromkeys(unused, cast(Any, None)))
+        state, actions = program(self._agent, state, *arguments)
+        self._state = state._replace(**{name: getattr(self._state, name) for name in unused})
+        return np.asarray(actions)[None] if self._alone else np.asarray(actions)
+
     def _own(self, tree: T, member: int) -> T:
         return tree if self._alone else _take(tree, member)
 
     def _stack(self, trees: Sequence[T]) -> T:
         return trees[0] if self._alone else jax.tree.map(lambda *leaves: np.stack(leaves), *trees)
-
-    def _unstack(self, actions: jax.Array) -> np.ndarray:
-        return np.asarray(actions)[None] if self._alone else np.asarray(actions)
