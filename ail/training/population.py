@@ -4,6 +4,7 @@ Agents that differ only in their seeds and traced settings run as one vmapped pr
 passes between its members, so one that diverges leaves the others as they would have been.
 """
 
+import platform
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -19,8 +20,12 @@ T = TypeVar("T")
 # On a CPU, reusing buffers keeps an update in the cache, and XLA uses AVX-512 only when asked.
 _CPU_TUNING = {
     "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
+    "xla_cpu_copy_insertion_use_region_analysis": True,
     "xla_cpu_prefer_vector_width": 512,
 }
+if platform.machine().lower() in ("x86_64", "amd64"):
+    # This leaves products to oneDNN, which at our sizes is faster there than XLA's default.
+    _CPU_TUNING["xla_cpu_experimental_ynn_fusion_type"] = "LIBRARY_FUSION_TYPE_REDUCE"
 _RUN_ONCE = {"xla_backend_optimization_level": 0}  # optimising it would take longer than running it
 
 

@@ -10,6 +10,7 @@ from ail.data.episode import Episode
 from ail.data.expert import ExpertData
 from ail.data.rows import STEP, draw
 from ail.rewards.base import Context
+from ail.training.agent import Due
 from ail.training.config import Config
 from ail.training.keys import keys_at
 from ail.training.presets import build_config
@@ -17,7 +18,7 @@ from ail.training.score import ScoreScale
 from ail.training.setup import prepare
 from ail.training.trainer import Trainer
 from tests.helpers import SHORT_RUN, START, Counter
-from tests.training.probes import TRUE_REWARD, advance, counting_expert, train
+from tests.training.probes import TRUE_REWARD, advance, counting_expert, probe, train
 
 
 def test_the_discriminator_alone_teaches_the_action_and_the_true_reward_cannot_leak():
@@ -138,3 +139,20 @@ def test_each_step_of_a_window_is_relabelled_before_they_are_summed():
         wanted = paid[first : first + count] @ 0.8 ** np.arange(count)
         assert batch.reward[row] == pytest.approx(wanted, abs=1e-5)
         assert batch.discount[row] == pytest.approx(0.8**count)
+
+
+@pytest.mark.parametrize("changes", [{"reward": "pwil"}, {"learner": "recurrent_sac"}])
+def test_the_program_without_updates_stores_and_acts_as_the_one_with_them(changes):
+    def collected(due):
+        online = {"observations.normalisation": "online"}
+        trainer = probe(lambda: Counter(fall_every=2), online, changes, expert=counting_expert(0.2))
+        population, (member,) = trainer.population, trainer.members
+        for _ in range(9):
+            step = member.envs.step(member.actions, len(member.actions))
+            (member.actions,) = population.advance([step], [member.envs.observations], due)
+        return member.state, member.actions
+
+    # No update lies between 1 and 0, but the two differ, which calls for the full program.
+    light, full = collected(Due(3, 0, 0, 10)), collected(Due(3, 1, 0, 10))
+    assert light[0].replay.cursor.tolist() == [11] * 8
+    jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-6), light, full)
