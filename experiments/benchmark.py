@@ -1,145 +1,75 @@
-"""Measure a preset's steps a second against the limit that matrix products set on this device.
+"""Measure steps a second: against the peers, as replay fills, in populations, and by learner.
 
-The limit is the rate of XLA's 256 x 256 x 256 product over the arithmetic of one step. Rounds of
-the product and of training alternate, so that a drift in the machine's speed touches both alike.
+Run it on an idle machine. The peers always run on the CPU, and the other parts on any device found.
 """
 
 import argparse
-import os
-import statistics
-import time
+import contextlib
+import platform
+import re
+import sys
+from pathlib import Path
 
-# The process is pinned before JAX starts, since XLA sizes its thread pool by the cores it finds.
-if hasattr(os, "sched_setaffinity"):
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+import pandas as pd
 
-import jax
+from ail.analysis.export import write_csv
+from ail.errors import InputError, unknown
+from speed.contest import contest
+from speed.parts import MEMBERS, PARTS, TASKS, Options
 
-from ail.data.expert import ExpertData
-from ail.settings.files import parse_assignment
-from ail.settings.tree import apply
-from ail.training.config import Config
-from ail.training.presets import build_config
-from ail.training.setup import Preparer
-from ail.training.trainer import Trainer
-
-SIDE, CHAIN = 256, 100
+PEERS = Path(__file__).parents[1] / ".peers"
 
 
-@jax.jit
-def chained_products(matrix: jax.Array) -> jax.Array:
-    """Multiply `CHAIN` times in one call, so that dispatch does not count."""
-    return jax.lax.fori_loop(0, CHAIN, lambda _, x: x @ matrix, matrix)
+def processor() -> str:
+    """Name the host's processor."""
+    with contextlib.suppress(OSError):
+        if found := re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()):
+            return found[1]
+    return platform.processor() or platform.machine()
 
 
-def product_rate(matrix: jax.Array, seconds: float) -> float:
-    """Return the product's floating-point operations a second."""
-    start, calls = time.perf_counter(), 0
-    while (elapsed := time.perf_counter() - start) < seconds:
-        chained_products(matrix).block_until_ready()
-        calls += 1
-    return calls * CHAIN * 2 * SIDE**3 / elapsed
+def measure(part: str, options: Options, rounds: int, seconds: float) -> pd.DataFrame:
+    """Hold a part's contests, and return all their laps."""
+    laps = []
+    for name, entries in PARTS[part].contests(options):
+        print(f"timing {part}: {name}", file=sys.stderr)
+        laps.append(contest(entries, rounds, seconds).assign(contest=name, processor=processor()))
+    return pd.concat(laps, ignore_index=True)
 
 
-def step_rate(trainer: Trainer, seconds: float) -> float:
-    """Return the steps a second of training, over all members, simulator included."""
-    start, first = time.perf_counter(), trainer.step
-    while (elapsed := time.perf_counter() - start) < seconds:
-        trainer.advance()
-    return (trainer.step - first) * len(trainer.members) / elapsed
-
-
-def flops_per_step(trainer: Trainer) -> float:
-    """Count the matrix products that SAC and the discriminator cannot do without.
-
-    A pass through a network costs two operations a weight for each row. A gradient costs one more
-    pass for the weights, and one, less the first layer, to get back to them.
-    """
-    config, weights = trainer.config, trainer.members[0].weights()
-
-    def passes(network: str) -> tuple[int, int]:
-        """Return a forward pass's operations for one row, then those with a gradient."""
-        sizes = {
-            name: 2 * array.size
-            for name, array in weights.items()
-            if name.startswith(f"{network}/") and name.endswith("/kernel")
-        }
-        first_layers = sum(size for name, size in sizes.items() if "/hidden_0/" in name)
-        return sum(sizes.values()), 3 * sum(sizes.values()) - first_layers
-
-    policy, policy_trained = passes("policy")
-    critics, critics_trained = passes("critic")
-    discriminator, discriminator_trained = passes("discriminator")
-    critic_update = policy + critics + critics_trained
-    policy_update = (policy_trained + 2 * critics) / getattr(config.learner, "policy_every", 1)
-    return config.replay.ratio * (
-        critic_update + policy_update + 2 * discriminator_trained + discriminator
-    )
-
-
-def warmed_up(config: Config, size: int) -> Trainer:
-    """Return a population of `size` seeds that has begun its updates."""
-    prepare = Preparer()
-    setups = [prepare(apply(config, {"seed": seed})) for seed in range(size)]
-    jax.config.update("jax_default_device", setups[0].device)
-    experts = [ExpertData.of(setup.chosen) for setup in setups if setup.chosen]
-    trainer = Trainer([setup.config for setup in setups], setups[0].make_env, experts)
-    while trainer.step < config.replay.start + 200:
-        trainer.advance()
-    return trainer
-
-
-def main() -> None:
-    """Print both rates and their ratio, each as a median and a range over the rounds."""
+def main(arguments: list[str]) -> None:
+    """Print a table for each part."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--env", default="hopper")
-    parser.add_argument("--preset", default="best")
-    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
-    parser.add_argument(
-        "--population",
-        type=int,
-        action="append",
-        default=[],
-        metavar="N",
-        help="also measure this size",
-    )
-    parser.add_argument("--rounds", type=int, default=9)
-    parser.add_argument("--seconds", type=float, default=4, help="of training in each round")
-    options = parser.parse_args()
+    parser.add_argument("parts", nargs="*", default=PARTS, help=f"of {', '.join(PARTS)}; else all")
+    parser.add_argument("--tasks", nargs="+", default=TASKS, help="of the learners")
+    parser.add_argument("--members", nargs="+", type=int, default=MEMBERS, help="of populations")
+    parser.add_argument("--preset", default="fast", help="of the populations")
+    parser.add_argument("--device", default="auto", choices=["auto", "cpu", "gpu", "tpu"])
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--seconds", type=float, default=2, help="of each lap, at least")
+    parser.add_argument("--peers", type=Path, default=PEERS, help="where they are installed")
+    parser.add_argument("--out", type=Path, help="a folder for each part's laps, as CSV")
+    given = parser.parse_args(arguments)
+    if wrong := [part for part in given.parts if part not in PARTS]:
+        raise unknown("part", wrong[0], PARTS)
+    if not all(number > 0 for number in (given.rounds, given.seconds, *given.members)):
+        raise InputError("--rounds, --seconds and --members must be above 0.")
+    preset = str(Path(given.preset).resolve()) if Path(given.preset).is_file() else given.preset
+    options = Options(given.tasks, given.members, preset, given.device, given.peers.resolve())
+    if given.out:
+        given.out.mkdir(parents=True, exist_ok=True)
 
-    changes = [{"steps": 1_000_000}, *map(parse_assignment, options.set)]
-    config = build_config(options.env, options.preset, changes)
-    trainer, *populations = (warmed_up(config, size) for size in (1, *options.population))
-    # An orthogonal matrix's powers neither overflow nor sink into slow subnormal numbers.
-    matrix = jax.random.orthogonal(jax.random.key(0), SIDE)
-    chained_products(matrix).block_until_ready()
-
-    flops = flops_per_step(trainer)
-    seconds = options.seconds
-    measured = [
-        (
-            product_rate(matrix, seconds / 4),
-            *(step_rate(t, seconds) for t in (trainer, *populations)),
-        )
-        for _ in range(options.rounds)
-    ]
-    rounds = [row[:2] for row in measured]
-    device = next(iter(matrix.devices())).device_kind
-    print(f"{options.preset} on {options.env}, {device}, JAX {jax.__version__}")
-    print(f"{'GFLOP a step':<24}{flops / 1e9:9.3f}")
-    for name, values in {
-        "product, GFLOP/s": [product / 1e9 for product, _ in rounds],
-        "limit, steps a second": [product / flops for product, _ in rounds],
-        "steps a second": [steps for _, steps in rounds],
-        "share of the limit, %": [100 * steps * flops / product for product, steps in rounds],
-        **{
-            f"{size} together, % of 1": [100 * row[place] / row[1] for row in measured]
-            for place, size in enumerate(options.population, 2)
-        },
-    }.items():
-        spread = f"({min(values):.1f} to {max(values):.1f})"
-        print(f"{name:<24}{statistics.median(values):9.1f}  {spread}")
+    for part in given.parts:
+        laps = measure(part, options, given.rounds, given.seconds)
+        print(f"\n{part}, on {laps['device'].iloc[0]}, with one core of {processor()}")
+        print(PARTS[part].table(laps).to_string(index=False), end="\n\n", flush=True)
+        if given.out:
+            write_csv(laps.round(3), given.out / f"{part}.csv")
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main(sys.argv[1:])
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,84 @@
+"""Time contestants in turn on one core, so that a drift in the machine's speed touches all."""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ail.errors import InputError
+
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+
+
+def command(module: str, *arguments: object, python: str | Path = sys.executable) -> list[str]:
+    """Return what starts one of this package's contestants."""
+    return [str(python), "-m", f"{__package__}.{module}", *map(str, arguments)]
+
+
+def contest(entries: Mapping[str, Sequence[str]], rounds: int, seconds: float) -> pd.DataFrame:
+    """Return a row for each contestant in each round. Only one of them works at any time."""
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(_one_core())
+        field = {name: _Contestant(name, own, stack) for name, own in entries.items()}
+        for contestant in field.values():
+            contestant.lap(seconds / 4)  # some compile more after their first update
+        return pd.DataFrame(
+            {"contestant": name, "round": number, **contestant.lap(seconds), **contestant.facts}
+            for number in range(1, rounds + 1)
+            for name, contestant in field.items()
+        )
+
+
+class _Contestant:
+    def __init__(self, name: str, command: Sequence[str], stack: contextlib.ExitStack) -> None:
+        self._name, started = name, time.perf_counter()
+        self._log = stack.enter_context(tempfile.TemporaryFile("w+"))  # noqa: SIM115
+        # A compilation cache would hide most of the time to the first update.
+        variables = {**os.environ, **_ONE_THREAD, "JAX_ENABLE_COMPILATION_CACHE": "false"}
+        self._process = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            text=True,
+            cwd=Path(__file__).parents[1],
+            env=variables,
+        )
+        stack.enter_context(self._process)
+        stack.callback(self._process.kill)
+        self.facts = {**self._answer(), "start_seconds": time.perf_counter() - started}
+
+    def lap(self, seconds: float) -> dict[str, Any]:
+        print(seconds, file=self._process.stdin, flush=True)
+        return self._answer()
+
+    def _answer(self) -> dict[str, Any]:
+        assert self._process.stdout
+        for line in self._process.stdout:
+            if line.startswith("{"):  # libraries greet as they are imported
+                return json.loads(line)
+        self._log.seek(0)
+        raise InputError(f"the contestant {self._name} stopped:\n{self._log.read()[-2000:]}")
+
+
+@contextlib.contextmanager
+def _one_core() -> Iterator[None]:
+    """Keep new processes to one core from their start, before any sizes its thread pool."""
+    if not hasattr(os, "sched_setaffinity"):
+        print("note: this system cannot keep a process to one core.", file=sys.stderr)
+        yield
+        return
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
