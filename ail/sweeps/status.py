@@ -2,6 +2,7 @@
 
 import collections
 import statistics
+import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from ail.runs.result import Result
 from ail.runs.sweep import Plan, PlannedRun, SweepDirectory, Trial
 
 _TELLING_SHARE = 0.05  # of a run, before its pace says something of the rest
+_BETWEEN_JOBS = 60  # seconds that a worker without a job still counts as one
 
 
 class Standing(NamedTuple):
@@ -45,6 +47,8 @@ class Tracker:
         self._planned = collections.Counter(run.trial for run in self._runs)
         self.results: dict[PlannedRun, Result] = {}
         self._ranking: list[Standing] | None = None
+        self._busy: dict[int, float] = {}
+        """When each number of jobs was last seen running."""
         started = sweep.started()
         self._read(run for run in self._runs if run.name in started)
 
@@ -80,7 +84,9 @@ class Tracker:
         left = None
         if paces and shares:
             runs = len(self._runs) - len(results) - sum(shares)
-            left = runs * statistics.fmean(paces) / len(beats)
+            self._busy[len(beats)] = now = time.monotonic()
+            workers = max(count for count, seen in self._busy.items() if now - seen < _BETWEEN_JOBS)
+            left = runs * statistics.fmean(paces) / min(workers, len(beats) + counts["waiting"])
         if self._ranking is None:
             self._ranking = self._rank()
         return Status(counts, failures, left, self._ranking)

@@ -165,6 +165,19 @@ def test_status_ranks_a_diverged_run_as_the_worst_and_loads_no_jax(file, pretend
     assert not {"jax", "mujoco"} & set(printed.split())
 
 
+def test_the_time_left_counts_a_worker_that_is_between_two_jobs(file, pretend):
+    assert main(["sweep", file(PLAIN.replace("1e-3", "1e-3, 1e-2, 0.1"))]) == 0
+    sweep = SweepDirectory("runs/mine")
+    for job in pretend[4:]:
+        (sweep.run(job.runs[0]).path / "result.json").unlink()
+    tracker = Tracker(sweep, sweep.read_plan())
+    for job in (4, 5):
+        sweep.beat(job, share=0, seconds=1)
+    assert tracker.status().seconds_left == 4 * 60 / 2
+    sweep.end_beat(5)
+    assert tracker.status().seconds_left == 4 * 60 / 2
+
+
 def test_on_a_terminal_the_counts_stand_under_the_bar(monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     console = Console(force_terminal=True, width=80, file=io.StringIO())
