@@ -33,10 +33,11 @@ install: $(READY)
 benchmark: $(READY)
 	$(BIN)/python experiments/benchmark.py
 
-# Rewrites the table of settings, and keeps the text above it.
+# Rewrites the table of settings and the measured tables, and keeps the text around them.
 docs: $(READY)
 	{ sed '/^| Key /,$$d' docs/choices.md && $(BIN)/ail choices --markdown; } > docs/choices.tmp
 	mv docs/choices.tmp docs/choices.md
+	$(BIN)/python experiments/publish.py
 
 # Needs uv. The lock holds names and versions for every platform, and no address.
 lock:

@@ -1,0 +1,18 @@
+import pandas as pd
+import pytest
+
+import publish
+
+
+@pytest.mark.parametrize("page", ["results.md", "study.md"])
+def test_a_page_shows_what_the_stored_results_come_to(page):
+    text = (publish.DOCS / page).read_text(encoding="utf-8")
+    assert "<!-- end -->" in text
+    assert publish.refreshed(text) == text, "run `make docs`"
+
+
+def test_only_the_marked_tables_are_rewritten(monkeypatch):
+    monkeypatch.setitem(publish.TABLES, "echo", lambda word: pd.DataFrame({"a": [word], "b": [1]}))
+    page = "<!-- echo x -->\nold\n<!-- end -->\n| kept |\n<!-- echo y -->\n<!-- end -->\n"
+    table = "<!-- echo {0} -->\n\n| a | b |\n| --- | --- |\n| {0} | 1 |\n\n<!-- end -->\n"
+    assert publish.refreshed(page) == table.format("x") + "| kept |\n" + table.format("y")
