@@ -12,26 +12,13 @@ from imitation.util.util import make_vec_env
 from stable_baselines3 import SAC
 
 from speed.laps import LEARNING_STARTS, serve
-
-ENVS, CYCLE = 8, 64
+from speed.peer_settings import CYCLE, ENVS, SAC_SETTINGS
 
 
 def main(demonstrations: str, folder: str) -> None:
     """Serve laps, on the columns of `Transitions` in an `.npz` file."""
     envs = make_vec_env("Hopper-v4", n_envs=ENVS, rng=np.random.default_rng(0))
-    learner = SAC(
-        "MlpPolicy",
-        envs,
-        learning_starts=LEARNING_STARTS,
-        batch_size=256,
-        gamma=0.97,
-        tau=0.01,
-        train_freq=1,
-        gradient_steps=ENVS,
-        policy_kwargs={"net_arch": [256, 256]},
-        seed=0,
-        device="cpu",
-    )
+    learner = SAC("MlpPolicy", envs, device="cpu", **SAC_SETTINGS)
     columns = dict(np.load(demonstrations))
     gail = GAIL(
         demonstrations=Transitions(**columns, infos=np.array([{}] * len(columns["obs"]))),

@@ -11,24 +11,12 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.logger import Logger
 
 from speed.laps import LEARNING_STARTS, serve
-
-ENVS, CYCLE = 8, 64
+from speed.peer_settings import CYCLE, ENVS, SAC_SETTINGS
 
 
 def main() -> None:
     """Serve laps."""
-    model = SAC(
-        "MlpPolicy",
-        make_vec_env("Hopper-v4", ENVS, seed=0),
-        learning_starts=LEARNING_STARTS,
-        batch_size=256,
-        gamma=0.97,
-        tau=0.01,
-        train_freq=1,
-        gradient_steps=ENVS,
-        policy_kwargs={"net_arch": [256, 256]},
-        seed=0,
-    )
+    model = SAC("MlpPolicy", make_vec_env("Hopper-v4", ENVS, seed=0), **SAC_SETTINGS)
     model.set_logger(Logger(None, []))
     model.learn(LEARNING_STARTS)
 
