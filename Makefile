@@ -33,7 +33,7 @@ install: $(READY)
 benchmark: $(READY)
 	$(BIN)/python experiments/benchmark.py
 
-# Rewrites the table of settings and the measured tables, and keeps the text around them.
+# Rewrites the table of settings and the measured tables and figures, and keeps the text around them.
 docs: $(READY)
 	{ sed '/^| Key /,$$d' docs/choices.md && $(BIN)/ail choices --markdown; } > docs/choices.tmp
 	mv docs/choices.tmp docs/choices.md

@@ -4,9 +4,6 @@ Run it on an idle machine. The peers always run on the CPU, and the other parts 
 """
 
 import argparse
-import contextlib
-import platform
-import re
 import sys
 from pathlib import Path
 
@@ -15,17 +12,10 @@ import pandas as pd
 from ail.analysis.export import write_csv
 from ail.errors import InputError, unknown
 from speed.contest import contest
+from speed.machine import processor
 from speed.parts import MEMBERS, PARTS, TASKS, Options
 
 PEERS = Path(__file__).parents[1] / ".peers"
-
-
-def processor() -> str:
-    """Name the host's processor."""
-    with contextlib.suppress(OSError):
-        if found := re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()):
-            return found[1]
-    return platform.processor() or platform.machine()
 
 
 def measure(part: str, options: Options, rounds: int, seconds: float) -> pd.DataFrame:

@@ -1,10 +1,12 @@
-"""Rewrite the manual's measured tables from the files in `experiments/results`.
+"""Rewrite the manual's measured tables and figures from the files in `experiments/results`.
 
 A page marks each as `<!-- NAME ARGUMENT... -->`, the table, and `<!-- end -->`.
 """
 
+import argparse
 import functools
 import re
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -12,10 +14,16 @@ import pandas as pd
 
 from ail import analysis
 from ail.analysis.choices import Sample
+from ail.errors import InputError
+from scores import stored
+from scores.tables import machines, medians, scores, times_to_level
 from speed.parts import PARTS
 
 RESULTS = Path(__file__).parent / "results"
 DOCS = Path(__file__).parents[1] / "docs"
+PAGES = [DOCS.parent / "README.md", *sorted(DOCS.rglob("*.md"))]
+CURVES = {"fast": ("fast",)}
+"""The sweeps whose learning curves each pair of figures shows."""
 _BLOCK = re.compile(r"^<!-- ([^\n]+) -->\n.*?^<!-- end -->$", re.M | re.S)
 
 
@@ -66,7 +74,12 @@ def study_values(*choices: str) -> pd.DataFrame:
 
 
 TABLES: dict[str, Callable[..., pd.DataFrame]] = {
-    table.__name__: table for table in (speed, study_scores, study_ranking, study_values)
+    table.__name__: table
+    for tables in (
+        (scores, medians, times_to_level, machines, speed),
+        (study_scores, study_ranking, study_values),
+    )
+    for table in tables
 }
 
 
@@ -83,6 +96,36 @@ def refreshed(page: str) -> str:
     return _BLOCK.sub(block, page)
 
 
-if __name__ == "__main__":
-    for path in DOCS.rglob("*.md"):
+def draw_curves() -> None:
+    """Draw the learning curves, against steps and against time."""
+    for name, sweeps in CURVES.items():
+        runs, curves = stored.runs_of(*sweeps), stored.curves_of(*sweeps)
+        for axis, against in (("steps", "step"), ("time", "train_seconds")):
+            figure = analysis.plot_curves(runs, curves, against, by="method")
+            figure.savefig(DOCS / f"{name}-{axis}.png", dpi=120)
+
+
+def main(arguments: list[str]) -> None:
+    """Store any new runs, then rewrite the pages and draw the figures."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--store",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("SWEEP", "DIR"),
+        help="first keep the runs in DIR, made on this machine from experiments/scores/SWEEP.yaml",
+    )
+    for name, directory in parser.parse_args(arguments).store:
+        stored.store(name, directory)
+    for path in PAGES:
         path.write_text(refreshed(path.read_text(encoding="utf-8")), encoding="utf-8")
+    draw_curves()
+
+
+if __name__ == "__main__":
+    try:
+        main(sys.argv[1:])
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -26,20 +26,10 @@ reward:
   decay: 1
 
 tasks:
-  walker2d:
-    steps: 80000
-    envs: 4
-    learner:
-      policy_width: 128
-      critic_width: 128
-      discount: 0.98
-      target_entropy: -0.5
-      cloning_weight: 5
-      n_step: 3
-  halfcheetah:
-    steps: 160000
-    envs: 10
-    observations: {spread_floor: 0.5, clip: 5}
+  humanoid:
+    steps: 400000
+    envs: 20
+    observations: {columns: 45, spread_floor: 0.05, clip: 5, absorbing_distance: 30}
     replay: {ratio: 64}
     learner: &larger
       policy_width: 128
@@ -48,16 +38,22 @@ tasks:
       target_entropy: -0.5
       cloning_weight: 5
       n_step: 3
+  halfcheetah:
+    steps: 320000
+    envs: 10
+    observations: {spread_floor: 0.5, clip: 5}
+    replay: {ratio: 64}
+    learner: {<<: *larger, cloning_weight: 10, target_entropy: -2}
+  walker2d:
+    steps: 280000
+    envs: 10
+    replay: {ratio: 64}
+    learner: {<<: *larger, cloning_weight: 10, discount: 0.99, n_step: 5}
+    reward: {learning_rate: 1.0e-3}
   ant:
     steps: 160000
     envs: 10
     observations: {columns: 27, spread_floor: 0.5, clip: 5, absorbing_distance: 30}
-    replay: {ratio: 64}
-    learner: *larger
-  humanoid:
-    steps: 400000
-    envs: 20
-    observations: {columns: 45, spread_floor: 0.05, clip: 5, absorbing_distance: 30}
     replay: {ratio: 64}
     learner: *larger
   door: &hand

@@ -1,0 +1,1 @@
+"""The sweeps behind the results page, and the tables and figures that their runs make."""

@@ -1,0 +1,4 @@
+# What is left of the recipe without a discriminator.
+extends: fast.yaml
+methods: [constant, bc]
+seeds: [101, 102, 103]

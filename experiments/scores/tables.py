@@ -1,0 +1,83 @@
+"""The results page's tables. Each takes the names of the sweeps that it shows."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from ail import analysis
+from ail.analysis.methods import estimate, interquartile_mean
+from ail.analysis.scores import FAMILIES
+from scores.stored import curves_of, runs_of
+
+LEVEL = 0.9
+
+
+def _groups(names: tuple[str, ...]) -> Iterator[tuple[dict[str, str], pd.DataFrame]]:
+    """Yield each method's runs on each task, the best method first, with the cells that say so."""
+    stored = runs_of(*names).sort_values("seed")
+    order = dict.fromkeys([*FAMILIES["locomotion"], *sorted(stored["env"])])
+    for task in order:
+        of_task = stored[stored["env"] == task]
+        methods = [analysis.scored(own, "final_score") for _, own in of_task.groupby("method")]
+        for place, runs in enumerate(sorted(methods, key=lambda own: -own["score"].median())):
+            yield {"Task": "" if place else f"`{task}`", "Method": runs["method"].iloc[0]}, runs
+
+
+def scores(*names: str) -> pd.DataFrame:
+    """Return every seed's final score, and what they come to."""
+    rows = []
+    for cells, runs in _groups(names):
+        middle, low, high = estimate(interquartile_mean, [runs["score"].to_numpy()], seed=0)
+        interval = f" [{low:z.2f}, {high:z.2f}]" if len(runs) > 1 else ""
+        rows.append(
+            cells
+            | {
+                "Each seed": ", ".join(runs["score"].map("{:z.2f}".format)),
+                "Median": f"**{runs['score'].median():z.2f}**",
+                "IQM": f"{middle:z.2f}{interval}",
+                "Return": f"{runs['final_return'].median():z,.0f}",
+                "Minutes": f"{runs['train_seconds'].median() / 60:.1f}",
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def medians(*names: str) -> pd.DataFrame:
+    """Return the median final scores, with a column for each task."""
+    columns: dict[str, dict[str, str]] = {}
+    for _, runs in _groups(names):
+        task, method = runs["env"].iloc[0], runs["method"].iloc[0]
+        minutes = runs["train_seconds"].median() / 60
+        time = f" in {minutes:.0f} min" if method == "fast" else ""
+        columns.setdefault(task, {})[f"`{method}`"] = f"{runs['score'].median():z.2f}{time}"
+    return pd.DataFrame(columns).fillna("").rename_axis("").reset_index()
+
+
+def times_to_level(*names: str) -> pd.DataFrame:
+    """Return how long each seed had trained at its first evaluation of `LEVEL` or more."""
+    curves = curves_of(*names)
+    first = curves[curves["score"] >= LEVEL].groupby("run")["train_seconds"].min()
+
+    def seconds(run: str, trained: float) -> str:
+        return f"{first[run]:,.0f}" if run in first else f"not in {trained:,.0f}"
+
+    column = f"Seconds to {LEVEL}, for each seed"
+    return pd.DataFrame(
+        cells | {column: "; ".join(map(seconds, runs["run"], runs["train_seconds"]))}
+        for cells, runs in _groups(names)
+    )
+
+
+def machines(*names: str) -> pd.DataFrame:
+    """Return each sweep's seeds, and what it ran on and cost."""
+    return pd.DataFrame(
+        {
+            "Sweep": f"`{name}`",
+            "Seeds": ", ".join(f"{seed:.0f}" for seed in sorted(runs["seed"].unique())),
+            "Runs": len(runs),
+            "Core-hours": f"{runs['total_seconds'].sum() / 3600:.1f}",
+            "On one core of": device,
+        }
+        for name in names
+        for device, runs in runs_of(name).groupby("device")
+    )

@@ -1,0 +1,82 @@
+import json
+
+import pytest
+import yaml
+
+from ail.errors import InputError
+from ail.runs.formats import VERSIONS
+from ail.sweeps.file import read_sweep
+from scores import stored, tables
+from speed.machine import processor
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    monkeypatch.setattr(stored, "FOLDER", tmp_path / "stored")
+
+
+def write_run(folder, method, seed, curve, env="hopper", status="finished"):
+    """Each evaluation takes a minute, and a score of 1 is a return of 1,000."""
+    path = folder / f"{method}-{env}-{seed}-{len(curve)}"
+    path.mkdir(parents=True)
+    config = {"method": method, "env": env, "seed": seed, "demos": {"source": "/data/mine.npz"}}
+    (path / "config.yaml").write_text(yaml.dump({"format_version": VERSIONS["config"], **config}))
+    rows = [
+        {"step": 10 * i, "score": score, "return": 1000 * score, "train_seconds": 60 * i}
+        for i, score in enumerate(curve, 1)
+    ]
+    (path / "evaluations.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    result = {"status": status, "steps": 10 * len(curve), "device": "cpu"}
+    result |= {"train_seconds": 60 * len(curve), "total_seconds": 1800}
+    if status == "finished":
+        result |= {"final_score": curve[-1], "final_return": 1000 * curve[-1]}
+    if status:
+        content = {"format_version": VERSIONS["result"], **result}
+        (path / "result.json").write_text(json.dumps(content))
+
+
+def test_a_sweep_is_stored_in_pieces_and_a_repeated_run_replaces_its_old_rows(tmp_path):
+    write_run(tmp_path / "a", "fast", 1, [0.1, 0.2, 0.3])
+    write_run(tmp_path / "a", "fast", 2, [0.4])
+    write_run(tmp_path / "b", "fast", 1, [0.5, 0.6])
+    write_run(tmp_path / "b", "fast", 2, [0.7], status=None)
+    stored.store("fast", tmp_path / "a")
+    stored.store("fast", tmp_path / "b")
+    assert list(stored.runs_of("fast")["final_score"]) == [0.6, 0.4]
+    assert list(stored.curves_of("fast")["score"]) == [0.5, 0.6, 0.4]
+    text = "".join(path.read_text() for path in stored.FOLDER.rglob("*.csv"))
+    assert str(tmp_path) not in text
+    assert "/data" not in text
+    assert tables.machines("fast").to_numpy().tolist() == [
+        ["`fast`", "1, 2", 2, "1.0", processor()]
+    ]
+
+
+def test_runs_that_would_replace_each_other_are_refused(tmp_path):
+    write_run(tmp_path / "a", "fast", 1, [0.1])
+    write_run(tmp_path / "a", "fast", 1, [0.1, 0.2])
+    with pytest.raises(InputError, match="share a method, task and seed"):
+        stored.store("fast", tmp_path / "a")
+    with pytest.raises(InputError, match="fats"):
+        stored.store("fats", tmp_path / "a")
+    assert not stored.FOLDER.exists()
+
+
+def test_the_tables_show_every_seed_and_count_a_diverged_one_as_0(tmp_path):
+    write_run(tmp_path / "a", "fast", 2, [0.95, 0.8])
+    write_run(tmp_path / "a", "fast", 10, [0.5, 0.9])
+    write_run(tmp_path / "a", "fast", 3, [0.6, 0.7], status="diverged")
+    write_run(tmp_path / "a", "bc", 2, [0.25])
+    stored.store("fast", tmp_path / "a")
+
+    fast, bc = tables.scores("fast").to_numpy().tolist()
+    assert fast[:4] == ["`hopper`", "fast", "0.80, 0.00, 0.90", "**0.80**"]
+    assert fast[4].startswith("0.57 [")
+    assert bc == ["", "bc", "0.25", "**0.25**", "0.25", "250", "1.0"]
+    assert list(tables.medians("fast")["hopper"]) == ["0.80 in 2 min", "0.25"]
+    assert list(tables.times_to_level("fast").iloc[:, -1]) == ["60; not in 120; 120", "not in 60"]
+
+
+@pytest.mark.parametrize("path", sorted(stored.SWEEPS.glob("*.yaml")), ids=lambda path: path.stem)
+def test_each_sweep_reports_on_seeds_that_were_not_tuned_on(path):
+    assert min(read_sweep(str(path), {}).seeds) > 100
