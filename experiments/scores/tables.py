@@ -69,14 +69,21 @@ def times_to_level(*names: str) -> pd.DataFrame:
 
 
 def machines(*names: str) -> pd.DataFrame:
-    """Return each sweep's seeds, and what it ran on and cost."""
+    """Return which of each sweep's runs each processor made, and what they cost."""
+
+    def listed(runs: pd.DataFrame) -> str:
+        seeds = runs.groupby("env")["seed"].agg(lambda own: ", ".join(map(str, sorted({*own}))))
+        return "; ".join(
+            f"{', '.join(tasks.index)}: {own}" for own, tasks in seeds.groupby(seeds, sort=False)
+        )
+
     return pd.DataFrame(
         {
             "Sweep": f"`{name}`",
-            "Seeds": ", ".join(f"{seed:.0f}" for seed in sorted(runs["seed"].unique())),
+            "On one core of": device,
+            "Tasks and seeds": listed(runs.astype({"seed": int})),
             "Runs": len(runs),
             "Core-hours": f"{runs['total_seconds'].sum() / 3600:.1f}",
-            "On one core of": device,
         }
         for name in names
         for device, runs in runs_of(name).groupby("device")

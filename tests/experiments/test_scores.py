@@ -48,7 +48,21 @@ def test_a_sweep_is_stored_in_pieces_and_a_repeated_run_replaces_its_old_rows(tm
     assert str(tmp_path) not in text
     assert "/data" not in text
     assert tables.machines("fast").to_numpy().tolist() == [
-        ["`fast`", "1, 2", 2, "1.0", processor()]
+        ["`fast`", processor(), "hopper: 1, 2", 2, "1.0"]
+    ]
+
+
+def test_each_run_keeps_the_processor_that_made_it(tmp_path, monkeypatch):
+    for env in ("ant", "hopper"):
+        write_run(tmp_path / "first", "fast", 1, [0.1], env)
+    write_run(tmp_path / "first", "fast", 2, [0.1], "walker2d")
+    write_run(tmp_path / "second", "fast", 2, [0.1], "ant")
+    for name in ("first", "second"):
+        monkeypatch.setattr(stored, "processor", name.upper)
+        stored.store("fast", tmp_path / name)
+    assert tables.machines("fast").iloc[:, 1:3].to_numpy().tolist() == [
+        ["FIRST", "ant, hopper: 1; walker2d: 2"],
+        ["SECOND", "ant: 2"],
     ]
 
 
