@@ -18,7 +18,8 @@ FOLDER = SWEEPS.parent / "results" / "scores"
 def store(name: str, directory: str | Path) -> None:
     """Add the runs that have ended under `directory`, on this machine, to the sweep's tables.
 
-    A run replaces the one of its method, task and seed, so a sweep can be run in pieces.
+    A run replaces the one of its method, task and seed, so a sweep can be run in pieces. A
+    method that had other demonstrations than the bundled ones is named for them.
     """
     if name not in (names := [path.stem for path in SWEEPS.glob("*.yaml")]):
         raise unknown("sweep", name, names)
@@ -26,12 +27,13 @@ def store(name: str, directory: str | Path) -> None:
     runs = runs[runs["status"].isin(["finished", "diverged"])].drop(columns="trial")
     if runs.empty:
         raise InputError(f"no run under {directory} has ended. Wait for one.")
+    runs["demos.source"] = source = runs["demos.source"].map(lambda path: Path(path).name)
+    runs["method"] = runs["method"].where(source == "bundled", runs["method"] + " from " + source)
     short = {
         run.run: safe_name(f"{run.env}-{run.method}-seed{run.seed}") for run in runs.itertuples()
     }
     if len(set(short.values())) < len(runs):
         raise InputError(f"runs under {directory} share a method, task and seed. Name each method.")
-    runs["demos.source"] = runs["demos.source"].map(lambda source: Path(source).name)
     runs["device"] = runs["device"].replace("cpu", processor())
 
     (FOLDER / name).mkdir(parents=True, exist_ok=True)

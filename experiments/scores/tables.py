@@ -27,6 +27,7 @@ def scores(*names: str) -> pd.DataFrame:
     """Return every seed's final score, and what they come to."""
     rows = []
     for cells, runs in _groups(names):
+        average = analysis.scored(runs, "average_score")["score"].median()
         middle, low, high = estimate(interquartile_mean, [runs["score"].to_numpy()], seed=0)
         interval = f" [{low:z.2f}, {high:z.2f}]" if len(runs) > 1 else ""
         rows.append(
@@ -35,6 +36,7 @@ def scores(*names: str) -> pd.DataFrame:
                 "Each seed": ", ".join(runs["score"].map("{:z.2f}".format)),
                 "Median": f"**{runs['score'].median():z.2f}**",
                 "IQM": f"{middle:z.2f}{interval}",
+                "Average": f"{average:z.2f}",
                 "Return": f"{runs['final_return'].median():z,.0f}",
                 "Minutes": f"{runs['train_seconds'].median() / 60:.1f}",
             }

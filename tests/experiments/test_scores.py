@@ -15,11 +15,11 @@ def own_folder(tmp_path, monkeypatch):
     monkeypatch.setattr(stored, "FOLDER", tmp_path / "stored")
 
 
-def write_run(folder, method, seed, curve, env="hopper", status="finished"):
+def write_run(folder, method, seed, curve, env="hopper", status="finished", source="bundled"):
     """Each evaluation takes a minute, and a score of 1 is a return of 1,000."""
     path = folder / f"{method}-{env}-{seed}-{len(curve)}"
     path.mkdir(parents=True)
-    config = {"method": method, "env": env, "seed": seed, "demos": {"source": "/data/mine.npz"}}
+    config = {"method": method, "env": env, "seed": seed, "demos": {"source": source}}
     (path / "config.yaml").write_text(yaml.dump({"format_version": VERSIONS["config"], **config}))
     rows = [
         {"step": 10 * i, "score": score, "return": 1000 * score, "train_seconds": 60 * i}
@@ -30,6 +30,7 @@ def write_run(folder, method, seed, curve, env="hopper", status="finished"):
     result |= {"train_seconds": 60 * len(curve), "total_seconds": 1800}
     if status == "finished":
         result |= {"final_score": curve[-1], "final_return": 1000 * curve[-1]}
+        result["average_score"] = sum(curve) / len(curve)
     if status:
         content = {"format_version": VERSIONS["result"], **result}
         (path / "result.json").write_text(json.dumps(content))
@@ -46,7 +47,6 @@ def test_a_sweep_is_stored_in_pieces_and_a_repeated_run_replaces_its_old_rows(tm
     assert list(stored.curves_of("fast")["score"]) == [0.5, 0.6, 0.4]
     text = "".join(path.read_text() for path in stored.FOLDER.rglob("*.csv"))
     assert str(tmp_path) not in text
-    assert "/data" not in text
     assert tables.machines("fast").to_numpy().tolist() == [
         ["`fast`", processor(), "hopper: 1, 2", 2, "1.0"]
     ]
@@ -64,6 +64,17 @@ def test_each_run_keeps_the_processor_that_made_it(tmp_path, monkeypatch):
         ["FIRST", "ant, hopper: 1; walker2d: 2"],
         ["SECOND", "ant: 2"],
     ]
+
+
+def test_runs_on_other_demonstrations_are_kept_apart_and_without_their_folder(tmp_path):
+    for name, score in (("mine", 0.5), ("yours", 0.75)):
+        write_run(tmp_path / name, "fast", 1, [score], source=f"/data/{name}.npz")
+        stored.store("demonstrators", tmp_path / name)
+    assert tables.scores("demonstrators").iloc[:, 1:3].to_numpy().tolist() == [
+        ["fast from yours.npz", "0.75"],
+        ["fast from mine.npz", "0.50"],
+    ]
+    assert not any("/data" in path.read_text() for path in stored.FOLDER.rglob("*.csv"))
 
 
 def test_runs_that_would_replace_each_other_are_refused(tmp_path):
@@ -86,7 +97,8 @@ def test_the_tables_show_every_seed_and_count_a_diverged_one_as_0(tmp_path):
     fast, bc = tables.scores("fast").to_numpy().tolist()
     assert fast[:4] == ["`hopper`", "fast", "0.80, 0.00, 0.90", "**0.80**"]
     assert fast[4].startswith("0.57 [")
-    assert bc == ["", "bc", "0.25", "**0.25**", "0.25", "250", "1.0"]
+    assert fast[5] == "0.70"
+    assert bc == ["", "bc", "0.25", "**0.25**", "0.25", "0.25", "250", "1.0"]
     assert list(tables.medians("fast")["hopper"]) == ["0.80 in 2 min", "0.25"]
     assert list(tables.times_to_level("fast").iloc[:, -1]) == ["60; not in 120; 120", "not in 60"]
 
