@@ -51,11 +51,12 @@ tasks:
     learner: {<<: *larger, cloning_weight: 10, discount: 0.99, n_step: 5}
     reward: {learning_rate: 1.0e-3}
   ant:
-    steps: 160000
+    steps: 360000
     envs: 10
-    observations: {columns: 27, spread_floor: 0.5, clip: 5, absorbing_distance: 30}
+    observations: {columns: 27, spread_floor: 0.5, clip: 5, absorbing_distance: 10}
     replay: {ratio: 64}
-    learner: *larger
+    learner: {<<: *larger, cloning_weight: 30, discount: 0.98, n_step: 5, target_entropy: -2}
+    reward: {learning_rate: 1.0e-3, replay_capacity: 40000}
   door: &hand
     steps: 100000
     envs: 10
