@@ -3,6 +3,7 @@ extends: fast.yaml
 tasks: [hopper]
 seeds: [101, 102, 103]
 methods:
+  fast: {preset: fast}
   no layer norm: {preset: fast, learner.layer_norm: false}
   no decay: {preset: fast, learner.decay: 0, reward.decay: 0}
   slow rates:
