@@ -22,7 +22,7 @@ from speed.parts import PARTS
 RESULTS = Path(__file__).parent / "results"
 DOCS = Path(__file__).parents[1] / "docs"
 PAGES = [DOCS.parent / "README.md", *sorted(DOCS.rglob("*.md"))]
-CURVES = {"fast": ("fast", "controls")}
+CURVES = {"fast": ("fast", "controls"), "baselines": ("baselines",)}
 """The sweeps whose learning curves each pair of figures shows."""
 _BLOCK = re.compile(r"^<!-- ([^\n]+) -->\n.*?^<!-- end -->$", re.M | re.S)
 

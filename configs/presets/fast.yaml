@@ -43,7 +43,7 @@ tasks:
     envs: 10
     observations: {spread_floor: 0.5, clip: 5}
     replay: {ratio: 64}
-    learner: {<<: *larger, cloning_weight: 10, target_entropy: -2}
+    learner: {<<: *larger, cloning_weight: 3, target_entropy: -2, learning_rate: 2.5e-3, tau: 0.05}
   walker2d:
     steps: 280000
     envs: 10
