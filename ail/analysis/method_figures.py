@@ -110,7 +110,8 @@ def plot_curves(
                 middle, low, high = np.nanquantile(wide.to_numpy(float), [0.5, 0.25, 0.75], axis=1)
                 _band(axes, rows.groupby("step")[against].median(), middle, low, high, look)
         axes.set(xlabel=_AXES[against], xlim=(0, None))
-        axes.xaxis.set(major_formatter=EngFormatter(sep=""), major_locator=MaxNLocator(5))
+        ticks = MaxNLocator(4, steps=[1, 2, 5, 10])
+        axes.xaxis.set(major_formatter=EngFormatter(sep=""), major_locator=ticks)
     grid[0].set_ylabel(f"{height}, median\nand quartiles")
     return figure
 
