@@ -155,8 +155,3 @@ def _without_actions(config: Config) -> Config:
     if changes:
         log.warning("%s has no actions, so these are turned off: %s.", source, ", ".join(changes))
     return apply(config, changes)
-
-
-def prepare(config: Config) -> Setup:
-    """Return the run that `config` describes, or raise `InputError`."""
-    return Preparer()(config)

@@ -18,7 +18,7 @@ from ail.demos import catalogue, download
 from ail.demos.rlds import write_rlds
 from ail.envs.tasks import TASKS
 from ail.training.presets import build_config
-from ail.training.setup import prepare
+from ail.training.setup import Preparer
 from tests.demos.logs import records, write_log
 from tests.helpers import assert_same_columns, contents, flat, make_episode
 
@@ -133,7 +133,7 @@ def test_it_is_fetched_once_and_kept_under_its_official_name(server, tmp_path):
 def test_a_run_takes_the_studys_selection_and_its_mirror_from_a_setting(server, monkeypatch):
     monkeypatch.setenv("AIL_MIRROR", server.url + "/other")
     changes = {"demos.source": "official", "demos.mirror": server.url}
-    demos = prepare(build_config("hopper", "fast", [changes])).config.demos
+    demos = Preparer()(build_config("hopper", "fast", [changes])).config.demos
     assert (demos.source, demos.trajectories, demos.stride) == ("official", 11, 20)
     assert server.paths == [f"/data/{CONFIG}.tar.gz"]
 

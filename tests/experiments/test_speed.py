@@ -9,7 +9,7 @@ import pytest
 import benchmark
 from ail.errors import InputError
 from ail.training.presets import build_config
-from ail.training.setup import prepare
+from ail.training.setup import Preparer
 from ail.training.trainer import Trainer
 from speed import peers
 from speed.contest import contest
@@ -76,7 +76,7 @@ def test_ratios_are_taken_within_a_round():
 
 @pytest.fixture(scope="module")
 def member():
-    setup = prepare(build_config("hopper", "best", [{"steps": 800, "protocol": None}]))
+    setup = Preparer()(build_config("hopper", "best", [{"steps": 800, "protocol": None}]))
     return Trainer([setup.config], setup.make_env, [setup.expert()]).members[0]
 
 

@@ -7,7 +7,7 @@ import ail
 from ail.cli.main import main
 from ail.envs.rollout import roll_out
 from ail.training.presets import build_config
-from ail.training.setup import prepare
+from ail.training.setup import Preparer
 from tests.helpers import flat
 
 
@@ -98,7 +98,7 @@ def test_rewards_of_another_scale_give_no_score(tmp_path, caplog):
         tmp_path / "a.npz", **flat([dataclasses.replace(episode, rewards=episode.rewards / 2)])
     )
     changes = {"demos.source": tmp_path / "a.npz"}
-    assert prepare(build_config("hopper", "fast", [changes])).score_scale.expert_return is None
+    assert Preparer()(build_config("hopper", "fast", [changes])).score_scale.expert_return is None
     assert "recorded rewards are not the task's" in caplog.text
     changes["demos.expert_return"] = 3000
-    assert prepare(build_config("hopper", "fast", [changes])).score_scale.expert_return == 3000
+    assert Preparer()(build_config("hopper", "fast", [changes])).score_scale.expert_return == 3000

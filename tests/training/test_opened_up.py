@@ -25,7 +25,7 @@ from ail.envs.rollout import roll_out
 from ail.runs.directory import RunDirectory
 from ail.training.inheritance import inherit
 from ail.training.presets import build_config
-from ail.training.setup import prepare
+from ail.training.setup import Preparer
 from tests.helpers import SHORT_RUN, both_q, mlp
 
 
@@ -137,9 +137,9 @@ def test_a_run_starts_from_anothers_weights(unbroken, tmp_path):
 
 
 def test_a_head_start_or_another_torso_does_not_pass_for_the_benchmark(unbroken):
-    warm = prepare(build_config("hopper", "best", [{"start_from": unbroken}])).config
+    warm = Preparer()(build_config("hopper", "best", [{"start_from": unbroken}])).config
     assert (warm.method, warm.protocol) == ("best+warm_start", None)
-    heavy = prepare(build_config("hopper", "best", [{"env_kwargs.torso_mass": 2}]))
+    heavy = Preparer()(build_config("hopper", "best", [{"env_kwargs.torso_mass": 2}]))
     assert (heavy.config.protocol, heavy.score_scale.expert_return) == (None, None)
 
 

@@ -11,7 +11,7 @@ from ail.settings.files import shipped
 from ail.settings.tree import apply, dump
 from ail.training.config import Config
 from ail.training.presets import build_config
-from ail.training.setup import prepare
+from ail.training.setup import Preparer
 
 
 def from_file(tmp_path, content, env="hopper"):
@@ -67,14 +67,14 @@ def test_the_constant_reward_fits_any_preset(preset):
 
 @pytest.mark.parametrize("preset", ["best", "gail", "airl", "dac", "fairl", "sqil", "pwil"])
 def test_the_methods_follow_one_protocol_without_fasts_tuning(preset):
-    config = prepare(build_config("hopper", preset)).config
+    config = Preparer()(build_config("hopper", preset)).config
     assert config.protocol == "study-1"
     assert config.learner == type(config.learner)()
     assert config.pretrain.steps == (100_000 if preset == "best" else 0)
 
 
 def test_a_run_that_departs_from_its_protocol_does_not_claim_it(caplog):
-    assert prepare(build_config("hopper", "dac", [{"demos.stride": 5}])).config.protocol is None
+    assert Preparer()(build_config("hopper", "dac", [{"demos.stride": 5}])).config.protocol is None
     assert "not under protocol study-1: demos.stride is 5, not 20" in caplog.text
 
 

@@ -15,7 +15,7 @@ from ail.training.config import Config
 from ail.training.keys import keys_at
 from ail.training.presets import build_config
 from ail.training.score import ScoreScale
-from ail.training.setup import prepare
+from ail.training.setup import Preparer
 from ail.training.trainer import Trainer
 from tests.helpers import SHORT_RUN, START, Counter
 from tests.training.probes import TRUE_REWARD, advance, counting_expert, probe, train
@@ -51,7 +51,7 @@ def test_steps_are_counted_exactly_and_replay_is_no_longer_than_the_run():
 
 def started(task, *changes):
     """Return a trainer that has taken some steps and made some updates."""
-    setup = prepare(build_config(task, "fast", [SHORT_RUN, *changes]))
+    setup = Preparer()(build_config(task, "fast", [SHORT_RUN, *changes]))
     return advance(Trainer([setup.config], setup.make_env, [ExpertData.of(setup.chosen)]), 1000)
 
 
@@ -89,7 +89,7 @@ def test_old_rows_are_relabelled_by_the_current_discriminator():
 
 @pytest.mark.parametrize("preset", ["fast", "best"])
 def test_the_absorbing_state_is_far_from_every_demonstration(preset):
-    setup = prepare(build_config("hopper", preset, [{"steps": 8}]))
+    setup = Preparer()(build_config("hopper", preset, [{"steps": 8}]))
     expert = ExpertData.of(setup.chosen)
     (trainer,) = Trainer([setup.config], setup.make_env, [expert]).members
     drawn = expert.take(jnp.arange(len(expert.used)))
@@ -104,7 +104,7 @@ def test_the_absorbing_state_is_far_from_every_demonstration(preset):
 
 
 def test_fixed_statistics_come_from_the_selected_rows_alone():
-    setup = prepare(build_config("hopper", "fast", [SHORT_RUN]))
+    setup = Preparer()(build_config("hopper", "fast", [SHORT_RUN]))
     moments = started("hopper").state.scales.moments
     rows = np.concatenate([episode.observations[times] for episode, times in setup.chosen])
     np.testing.assert_allclose(moments.mean, rows.mean(0), atol=1e-4)
