@@ -55,7 +55,14 @@ tasks:
     envs: 10
     observations: {columns: 27, spread_floor: 0.5, clip: 5, absorbing_distance: 10}
     replay: {ratio: 64}
-    learner: {<<: *larger, cloning_weight: 30, discount: 0.98, n_step: 5, target_entropy: -2}
+    learner:
+      <<: *larger
+      cloning_weight: 30
+      discount: 0.98
+      n_step: 5
+      target_entropy: -2
+      learning_rate: 2.5e-3
+      tau: 0.05
     reward: {learning_rate: 1.0e-3, replay_capacity: 40000}
   door: &hand
     steps: 100000
