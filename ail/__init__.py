@@ -5,22 +5,26 @@ loads neither JAX nor MuJoCo.
 """
 
 import importlib
+import sys
 from typing import TYPE_CHECKING, Any
 
 from ail.errors import InputError, StorageError
+from ail.moved import MovedModules
 
 if TYPE_CHECKING:
     from ail.analysis.tables import load_results
+    from ail.csv_files.read import read_table
+    from ail.csv_files.write import write_table
     from ail.data.episode import Episode
+    from ail.demos.loading import load_demos
     from ail.envs.maker import make_env
-    from ail.fit.loading import load_demos
     from ail.runs.directory import load_weights
-    from ail.tables.read import read_table
-    from ail.tables.write import write_table
+    from ail.saved.policy import load_policy
+    from ail.saved.reward import load_reward
+    from ail.saved.trained import load_network, save_weights
     from ail.training.launch import run
-    from ail.training.policy import load_policy
-    from ail.training.reward import load_reward
-    from ail.training.trained import load_network, save_weights
+
+sys.meta_path.insert(0, MovedModules())
 
 __version__ = "0.1.0"
 __all__ = [
@@ -42,17 +46,17 @@ __all__ = [
 
 _HOMES = {
     "Episode": "ail.data.episode",
-    "load_demos": "ail.fit.loading",
-    "load_network": "ail.training.trained",
-    "load_policy": "ail.training.policy",
+    "load_demos": "ail.demos.loading",
+    "load_network": "ail.saved.trained",
+    "load_policy": "ail.saved.policy",
     "load_results": "ail.analysis.tables",
-    "load_reward": "ail.training.reward",
+    "load_reward": "ail.saved.reward",
     "load_weights": "ail.runs.directory",
     "make_env": "ail.envs.maker",
-    "read_table": "ail.tables.read",
+    "read_table": "ail.csv_files.read",
     "run": "ail.training.launch",
-    "save_weights": "ail.training.trained",
-    "write_table": "ail.tables.write",
+    "save_weights": "ail.saved.trained",
+    "write_table": "ail.csv_files.write",
 }
 
 

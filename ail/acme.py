@@ -12,8 +12,8 @@ from ail.envs.dm import ToDm
 from ail.envs.maker import EnvLike, make_env
 from ail.envs.rollout import RollOut
 from ail.errors import unknown
+from ail.saved.policy import Policy
 from ail.training.evaluation import finite
-from ail.training.policy import Policy
 
 __all__ = ["Actor", "make_environment"]
 

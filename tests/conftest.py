@@ -25,7 +25,7 @@ def compilation_cache(tmp_path_factory):
     """Compile each program once, however many processes run it."""
     import jax
 
-    folder = str(tmp_path_factory.mktemp("compiled"))
+    folder = os.environ.get("AIL_TEST_CACHE") or str(tmp_path_factory.mktemp("compiled"))
     os.environ["JAX_COMPILATION_CACHE_DIR"] = folder
     os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.2"
     jax.config.update("jax_compilation_cache_dir", folder)

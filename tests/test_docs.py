@@ -5,9 +5,9 @@ import pytest
 
 import ail
 from ail.cli.main import main
+from ail.config.presets import build_config
 from ail.rewards.functions import GAIL
 from ail.runs.directory import RunDirectory
-from ail.training.presets import build_config
 from tests.helpers import SHORT_RUN, short_command
 
 DOCS = Path(__file__).parents[1] / "docs"

@@ -21,8 +21,8 @@ def register(commands: Any) -> None:
 
 def command(options: argparse.Namespace) -> int:
     """Print the table."""
+    from ail.config.run import Config
     from ail.settings.choices import list_choices
-    from ail.training.config import Config
 
     choices = list_choices(Config)
     if options.json:

@@ -50,8 +50,8 @@ def register(commands: Any) -> None:
 
 def info(options: argparse.Namespace) -> int:
     """Print what a source holds."""
+    from ail.demos.loading import load_for
     from ail.demos.summary import summarise
-    from ail.fit.loading import load_for
 
     print(summarise(load_for(options.source, _maker(options)).episodes))
     return 0
@@ -59,7 +59,7 @@ def info(options: argparse.Namespace) -> int:
 
 def check(options: argparse.Namespace) -> int:
     """Print each check's finding, and the verdict."""
-    from ail.fit.loading import check_demos
+    from ail.demos.loading import check_demos
 
     maker = _maker(options)
     findings = check_demos(options.source, maker)
@@ -76,12 +76,13 @@ def convert(options: argparse.Namespace) -> int:
     types = dict(map(_column, options.column))
     if len(types) < len(options.column):
         raise InputError("two --column have the same name. Give each its own.")
-    from ail.demos import formats, saving, table
-    from ail.fit.loading import load_for
+    from ail.demos import formats, saving
+    from ail.demos.formats import table
+    from ail.demos.loading import load_for
 
     path = Path(source).expanduser()
     if (types or formats.is_text(path)) and table.is_other_table(path, types):
-        from ail.tables.read import read_table
+        from ail.csv_files.read import read_table
 
         columns = read_table(path, types or None)
         saving.save_columns(columns, dest)
@@ -98,12 +99,12 @@ def record(options: argparse.Namespace) -> int:
     """Record a policy, and print what was saved."""
     check_roll_out_flags(options)
     out = _new(options.out)
-    from ail.demos.rlds import write_rlds
+    from ail.demos.formats.rlds import write_rlds
     from ail.demos.sources import DATASET_NAME
     from ail.demos.summary import summarise
     from ail.files import safe_name
+    from ail.saved.policy import load_policy
     from ail.training import evaluation
-    from ail.training.policy import load_policy
 
     policy = load_policy(options.run, options.env)
     episodes = evaluation.record(policy, policy.make_env, options.episodes, options.seed)
@@ -147,8 +148,8 @@ def _maker(options: argparse.Namespace) -> Any:
 
     if not options.set:
         return EnvMaker.of(options.env)
+    from ail.config.presets import build_config
     from ail.settings.files import parse_assignment
-    from ail.training.presets import build_config
 
     return build_config(options.env, "fast", map(parse_assignment, options.set)).env_maker()
 

@@ -27,9 +27,9 @@ def command(options: argparse.Namespace) -> int:
     """Evaluate the policy. Nothing is written."""
     check_roll_out_flags(options)
     from ail.acme import play
+    from ail.agent.keys import Purpose, reset_seeds
+    from ail.saved.policy import load_policy
     from ail.training.evaluation import summarise
-    from ail.training.keys import Purpose, reset_seeds
-    from ail.training.policy import load_policy
 
     policy = _elsewhere(load_policy(options.run, options.env), options.set)
     seeds = reset_seeds(options.seed, Purpose.ROLL_OUT_RESETS, policy.step_count, options.episodes)
@@ -45,8 +45,8 @@ def command(options: argparse.Namespace) -> int:
 
 def _elsewhere(policy: Any, assignments: list[str]) -> Any:
     """Return the policy with its environment changed, and with no scale to score it on if so."""
+    from ail.benchmark.score import ScoreScale
     from ail.settings.files import parse_assignment
-    from ail.training.score import ScoreScale
 
     keywords = policy.make_env.keywords
     for key, value in (item for text in assignments for item in parse_assignment(text).items()):

@@ -17,8 +17,8 @@ def register(commands: Any) -> None:
 def command(options: argparse.Namespace) -> int:
     """Play the run's policy, from untouched to wholly random, and compare the two rewards."""
     check_roll_out_flags(options)
+    from ail.saved.reward import load_reward
     from ail.training.evaluation import record_spoilt
-    from ail.training.reward import load_reward
 
     reward = load_reward(options.run)
     episodes = record_spoilt(reward.trained.policy, options.episodes, options.seed)

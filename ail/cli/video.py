@@ -33,8 +33,8 @@ def command(options: argparse.Namespace) -> int:
     save = files.saver(out)
     renderer.choose()  # before MuJoCo is imported
     from ail.runs.directory import RunDirectory
+    from ail.saved.policy import load_policy
     from ail.settings.values import is_none
-    from ail.training.policy import load_policy
     from ail.video.film import film
 
     policy = load_policy(options.run, options.env)

@@ -21,8 +21,8 @@ from ail.demos.catalogue import (
     find_prepared,
 )
 from ail.demos.download import DownloadError, Remote, download
-from ail.demos.rlds import write_rlds
-from ail.demos.tar import read_tar
+from ail.demos.formats.rlds import write_rlds
+from ail.demos.formats.tar import read_tar
 from ail.errors import InputError
 from ail.files import writing
 

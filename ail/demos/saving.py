@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from ail.csv_files.write import write_table
 from ail.data.episode import Episode
-from ail.demos import flat
+from ail.demos.formats import flat
 from ail.errors import InputError
 from ail.files import replacing, writing
-from ail.tables.write import write_table
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ def save_episodes(episodes: Sequence[Episode], path: Path, description: str) -> 
     if path.suffix.lower() in _OF_COLUMNS:
         save_columns(flat.join(episodes), path)
     else:
-        from ail.demos.rlds import write_rlds
+        from ail.demos.formats.rlds import write_rlds
 
         if any(episode.last_reward is not None for episode in episodes):
             log.warning("RLDS has no place for a last action and reward that lack a successor.")

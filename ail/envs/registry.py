@@ -59,7 +59,7 @@ def _without_deprecations() -> Iterator[None]:
 
 def _adroit_id(name: str) -> str:
     try:
-        # It announces on import that its rewards have changed, which `ail.fit` measures instead.
+        # It announces on import that its rewards have changed, which our checks measure instead.
         with contextlib.redirect_stderr(io.StringIO()):
             import gymnasium_robotics  # noqa: F401
     except ImportError:

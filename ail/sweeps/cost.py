@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ail.config.run import Config
 from ail.envs.maker import EnvMaker
 from ail.envs.tasks import TIME_LIMIT
 from ail.learners.base import OnPolicyLearner
-from ail.training.config import Config
 
 # Fitted to SAC on one core of a 2.6 GHz Xeon, at widths from 64 to 256.
 _START_SECONDS = 20

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from ail.config.presets import build_config
+from ail.config.run import Config
 from ail.demos.sources import canonical
 from ail.envs.names import env_name
 from ail.errors import InputError, unknown
@@ -16,8 +18,6 @@ from ail.settings.tree import apply, walk
 from ail.settings.values import is_none
 from ail.sweeps import space as spaces
 from ail.sweeps.options import Options
-from ail.training.config import Config
-from ail.training.presets import build_config
 
 T = TypeVar("T")
 

@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from ail.config.run import Config
 from ail.demos.sources import canonical
 from ail.errors import BusyError, InputError
 from ail.runs.sweep import Plan, SweepDirectory
@@ -20,7 +21,6 @@ from ail.sweeps.job import Job
 from ail.sweeps.plan import define, extend, read_demonstrations, refuse_changes
 from ail.sweeps.status import Status, Tracker
 from ail.sweeps.trials import Design
-from ail.training.config import Config
 
 _TRIES = 10
 _HOPELESS = 5  # jobs given up, with none ended, before the fault is taken to be in them all

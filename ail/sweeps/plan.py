@@ -4,20 +4,20 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from ail.config.run import Config
 from ail.demos.selection import STUDY_TRAJECTORIES
 from ail.demos.sources import BUNDLED, canonical, may_download
 from ail.errors import InputError
 from ail.runs.sweep import Plan, PlannedRun, SweepDirectory
+from ail.saved.trained import Trained
+from ail.saved.warm_start import inherit, named_runs
 from ail.settings import plugins
 from ail.settings.tree import apply, dump, sources
 from ail.settings.values import word
 from ail.sweeps import space as spaces
 from ail.sweeps.job import demos_name
 from ail.sweeps.trials import Design
-from ail.training.config import Config
-from ail.training.inheritance import inherit, named_runs
 from ail.training.setup import Preparer, try_env
-from ail.training.trained import Trained
 
 
 def define(design: Design, configs: Sequence[Config]) -> dict[str, Any]:

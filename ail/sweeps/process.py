@@ -82,9 +82,9 @@ def _preparer() -> Any:
 
 def _train(job: Job, say: Callable[..., None]) -> None:
     started = time.monotonic()
+    from ail.config.run import Config
     from ail.settings import plugins
     from ail.settings.tree import apply, sources
-    from ail.training.config import Config
     from ail.training.launch import train
     from ail.training.loop import Progress, Run
 

@@ -8,16 +8,16 @@ import logging
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from ail.config.presets import with_swaps_named
+from ail.config.run import CHECKED_TOGETHER, Config
 from ail.errors import InputError
 from ail.runs.sweep import PlannedRun, Trial
+from ail.saved.warm_start import is_inherited
 from ail.settings.tree import active, apply, requires, walk
 from ail.settings.values import word
 from ail.sweeps import space as spaces
 from ail.sweeps.file import Sweep
 from ail.sweeps.space import Choice, Point, Range, Space
-from ail.training.config import CHECKED_TOGETHER, Config
-from ail.training.inheritance import is_inherited
-from ail.training.presets import with_swaps_named
 
 log = logging.getLogger(__name__)
 

@@ -1,1 +1,1 @@
-"""One run: its settings, its pure step, the host loop around that, and evaluation."""
+"""The host's side of a run: launching, collecting steps, evaluating and recording."""

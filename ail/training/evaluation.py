@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from ail.agent.keys import Purpose, keys_at, reset_seeds
 from ail.data.episode import Episode
 from ail.envs.rollout import RollOut, roll_out
-from ail.training.keys import Purpose, keys_at, reset_seeds
-from ail.training.policy import Policy
+from ail.saved.policy import Policy
 
 _SAMPLES = {"mode": 0, "sample": 1, "mean": 5}
 

@@ -10,6 +10,8 @@ from typing import Any
 
 import jax
 
+from ail.config.presets import build_config
+from ail.config.run import Config
 from ail.demos.sources import ARRAYS
 from ail.envs.maker import EnvLike, EnvMaker
 from ail.envs.names import is_factory
@@ -20,10 +22,8 @@ from ail.runs.result import Result
 from ail.settings import plugins
 from ail.settings.keywords import Keywords
 from ail.settings.tree import apply, differences, dump, sources
-from ail.training.config import Config
 from ail.training.loggers import Logger
 from ail.training.loop import Loop, Progress, Run
-from ail.training.presets import build_config
 from ail.training.recorder import check_same_demos
 from ail.training.setup import Preparer, Setup
 

@@ -6,22 +6,22 @@ import logging
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from ail.agent.device import find_device
+from ail.benchmark.protocols import keep_or_drop
+from ail.config.run import Config
 from ail.data.episode import Episode
 from ail.data.expert import ExpertData
 from ail.demos import selection
+from ail.demos.checks.limits import action_limit_for, time_limit_for
+from ail.demos.checks.scale import ScoreScale, measure_scale
+from ail.demos.loading import Fitted, load_for
 from ail.demos.sources import ARRAYS, NAMED, canonical, check_offered
 from ail.envs.maker import EnvMaker
 from ail.envs.spaces import in_sorted_order
 from ail.errors import InputError
-from ail.fit.limits import action_limit_for, time_limit_for
-from ail.fit.loading import Fitted, load_for
+from ail.saved.warm_start import Inheritance, inherit
 from ail.settings.tree import apply
-from ail.training.config import Config
-from ail.training.device import find_device
-from ail.training.inheritance import Inheritance, inherit
 from ail.training.loggers import summary_writer
-from ail.training.protocols import keep_or_drop
-from ail.training.score import ScoreScale, measure_scale
 
 log = logging.getLogger(__name__)
 

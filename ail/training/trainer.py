@@ -6,19 +6,19 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from ail.agent.arrays import from_named, to_named
+from ail.agent.keys import Purpose, reset_seeds
+from ail.agent.population import Population
+from ail.agent.step import Agent, Due, State
+from ail.agent.tally import Tally
+from ail.benchmark.score import ScoreScale
+from ail.config.run import Config
 from ail.data.expert import ExpertData, same_shape
 from ail.envs.batch import EnvBatch
 from ail.networks.recurrent import forget
 from ail.runs.archive import Archive
-from ail.training.agent import Agent, Due, State
-from ail.training.arrays import from_named, to_named
-from ail.training.config import Config
+from ail.saved.policy import Policy, Shapes
 from ail.training.evaluation import finite
-from ail.training.keys import Purpose, reset_seeds
-from ail.training.policy import Policy, Shapes
-from ail.training.population import Population
-from ail.training.score import ScoreScale
-from ail.training.tally import Tally
 
 _PRETRAIN_CHUNK = 500  # steps a call, so that progress shows and a signal is answered
 

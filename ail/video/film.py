@@ -10,15 +10,15 @@ from typing import Any
 import mujoco
 from PIL import Image, ImageDraw, ImageOps
 
+from ail.agent.keys import Purpose, reset_seeds
 from ail.data.episode import Episode
+from ail.demos.checks.replaying import follow
+from ail.demos.loading import load_for
 from ail.demos.selection import select
 from ail.envs.maker import EnvMaker
 from ail.envs.tasks import TASKS
 from ail.errors import InputError
-from ail.fit.loading import load_for
-from ail.fit.replaying import follow
-from ail.training.keys import Purpose, reset_seeds
-from ail.training.policy import Policy
+from ail.saved.policy import Policy
 
 log = logging.getLogger(__name__)
 

@@ -6,13 +6,13 @@ import jax
 import numpy as np
 
 import ail
+from ail.config.presets import build_config
 from ail.data.replay import Replay
 from ail.data.rows import STEP
 from ail.learners.sac import SAC
 from ail.rewards.discriminator import Discriminator
 from ail.settings.files import parse_assignment
 from ail.settings.tree import apply
-from ail.training.presets import build_config
 from ail.training.setup import Preparer
 from ail.training.trainer import Member, Trainer
 from speed.laps import LEARNING_STARTS, serve

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ail.config.presets import build_config
 from ail.errors import InputError
-from ail.training.presets import build_config
 from ail.training.setup import Preparer
 from speed.contest import command
 

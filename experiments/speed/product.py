@@ -4,7 +4,7 @@ import sys
 
 import jax
 
-from ail.training.device import find_device
+from ail.agent.device import find_device
 from speed.laps import serve
 
 SIDE, CHAIN = 256, 100

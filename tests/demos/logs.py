@@ -5,7 +5,7 @@ import struct
 import numpy as np
 import pyarrow as pa
 
-from ail.demos.riegeli.blocks import to_varint
+from ail.demos.formats.riegeli.blocks import to_varint
 
 
 def field(number, content=b""):

@@ -3,10 +3,10 @@ import pytest
 import tensorflow_datasets as tfds
 
 import ail
+from ail.agent.keys import Purpose, keys_at
 from ail.cli.main import main
 from ail.demos.sources import BUNDLE_DIR, bundled_expert
 from ail.envs.tasks import TASKS
-from ail.training.keys import Purpose, keys_at
 
 LEAST_RETURNS = {
     "hopper": 2800,

@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ail
-from ail.demos.riegeli.blocks import to_varint
-from ail.demos.riegeli.container import read_records
+from ail.demos.formats.riegeli.blocks import to_varint
+from ail.demos.formats.riegeli.container import read_records
 from ail.envs.tasks import TASKS
 from tests.demos.logs import chunk, container, records, simple_chunk, step, write_log
 from tests.helpers import assert_same_columns, flat, make_episode
@@ -133,7 +133,7 @@ def test_damage_to_simple_chunks_never_escapes_as_another_error(fuzzed, data):
 @pytest.fixture(scope="module")
 def real_transposed(samples):
     """A real chunk as it is, and with its compression taken off so that damage gets past it."""
-    from ail.demos.riegeli.blocks import Cursor, decompress
+    from ail.demos.formats.riegeli.blocks import Cursor, decompress
 
     content = next(samples.glob("locomotion/hopper_*/*/steps.riegeli")).read_bytes()
     size, count, decoded = (

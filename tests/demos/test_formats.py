@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import ail
 from ail.cli.main import main
-from ail.demos.rlds import write_rlds
+from ail.demos.formats.rlds import write_rlds
 from ail.envs.tasks import TASKS
 from tests.helpers import assert_same_columns, flat, make_episode
 

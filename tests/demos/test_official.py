@@ -14,10 +14,10 @@ import tensorflow_datasets as tfds
 
 import ail
 from ail.cli.main import main
+from ail.config.presets import build_config
 from ail.demos import catalogue, download
-from ail.demos.rlds import write_rlds
+from ail.demos.formats.rlds import write_rlds
 from ail.envs.tasks import TASKS
-from ail.training.presets import build_config
 from ail.training.setup import Preparer
 from tests.demos.logs import records, write_log
 from tests.helpers import assert_same_columns, contents, flat, make_episode

@@ -11,12 +11,12 @@ from gymnasium import spaces
 
 import ail
 from ail.cli.main import main
+from ail.config.presets import build_config
 from ail.data.rows import NOTHING, STEP
 from ail.runs.directory import RunDirectory
 from ail.settings.keywords import Keywords
 from ail.sweeps.file import read_sweep
 from ail.sweeps.trials import Design
-from ail.training.presets import build_config
 from ail.training.setup import Preparer
 from tests.helpers import SHORT_RUN, outcome
 from tests.training.probes import TRUE_REWARD, advance, probe
@@ -193,7 +193,7 @@ def test_a_gymnasium_version_takes_the_settings_of_our_task():
 
 
 def test_adroit_plays_as_long_as_its_demonstrations(samples, monkeypatch):
-    monkeypatch.setattr("ail.training.score.RANDOM_EPISODES", 2)
+    monkeypatch.setattr("ail.demos.checks.scale.RANDOM_EPISODES", 2)
     setup = Preparer()(build_config("door", "fast", [{"demos.source": samples / "minari"}]))
     assert setup.make_env().time_limit == 300
     assert setup.score_scale.expert_return == pytest.approx(802.81, abs=0.01)

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import benchmark
+from ail.config.presets import build_config
 from ail.errors import InputError
-from ail.training.presets import build_config
 from ail.training.setup import Preparer
 from ail.training.trainer import Trainer
 from speed import peers

@@ -5,9 +5,9 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from ail.config.run import Config
 from ail.learners import LEARNERS
 from ail.settings.tree import apply
-from ail.training.config import Config
 from tests.helpers import START, as_sequence, fresh_state, make_batch
 
 DOCS = Path(__file__).parents[2] / "docs/methods"

@@ -6,6 +6,7 @@ import pytest
 
 import ail
 from ail import weights
+from ail.benchmark.score import ScoreScale
 from ail.data.encoding import Encoding
 from ail.data.history import History, draw_sequences, with_history
 from ail.data.rows import FALLEN, NOTHING, STEP, Rows
@@ -13,7 +14,6 @@ from ail.learners.recurrent import RecurrentSAC
 from ail.networks.recurrent import GRU, LSTM, Memory
 from ail.runs.directory import RunDirectory
 from ail.training.evaluation import evaluate
-from ail.training.score import ScoreScale
 from tests.helpers import (
     SHORT_RUN,
     START,

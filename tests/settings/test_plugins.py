@@ -6,11 +6,11 @@ import pytest
 
 import ail
 from ail.cli.main import main
+from ail.config.presets import build_config
+from ail.config.run import Config
 from ail.runs.directory import RunDirectory
 from ail.settings import plugins
 from ail.settings.tree import apply, dump
-from ail.training.config import Config
-from ail.training.presets import build_config
 from tests.helpers import SHORT_RUN, contents, short_command
 
 IDEA = """

@@ -3,10 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ail
+from ail.config.run import Config
 from ail.rewards.regularisers import GradientPenalty, SpectralNorm
 from ail.settings.files import parse_assignment
 from ail.settings.tree import apply, differences, dump
-from ail.training.config import Config
 
 
 def changed(*assignments):

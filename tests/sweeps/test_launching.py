@@ -10,6 +10,7 @@ from rich.console import Console
 
 from ail.cli import standings
 from ail.cli.main import main
+from ail.config.presets import build_config
 from ail.runs.result import Result
 from ail.runs.sweep import SweepDirectory
 from ail.sweeps import cost
@@ -18,7 +19,6 @@ from ail.sweeps.executors.base import Executor, News
 from ail.sweeps.executors.local import places
 from ail.sweeps.status import Status, Tracker
 from ail.sweeps.worker import Worker
-from ail.training.presets import build_config
 from tests.helpers import contents
 from tests.runs.test_formats import STORED
 from tests.sweeps.test_planning import PLAIN

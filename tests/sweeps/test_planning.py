@@ -6,13 +6,13 @@ from hypothesis import strategies as st
 
 import ail
 from ail.cli.main import main
+from ail.config.run import Config
 from ail.settings.choices import list_choices
 from ail.settings.files import shipped
 from ail.settings.tree import walk
 from ail.sweeps import space
 from ail.sweeps.file import read_sweep
 from ail.sweeps.trials import Design
-from ail.training.config import Config
 
 PLAIN = "tasks: [hopper]\nseeds: [0, 1]\nspace:\n  reward.learning_rate: [1e-4, 1e-3]\n"
 

@@ -4,10 +4,10 @@ import functools
 
 import numpy as np
 
+from ail.config.run import Config
 from ail.data.episode import Episode
 from ail.data.expert import ExpertData
 from ail.settings.tree import apply
-from ail.training.config import Config
 from ail.training.trainer import Trainer
 
 PROBE = {

@@ -8,11 +8,11 @@ import json
 import numpy as np
 import pytest
 
+from ail.benchmark.score import ScoreScale
 from ail.cli.main import main
+from ail.config.run import Config
 from ail.settings.tree import apply
-from ail.training.config import Config
 from ail.training.evaluation import evaluate
-from ail.training.score import ScoreScale
 from tests.helpers import Counter
 from tests.training.probes import counting_expert, train
 

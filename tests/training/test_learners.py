@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import ail
+from ail.benchmark.score import ScoreScale
 from ail.data.expert import ExpertData
-from ail.training.score import ScoreScale
 from tests.helpers import Counter
 from tests.training.probes import TRUE_REWARD, advance, counting_expert, probe, train
 

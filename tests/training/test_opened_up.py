@@ -20,11 +20,11 @@ import ail
 from ail import weights
 from ail.acme import Actor, make_environment, play
 from ail.cli.main import main
+from ail.config.presets import build_config
 from ail.envs.maker import EnvMaker
 from ail.envs.rollout import roll_out
 from ail.runs.directory import RunDirectory
-from ail.training.inheritance import inherit
-from ail.training.presets import build_config
+from ail.saved.warm_start import inherit
 from ail.training.setup import Preparer
 from tests.helpers import SHORT_RUN, both_q, mlp
 

@@ -5,14 +5,14 @@ import jax
 import numpy as np
 import pytest
 
+from ail.config.presets import build_config
+from ail.config.run import Config
 from ail.data.episode import Episode
 from ail.data.expert import ExpertData
 from ail.runs.directory import RunDirectory
 from ail.settings.tree import apply
-from ail.training.config import Config
 from ail.training.launch import train
 from ail.training.loop import Run
-from ail.training.presets import build_config
 from ail.training.recorder import Recorder
 from ail.training.setup import Preparer
 from ail.training.trainer import Trainer

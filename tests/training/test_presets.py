@@ -3,14 +3,14 @@ import dataclasses
 import pytest
 
 import ail
+from ail.config.presets import build_config
+from ail.config.run import Config
 from ail.envs.tasks import TASKS
 from ail.rewards.fixed import ConstantReward
 from ail.rewards.functions import AIRL
 from ail.rewards.regularisers import SpectralNorm
 from ail.settings.files import shipped
 from ail.settings.tree import apply, dump
-from ail.training.config import Config
-from ail.training.presets import build_config
 from ail.training.setup import Preparer
 
 

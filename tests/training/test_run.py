@@ -8,8 +8,8 @@ import pytest
 import yaml
 
 import ail
+from ail.agent.tally import Tally
 from ail.runs.directory import RunDirectory
-from ail.training.tally import Tally
 from ail.training.trainer import Trainer
 from tests.helpers import SHORT_RUN, contents, flat, mlp, outcome
 

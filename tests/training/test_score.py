@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from ail.data.episode import Episode
-from ail.training.score import ScoreScale, measure_scale
+from ail.demos.checks.scale import ScoreScale, measure_scale
 from tests.helpers import Counter
 
 

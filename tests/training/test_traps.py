@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 
 import ail
+from ail.agent.keys import keys_at
+from ail.agent.step import Due
+from ail.benchmark.score import ScoreScale
+from ail.config.presets import build_config
+from ail.config.run import Config
 from ail.data.episode import Episode
 from ail.data.expert import ExpertData
 from ail.data.rows import STEP, draw
 from ail.rewards.base import Context
-from ail.training.agent import Due
-from ail.training.config import Config
-from ail.training.keys import keys_at
-from ail.training.presets import build_config
-from ail.training.score import ScoreScale
 from ail.training.setup import Preparer
 from ail.training.trainer import Trainer
 from tests.helpers import SHORT_RUN, START, Counter

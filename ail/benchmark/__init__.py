@@ -1,0 +1,1 @@
+"""What makes runs comparable: protocols and the score. Nothing here imports JAX or MuJoCo."""

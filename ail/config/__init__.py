@@ -1,0 +1,1 @@
+"""A run's settings: their sections, presets, checks, and resolving what they leave open."""

@@ -1,0 +1,75 @@
+"""Write rows of arrays to a CSV file that describes itself."""
+
+import collections
+import csv
+import io
+import logging
+import math
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ail.csv_files.layout import header_for
+from ail.csv_files.numbers import to_text
+from ail.csv_files.packed import is_value
+from ail.csv_files.read import CHUNK_CELLS
+from ail.errors import InputError
+from ail.files import replacing
+
+log = logging.getLogger(__name__)
+
+_SPREADSHEET_COLUMNS = 16_384
+
+
+def write_table(path: str | os.PathLike[str], table: Mapping[str, Any]) -> None:
+    """Store arrays that have a row each on their first axis. `read_table` returns the same bits.
+
+    The file has a column for each number, and replaces any at `path` only once it is whole.
+    """
+    arrays = {name: _checked(name, values) for name, values in table.items()}
+    if len(lengths := {len(values) for values in arrays.values()}) != 1:
+        found = ", ".join(f"{name} has {len(values)}" for name, values in arrays.items())
+        raise InputError(f"a table needs arrays with as many rows each, but {found or 'has none'}.")
+    header = header_for({name: (values.dtype, values.shape[1:]) for name, values in arrays.items()})
+    label, count = collections.Counter(header).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"two columns would both be called {label}. Rename one of the arrays.")
+    if len(header) > _SPREADSHEET_COLUMNS:
+        log.warning("%s has %d columns, more than a spreadsheet opens.", path, len(header))
+
+    text, rows, size = io.StringIO(), lengths.pop(), max(1, CHUNK_CELLS // len(header))
+    csv.writer(text, lineterminator="\n").writerow(header)
+    with replacing(Path(path).expanduser()) as file:
+        file.write(text.getvalue().encode())
+        for start in range(0, rows, size):
+            parts = [np.arange(start, min(start + size, rows))]
+            parts += [values[start : start + size] for values in arrays.values()]
+            cells = np.concatenate([to_text(_real(part)) for part in parts], axis=1)
+            file.write("".join(",".join(row) + "\n" for row in cells.tolist()).encode())
+
+
+def _checked(name: str, given: Any) -> np.ndarray:
+    if not (isinstance(name, str) and name.strip() and name.isprintable()) or is_value(name):
+        raise InputError(f"{name!r} cannot name a column. Use printable text that is no number.")
+    try:
+        values = np.asarray(given)
+    except ValueError:
+        raise InputError(f"the rows of {name} differ in shape. Pad them alike.") from None
+    if values.dtype.kind not in "biufc" or not values.ndim:
+        raise InputError(
+            f"{name} is {values.dtype} of shape {values.shape}. Give numbers of one of NumPy's "
+            "own types, with a row each on the first axis."
+        )
+    return values
+
+
+def _real(values: np.ndarray) -> np.ndarray:
+    """Return a matrix of the rows, in which a complex number is two real ones."""
+    values = values.reshape(len(values), math.prod(values.shape[1:]))
+    if values.dtype.kind != "c":
+        return values
+    native = np.ascontiguousarray(values, values.dtype.newbyteorder("="))
+    return native.view(native.real.dtype)

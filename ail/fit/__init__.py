@@ -1,1 +1,0 @@
-"""Where demonstrations meet an environment: what it says of their ends, and whether they fit."""

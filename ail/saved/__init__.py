@@ -1,0 +1,1 @@
+"""Opening a finished run: its policy, networks and reward, and warm starts from it."""
