@@ -16,7 +16,7 @@ import yaml
 from ail.errors import InputError
 from ail.files import locked, open_npz, partial_path, replacing, write_text, writing
 from ail.runs.archive import Archive
-from ail.runs.formats import VERSIONS, damaged, read_versioned
+from ail.runs.formats import VERSIONS, check_types, damaged, read_versioned
 from ail.runs.result import Result
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # the first is ten times as quick
@@ -74,8 +74,10 @@ class RunDirectory:
         """Return how the run ended, or None if it has not."""
         if not self._result.exists():
             return None
+        content = read_versioned(self._result, "result", json.loads)
+        check_types(content, Result.__annotations__, self._result)
         try:
-            return Result(directory=self.path, **read_versioned(self._result, "result", json.loads))
+            return Result(directory=self.path, **content)
         except TypeError:
             raise damaged(self._result) from None
 

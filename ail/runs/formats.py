@@ -1,6 +1,10 @@
 """The version of each stored format. Raising one takes a migration from the last, and a test."""
 
-from collections.abc import Callable
+import functools
+import reprlib
+import types
+import typing
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -22,16 +26,43 @@ def check_version(kind: str, version: object, path: Path) -> None:
         )
 
 
-def damaged(path: Path) -> InputError:
-    """Return the error for a stored file that cannot be read."""
-    return InputError(f"{path} is damaged. Restore it, or move its folder away.")
+def damaged(path: Path, fault: str = "") -> InputError:
+    """Return the error for a stored file that cannot be read, with its `fault` if that is known."""
+    return InputError(
+        f"{path} is damaged{fault and ': '}{fault}. Restore it, or move its folder away."
+    )
+
+
+def check_types(content: Mapping[str, Any], kinds: Mapping[str, Any], path: Path) -> None:
+    """Refuse a stored file if a value in its `content` is not of the type that `kinds` names."""
+    for name, value in content.items():
+        if name in kinds and not _test_for(kinds[name])(value):
+            raise damaged(path, f"{name} cannot be {reprlib.repr(value)}")
+
+
+@functools.cache
+def _test_for(kind: Any) -> Callable[[Any], bool]:
+    """Return what tells whether a value from JSON or YAML fits an annotation."""
+    origin, arguments = typing.get_origin(kind) or kind, typing.get_args(kind)
+    if origin is typing.Literal:
+        return arguments.__contains__
+    parts = [_test_for(argument) for argument in arguments]
+    if origin in (typing.Union, types.UnionType):
+        return lambda value: any(fits(value) for fits in parts)
+    if origin is dict and parts:
+        return lambda value: type(value) is dict and all(map(parts[1], value.values()))
+    if origin is list and parts:
+        return lambda value: type(value) is list and all(map(parts[0], value))
+    if origin in (int, float):  # a table holds no whole number beyond 64 bits
+        return lambda value: abs(value) < 2**63 if type(value) is int else type(value) is origin
+    return lambda value: kind is Any or type(value) is origin
 
 
 def read_versioned(path: Path, kind: str, parse: Callable[[bytes], Any]) -> dict[str, Any]:
     """Return the mapping in a JSON or YAML file of the given kind, less its version."""
     try:
         content = parse(path.read_bytes())
-    except (OSError, ValueError, yaml.YAMLError):
+    except (OSError, ValueError, RecursionError, yaml.YAMLError):
         raise damaged(path) from None
     version = content.pop("format_version", None) if isinstance(content, dict) else None
     check_version(kind, version, path)
