@@ -16,8 +16,10 @@ PROTOCOLS: dict[str, dict[str, Any]] = {
         "demos.trajectories": 11,
         "demos.stride": 20,
         "steps": 1_000_000,
+        "planned_steps": 0,
         "eval.every": 100_000,
         "eval.episodes": 50,
+        "eval.action": "mode",
         "time_limit": None,
         "demos.expert_return": None,
         "env_kwargs": {},
@@ -25,24 +27,41 @@ PROTOCOLS: dict[str, dict[str, Any]] = {
         "reward.frozen": None,
     },
 }
-"""Never change one: add its next version."""
+"""The settings that each fixes. Never change one: add its next version."""
+
+_ADROIT = ("door", "hammer", "pen", "door-human", "hammer-human")
+_SHORTEST_ADROIT = 99
 
 
 def keep_or_drop(config: T) -> T:
     """Return a run's resolved settings, claiming a protocol only if they follow it."""
-    name = cast(Any, config).protocol
+    run = cast(Any, config)
+    if run.protocol not in PROTOCOLS:
+        return config
     departures = [
         f"{key} is {found}, not {wanted}"
-        for key, wanted in PROTOCOLS.get(name, {}).items()
-        if (found := _read(config, key)) != wanted
+        for key, wanted in PROTOCOLS[run.protocol].items()
+        if (found := _read(run, key)) != wanted
     ]
-    if not departures:
-        return config
-    log.warning("this run is not under protocol %s: %s.", name, "; ".join(departures))
-    return dataclasses.replace(cast(Any, config), protocol=None)
+    # The class is known by its name, since importing it would load JAX.
+    if any(kind.__name__ == "TaskReward" for kind in type(run.reward).__mro__):
+        departures.append("it learns from the task's reward")
+    return drop(config, departures) if departures else config
+
+
+def drop(config: T, departures: list[str]) -> T:
+    """Return a run's settings without their protocol, and give notice of why."""
+    run = cast(Any, config)
+    log.warning("this run is not under protocol %s: %s.", run.protocol, "; ".join(departures))
+    return dataclasses.replace(run, protocol=None)
 
 
 def _read(config: Any, key: str) -> Any:
-    """Return a setting, or None where its component is not in use."""
+    """Return a setting, or its default where it is not in use or changes nothing."""
     value = functools.reduce(lambda part, name: getattr(part, name, None), key.split("."), config)
+    if key == "planned_steps" and value <= config.steps:
+        return 0
+    # A hand's own time limit is its longest demonstration, which resolving has written here.
+    if key == "time_limit" and config.env in _ADROIT and (value or 0) >= _SHORTEST_ADROIT:
+        return None
     return value.values() if isinstance(value, Keywords) else value
