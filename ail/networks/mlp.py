@@ -6,6 +6,8 @@ from typing import Any
 import flax.linen as nn
 import jax
 
+from ail.kernels.mlp import Hook, native_mlp
+
 Params = Any
 
 ACTIVATIONS: dict[str, Callable[[jax.Array], jax.Array]] = {
@@ -29,14 +31,21 @@ class MLP(nn.Module):
     output_scale: float = 1.0
 
     @nn.compact
-    def __call__(
-        self, x: jax.Array, hidden: Callable[[jax.Array, int], jax.Array] = lambda x, layer: x
-    ) -> jax.Array:
+    def __call__(self, x: jax.Array, hidden: Hook | None = None) -> jax.Array:
         """Map [..., inputs] to [..., outputs], with `hidden` applied after each activation."""
+        # Flax has to see each layer in order to make its weights or to capture its output.
+        watched = self.is_initializing() or self.is_mutable_collection("intermediates")
+        if self.activation == "relu" and not watched:
+            shape = self.depth, self.width, self.outputs, self.layer_norm
+            y = native_mlp(self.variables.get("params", {}), x, hidden, *shape)
+            if y is not None:
+                return y
         for layer in range(self.depth):
             x = nn.Dense(self.width, name=f"hidden_{layer}")(x)
             if self.layer_norm:
                 x = nn.LayerNorm(name=f"norm_{layer}")(x)
-            x = hidden(ACTIVATIONS[self.activation](x), layer)
+            x = ACTIVATIONS[self.activation](x)
+            if hidden is not None:
+                x = hidden(x, layer)
         init = nn.initializers.variance_scaling(self.output_scale**2, "fan_in", "truncated_normal")
         return nn.Dense(self.outputs, kernel_init=init, name="output")(x)

@@ -7,6 +7,7 @@ import jax
 import optax
 
 from ail.data.batch import Metrics
+from ail.kernels.adam import adam_step
 from ail.networks.mlp import Params
 
 Optimiser = Callable[[Any], optax.GradientTransformation]
@@ -39,5 +40,7 @@ class Trainable(NamedTuple):
     ) -> tuple["Trainable", Metrics]:
         """Take one step down `loss`, and pass on the metrics that it returns beside its value."""
         gradient, metrics = jax.grad(loss, has_aux=True)(self.params)
+        if optimiser is optax.adam:
+            return Trainable(*adam_step(self.params, gradient, self.adam, rate)), metrics
         updates, adam = optimiser(rate).update(gradient, self.adam, self.params)
         return Trainable(optax.apply_updates(self.params, updates), adam), metrics

@@ -1,0 +1,112 @@
+"""Compiles the kernels for an instruction set, once for each cache."""
+
+import hashlib
+import importlib.metadata
+import os
+import platform
+import shlex
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+import jax
+
+from ail.machine import cache_folder, processor_features
+
+SOURCE = Path(__file__).with_name("kernels.cc")
+# No flag may assume that numbers are finite, or name this processor rather than a set.
+_FLAGS = "-std=c++17 -O2 -ftree-vectorize -ffp-contract=fast -fno-math-errno -fno-exceptions"
+_FLAGS += " -fno-strict-aliasing -fvisibility=hidden -fPIC -shared"
+
+
+class UnavailableError(Exception):
+    """The kernels cannot be used here. The message gives the cause and the remedy."""
+
+
+class InstructionSet(NamedTuple):
+    """What a processor must have for one build of the kernels, and the flags that make it."""
+
+    machines: tuple[str, ...]
+    features: str
+    flags: str
+
+    @property
+    def bfloat16(self) -> bool:
+        """Whether it has bfloat16 products."""
+        return "-DBFLOAT16" in self.flags
+
+
+_X86, _ARM = ("x86_64",), ("aarch64", "arm64")
+_AVX512 = "-mavx512f -mfma -mprefer-vector-width=512 -DLANES=16 -DTILE_ROWS=8 -DTILE_VECTORS=2"
+_NEON = "-DLANES=4 -DTILE_ROWS=6 -DTILE_VECTORS=4"
+SETS = {
+    "avx512": InstructionSet(_X86, "avx512f fma", _AVX512),
+    "avx2": InstructionSet(
+        _X86, "avx2 fma", "-mavx2 -mfma -DLANES=8 -DTILE_ROWS=6 -DTILE_VECTORS=2"
+    ),
+    "neon": InstructionSet(_ARM, "", _NEON),
+    "avx512-bf16": InstructionSet(
+        _X86, "avx512f avx512bw avx512_bf16 fma", f"{_AVX512} -mavx512bw -mavx512bf16 -DBFLOAT16"
+    ),
+    "neon-bf16": InstructionSet(_ARM, "bf16", f"{_NEON} -march=armv8.2-a+bf16 -DBFLOAT16"),
+}
+"""By name, the fastest first."""
+
+
+def runnable() -> list[str]:
+    """Return the names of the sets that this processor can run, the fastest first."""
+    return [
+        name
+        for name, needs in SETS.items()
+        if platform.machine() in needs.machines
+        and processor_features().issuperset(needs.features.split())
+    ]
+
+
+def library_name(instructions: str) -> str:
+    """Return a name that differs whenever the binary must.
+
+    The compiler is no part of it, so a cluster's nodes need none if its login node has one.
+    """
+    system = platform.system(), platform.machine(), *platform.libc_ver()
+    parts = _FLAGS, SETS[instructions].flags, importlib.metadata.version("jaxlib"), *system
+    digest = hashlib.sha256(SOURCE.read_bytes() + repr(parts).encode()).hexdigest()
+    return f"{instructions}-{digest[:16]}"
+
+
+def built(instructions: str) -> Path:
+    """Return the library in the cache, after compiling it if it is not there."""
+    path = cache_folder() / "kernels" / f"{library_name(instructions)}.so"
+    if path.exists():
+        return path
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # Processes that start together each compile their own, and each rename is whole.
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".building-") as folder:
+        fresh = Path(folder, path.name)
+        _compile(SETS[instructions].flags, fresh)
+        with fresh.open("rb") as file:
+            os.fsync(file.fileno())
+        fresh.replace(path)
+    return path
+
+
+def _compile(flags: str, path: Path) -> None:
+    named = shlex.split(os.environ.get("CXX", ""))
+    compiler = named or [next(filter(shutil.which, ("c++", "g++", "clang++")), "c++")]
+    if not shutil.which(compiler[0]):
+        raise UnavailableError(
+            f"the C++ compiler '{compiler[0]}' was not found. Install g++ or clang++, or name one "
+            "in CXX"
+        )
+    command = [*compiler, *_FLAGS.split(), *flags.split(), "-I", jax.ffi.include_dir()]
+    done = subprocess.run(
+        [*command, SOURCE, "-o", path], capture_output=True, text=True, errors="replace"
+    )
+    if done.returncode:
+        errors = [line for line in done.stderr.splitlines() if "error" in line]
+        raise UnavailableError(
+            f"{compiler[0]} could not compile them ({(errors or ['no message'])[0]}). Name a newer "
+            "compiler in CXX"
+        )

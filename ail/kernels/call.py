@@ -1,0 +1,132 @@
+"""Calls a kernel from JAX. Under `vmap` it is still one call, which loops over the members."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.extend.core import Primitive
+from jax.interpreters import ad, batching, mlir
+
+Operands = Sequence[jax.Array]
+Tangents = Sequence[jax.Array | None]
+Derivative = Callable[[Operands, Tangents], tuple[Operands, Tangents]]
+"""Gives the results and their tangents from the operands and theirs. None stands for zero."""
+
+
+class Call(NamedTuple):
+    """What a kernel is told, and the shapes of what it returns for one member."""
+
+    target: str
+    settings: tuple[int, ...]
+    results: tuple[tuple[int, ...], ...]
+    dtype: str = "float32"
+    scratch: int = 0
+    """Elements of a last buffer, which the members use in turn."""
+    in_place: bool = False
+    """Whether the results overwrite the last operands."""
+    derivative: Derivative | None = None
+    """For one member. A kernel on integers needs none."""
+
+    def __call__(self, *operands: Any) -> list[jax.Array]:
+        """Return the kernel's results."""
+        return _call.bind(*operands, call=self, members=(), stacked=(False,) * len(operands))
+
+
+def of_some(
+    function: Callable[..., Any], operands: Operands, chosen: Sequence[int]
+) -> tuple[Callable[..., Any], list[jax.Array]]:
+    """Return `function` of the operands numbered `chosen` alone, and those operands."""
+
+    def partial(*given: jax.Array) -> Any:
+        merged = dict(enumerate(operands)) | dict(zip(chosen, given, strict=True))
+        return function(*merged.values())
+
+    return partial, [operands[i] for i in chosen]
+
+
+def derivative_of(plain: Callable[..., Any]) -> Derivative:
+    """Return the derivative that JAX finds for `plain`, which does what a kernel does."""
+
+    def derivative(operands: Operands, tangents: Tangents) -> Any:
+        moving = {i: tangent for i, tangent in enumerate(tangents) if tangent is not None}
+        return jax.jvp(*of_some(plain, operands, list(moving)), list(moving.values()))
+
+    return derivative
+
+
+# `members` is () or (count,), the leading shape of the results and of the operands `stacked`.
+_call = Primitive("ail_kernel")
+_call.multiple_results = True
+
+
+def _results(*_: Any, call: Call, members: tuple[int, ...], stacked: Any = None) -> list[Any]:
+    return [jax.core.ShapedArray(members + shape, np.dtype(call.dtype)) for shape in call.results]
+
+
+def _run(
+    *operands: Any, call: Call, members: tuple[int, ...], stacked: tuple[bool, ...]
+) -> Sequence[jax.Array]:
+    results, count = _results(call=call, members=members), len(call.results)
+    strides = [
+        math.prod(np.shape(x)[1:]) * apart for x, apart in zip(operands, stacked, strict=True)
+    ]
+    strides += map(math.prod, call.results)
+    if call.scratch:
+        results.append(jax.core.ShapedArray((call.scratch,), np.dtype(call.dtype)))
+        strides.append(0)
+    aliases = {len(operands) - count + i: i for i in range(count * call.in_place)}
+    return jax.ffi.ffi_call(call.target, results, input_output_aliases=aliases)(
+        *operands,
+        members=np.array([math.prod(members), *strides], np.int64),
+        settings=np.array(call.settings, np.int64),
+    )[:count]
+
+
+def _batch(
+    operands: Operands,
+    axes: Sequence[int | None],
+    *,
+    call: Call,
+    members: tuple[int, ...],
+    stacked: tuple[bool, ...],
+) -> tuple[list[jax.Array], list[int]]:
+    """Merge the new axis into that of the members. What they all share is not copied."""
+    size = next(x.shape[axis] for x, axis in zip(operands, axes, strict=True) if axis is not None)
+    leading, merged = (size, *members), (size * math.prod(members),)
+    first_overwritten = len(operands) - len(call.results) * call.in_place
+    given, varying = list(operands), []
+    for i, (x, axis) in enumerate(zip(operands, axes, strict=True)):
+        varying.append(axis is not None or stacked[i] or i >= first_overwritten)
+        if varying[i]:
+            x = batching.bdim_at_front(x, axis, size)
+            if members:
+                x = x if stacked[i] else jnp.repeat(x[:, None], members[0], 1)
+                x = x.reshape(merged + x.shape[2:])
+            given[i] = x
+    results = _call.bind(*given, call=call, members=merged, stacked=tuple(varying))
+    return [x.reshape(leading + x.shape[1:]) for x in results], [0] * len(results)
+
+
+def _jvp(
+    operands: Operands, tangents: Any, *, call: Call, members: tuple[int, ...], stacked: Any
+) -> Any:
+    derivative, axes = call.derivative, [0 if apart else None for apart in stacked]
+    assert derivative is not None
+    if members:
+        derivative = jax.vmap(derivative, (axes, axes))
+    tangents = [None if type(tangent) is ad.Zero else tangent for tangent in tangents]
+    results, tangents = derivative(list(operands), tangents)
+    return results, [
+        ad.Zero(jax.typeof(result)) if tangent is None else tangent
+        for result, tangent in zip(results, tangents, strict=True)
+    ]
+
+
+_call.def_abstract_eval(_results)
+_call.def_impl(_run)
+mlir.register_lowering(_call, mlir.lower_fun(_run), platform="cpu")
+batching.primitive_batchers[_call] = _batch
+ad.primitive_jvps[_call] = _jvp
