@@ -27,12 +27,15 @@
 namespace {
 
 using Size = int64_t;
-typedef float Vector __attribute__((vector_size(4 * LANES), aligned(4)));
-typedef uint32_t Words __attribute__((vector_size(4 * LANES), aligned(4)));
+typedef float Vector __attribute__((vector_size(4 * LANES)));
+typedef uint32_t Words __attribute__((vector_size(4 * LANES)));
 constexpr Size BLOCK = LANES * TILE_VECTORS;
 
-inline Vector& at(float* p) { return *reinterpret_cast<Vector*>(p); }
-inline Vector at(const float* p) { return *reinterpret_cast<const Vector*>(p); }
+inline Vector at(const float* p) {
+  Vector x;
+  return memcpy(&x, p, sizeof x), x;
+}
+inline void put(float* p, Vector x) { memcpy(p, &x, sizeof x); }
 inline Vector splat(float x) { return x - Vector{}; }
 inline Size least(Size a, Size b) { return a < b ? a : b; }
 inline Size blocks_in(Size count) { return (count + BLOCK - 1) / BLOCK; }
@@ -75,7 +78,7 @@ void transpose(const float* from, Size from_row, float* to, Size to_row, Size ro
       Vector v[LANES];
       UNROLL EACH(k, LANES) v[k] = at(from + (i + k) * from_row + j);
       flip<LANES / 2>(v, std::make_integer_sequence<int, LANES>());
-      UNROLL EACH(k, LANES) at(to + (j + k) * to_row + i) = v[k];
+      UNROLL EACH(k, LANES) put(to + (j + k) * to_row + i, v[k]);
     }
 }
 
@@ -135,7 +138,7 @@ struct Product {
 };
 
 template <int ROWS, bool PAIRED>
-inline void tile(const Product& p, Size top) {
+__attribute__((always_inline)) inline void tile(const Product& p, Size top) {
   Vector sum[ROWS][TILE_VECTORS];
   UNROLL EACH(i, ROWS) UNROLL EACH(j, TILE_VECTORS) sum[i][j] = splat(p.bias ? p.bias[top + i] : 0);
   const float* b = p.b;
@@ -157,12 +160,13 @@ inline void tile(const Product& p, Size top) {
   if (p.gate) UNROLL EACH(i, ROWS) UNROLL EACH(j, TILE_VECTORS)
     sum[i][j] = at(p.gate + (top + i) * BLOCK + j * LANES) > 0 ? sum[i][j] : Vector{};
   UNROLL EACH(i, ROWS) UNROLL EACH(j, TILE_VECTORS)
-    at(p.c + (top + i) * p.c_row + j * LANES) = sum[i][j];
+    put(p.c + (top + i) * p.c_row + j * LANES, sum[i][j]);
 }
 
 // The last tile overlaps the one before it, which costs less than a tile of each size would.
 template <bool PAIRED>
-__attribute__((noinline)) void tiles(const Product p, Size rows) {
+__attribute__((noinline)) void tiles(const Product& given, Size rows) {
+  const Product p = given;  // a copy, which no store can change
   Size top = 0;
   if (rows >= TILE_ROWS)
     for (; rows - top > 4 && (rows - top != 8 || TILE_ROWS == 8); top += TILE_ROWS)
@@ -187,15 +191,15 @@ void normalise(float* z, const float* scale, const float* shift, float* h, Size 
     mean[j] += x, square[j] += x * x;
   }
   UNROLL EACH(j, TILE_VECTORS) {
-    at(z + width * BLOCK + j * LANES) = mean[j] /= float(width);
+    put(z + width * BLOCK + j * LANES, mean[j] /= float(width));
     Vector variance = relu(square[j] / float(width) - mean[j] * mean[j]);
-    at(z + (width + 1) * BLOCK + j * LANES) = inverse[j] = 1 / root(variance + 1e-6f);
+    put(z + (width + 1) * BLOCK + j * LANES, inverse[j] = 1 / root(variance + 1e-6f));
   }
   EACH(f, width) {
     float times = scale[f], plus = shift[f];
     UNROLL EACH(j, TILE_VECTORS) {
       Size i = f * BLOCK + j * LANES;
-      at(h + i) = relu((at(z + i) - mean[j]) * inverse[j] * times + plus);
+      put(h + i, relu((at(z + i) - mean[j]) * inverse[j] * times + plus));
     }
   }
 }
@@ -216,14 +220,14 @@ void unnormalise(float* g, const float* z, const float* scale, float* sums, Size
       of_scale += along, of_shift += x;
       slope[j] += along * scale[f], level[j] += x * scale[f];
     }
-    at(sums + f * LANES) = of_scale, at(sums + (width + f) * LANES) = of_shift;
+    put(sums + f * LANES, of_scale), put(sums + (width + f) * LANES, of_shift);
   }
   UNROLL EACH(j, TILE_VECTORS) level[j] /= float(width), slope[j] *= inverse[j] / float(width);
   EACH(f, width) {
     float times = scale[f];
     UNROLL EACH(j, TILE_VECTORS) {
       Size i = f * BLOCK + j * LANES;
-      at(g + i) = (at(g + i) * times - level[j] - (at(z + i) - mean[j]) * slope[j]) * inverse[j];
+      put(g + i, (at(g + i) * times - level[j] - (at(z + i) - mean[j]) * slope[j]) * inverse[j]);
     }
   }
 }
@@ -235,7 +239,7 @@ void add_up(const float* x, Size features, const float* by, float* sums, Size st
   EACH(f, features) {
     Vector sum = at(sums + f * stride);
     UNROLL EACH(j, TILE_VECTORS) sum += at(x + f * BLOCK + j * LANES) * factor[j];
-    at(sums + f * stride) = sum;
+    put(sums + f * stride, sum);
   }
 }
 
@@ -247,7 +251,7 @@ void totals(const float* sums, float* to, Size count) {
     UNROLL EACH(k, LANES) v[k] = at(sums + (f + k) * LANES);
     flip<LANES / 2>(v, std::make_integer_sequence<int, LANES>());
     UNROLL EACH(k, LANES - 1) v[0] += v[k + 1];
-    at(to + f) = v[0];
+    put(to + f, v[0]);
   }
   for (; f < count; f++) {
     to[f] = 0;
@@ -445,11 +449,12 @@ void adam(const Size* settings, float* const* buffers) {
   const float rate = *buffers[0] / (1 - __builtin_powf(0.9f, count));
   const float unbias = 1 / (1 - __builtin_powf(0.999f, count));
   EACH(a, arrays) {
+    const Size size = settings[1 + a];
     const float* __restrict g = buffers[2 + a];
     float* const* results = buffers + 2 + 4 * arrays + a;
     float *__restrict w = *results, *__restrict m = results[arrays];
     float* __restrict v = results[2 * arrays];
-    EACH(i, settings[1 + a]) {
+    EACH(i, size) {
       m[i] = 0.9f * m[i] + 0.1f * g[i];
       v[i] = 0.999f * v[i] + 0.001f * (g[i] * g[i]);
       w[i] -= rate * m[i] / (__builtin_sqrtf(v[i] * unbias) + 1e-8f);
