@@ -61,7 +61,7 @@ def checked_types(columns: Any) -> Types:
 def header_for(types: Types) -> list[str]:
     """Return a header whose first cell, over the rows' numbers, describes the rest."""
     described = {name: [str(dtype), shape] for name, (dtype, shape) in types.items()}
-    labels = [label for name, own in types.items() for label in _labels(name, *own)]
+    labels = [label for name, kind in types.items() for label in _labels(name, *kind)]
     return [f"ail table {VERSIONS['table']} {json.dumps(described)}", *labels]
 
 
@@ -77,8 +77,8 @@ def described(sheet: Sheet) -> list[Field] | None:
         if sum(math.prod(shape) for _, shape in types.values()) >= len(header):
             raise ValueError("it describes more columns than there are")
         return [
-            Field(name, [places[label] for label in _labels(name, *own)], *own)
-            for name, own in types.items()
+            Field(name, [places[label] for label in _labels(name, *kind)], *kind)
+            for name, kind in types.items()
         ]
     except (KeyError, ValueError, RecursionError) as error:
         reason = f"the column {error} is missing" if isinstance(error, KeyError) else error
@@ -129,11 +129,11 @@ def named(sheet: Sheet, types: Types) -> list[Field]:
     every = groups(sheet, numbered=True) | groups(sheet, numbered=False, named=asked)
     fields = []
     for name, (dtype, shape) in types.items():
-        own = [name] if name in every else [key for key in every if key.lower() == name.lower()]
-        if len(own) != 1:
+        keys = [name] if name in every else [key for key in every if key.lower() == name.lower()]
+        if len(keys) != 1:
             known = ", ".join(groups(sheet, numbered=True))[:300]
             raise InputError(f"{sheet.path} has no single column '{name}'. It has: {known}.")
-        places = joined(sheet, name, every[own[0]]).places
+        places = joined(sheet, name, every[keys[0]]).places
         if len(places) not in (1, _cells(dtype, shape)):
             raise InputError(
                 f"{sheet.path} has {len(places)} columns of '{name}', which do not make {dtype} "

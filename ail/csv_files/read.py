@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 
 CHUNK_CELLS = 100_000
 """So many are held as text at a time."""
+LARGE_BYTES = 2**20
+"""A smaller file is read in about the time that importing Arrow takes."""
 
 
 def read_table(
@@ -54,6 +56,11 @@ def read_fields(
     sheet: Sheet, fields: list[Field], *, blanks: bool = False
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """Return the arrays, and each row's number in the file. With `blanks`, an empty cell is NaN."""
+    if sheet.path.stat().st_size >= LARGE_BYTES:
+        from ail.csv_files.clean import read_clean
+
+        if found := read_clean(sheet, fields, blanks=blanks):
+            return found
     marks: dict[str, str] = {}
     readers = [_Reader(sheet, field, marks, blanks) for field in fields]
     numbers, size = [np.empty(0, int)], max(1, CHUNK_CELLS // len(sheet.first or [""]))

@@ -32,6 +32,10 @@ class Sheet(NamedTuple):
     header: list[str] | None
     first: list[str] | None
     rows: Iterator[Row]
+    dialect: tuple[str, str] | None = None
+    """The file's encoding and delimiter."""
+    start: int = 0
+    """The number of the row that `first` is."""
 
 
 def encoding_of(start: bytes) -> str | None:
@@ -53,8 +57,9 @@ def open_sheet(path: Path) -> Iterator[Sheet]:
                 )
             # Numbers are ASCII, so a name in an unknown code page need not stop the reading.
             with io.TextIOWrapper(raw, encoding, errors="replace", newline="") as file:
-                delimiter = max(_DELIMITERS, key=lambda own: _fitness(file, own, path))
-                yield _sheet(path, _rows(file, delimiter, path))
+                delimiter = max(_DELIMITERS, key=lambda mark: _fitness(file, mark, path))
+                sheet = _sheet(path, _rows(file, delimiter, path))
+                yield sheet._replace(dialect=(encoding, delimiter))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from None
     finally:
@@ -121,7 +126,8 @@ def _sheet(path: Path, rows: Iterator[Row]) -> Sheet:
         header, sample = _names(sample[place][1]), sample[place + 1 :]
     width = len(header or _trimmed(sample[0][1]))
     even = (_even(path, row, width, header) for row in itertools.chain(sample, rows))
-    return Sheet(path, header, _even(path, sample[0], width, header)[1] if sample else None, even)
+    start, first = _even(path, sample[0], width, header) if sample else (0, None)
+    return Sheet(path, header, first, even, start=start)
 
 
 def _names(cells: list[str]) -> list[str]:

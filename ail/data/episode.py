@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import hashlib
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -18,13 +19,17 @@ class Episode:
     actions: np.ndarray | None
     rewards: np.ndarray | None = None
     terminated: bool = False
-    """It ended in a fall, and not by a time limit or because the recording stopped."""
+    """The task ended it, and neither a time limit nor the end of the recording."""
     last_reward: float | None = None
     """Of one more step, whose successor was not recorded; 0 where no reward was either."""
     last_action: np.ndarray | None = None
     """Of that step. It is kept only to be written again."""
     start: Mapping[str, np.ndarray] | None = None
     """The simulator's state at the first observation, where the file holds it."""
+    states: Mapping[str, np.ndarray] | None = None
+    """Its state before each step, where the file holds those too."""
+    flaw: str | None = None
+    """Why its return is not that of an episode of the task, in words that follow "episodes"."""
 
     def __post_init__(self) -> None:
         for name in ("observations", "actions", "rewards"):
@@ -55,6 +60,28 @@ class Episode:
     def played(self) -> int:
         """How many steps were taken, with any whose successor was not recorded."""
         return len(self) + (self.last_reward is not None)
+
+    def part(self, start: int, stop: int) -> "Episode":
+        """Return the observations from `start` to `stop`, both included, and the steps between.
+
+        Where that ends early, the step from `stop` is kept as one without a successor.
+        """
+        actions, rewards = self.actions, self.rewards
+        changes: dict[str, Any] = {
+            "observations": self.observations[start : stop + 1],
+            "actions": None if actions is None else actions[start:stop],
+            "rewards": None if rewards is None else rewards[start:stop],
+        }
+        if start:
+            changes["start"] = None
+            if self.states:
+                changes["states"] = {name: rows[start:] for name, rows in self.states.items()}
+                changes["start"] = {name: rows[start] for name, rows in self.states.items()}
+        if stop < len(self):
+            changes["terminated"] = False
+            changes["last_reward"] = 0.0 if rewards is None else float(rewards[stop])
+            changes["last_action"] = None if actions is None else actions[stop]
+        return dataclasses.replace(self, **changes)
 
     @functools.cached_property
     def digest(self) -> str:

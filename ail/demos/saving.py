@@ -1,6 +1,5 @@
 """Write demonstrations in the format that a path's name asks for."""
 
-import logging
 import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,8 +12,6 @@ from ail.demos.formats import flat
 from ail.errors import InputError
 from ail.files import replacing, writing
 
-log = logging.getLogger(__name__)
-
 _OF_COLUMNS = (".npz", ".csv")
 
 
@@ -25,8 +22,6 @@ def save_episodes(episodes: Sequence[Episode], path: Path, description: str) -> 
     else:
         from ail.demos.formats.rlds import write_rlds
 
-        if any(episode.last_reward is not None for episode in episodes):
-            log.warning("RLDS has no place for a last action and reward that lack a successor.")
         write_rlds(episodes, path, "ail_demos", None, description)
 
 

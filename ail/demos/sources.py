@@ -2,12 +2,15 @@
 
 import os
 import re
+import shlex
 from pathlib import Path
 
 from ail.demos.catalogue import ADROIT, DATASET, PUBLISHED, VERSION, data_dirs, find_prepared
 from ail.demos.formats import read_path
 from ail.demos.recording import Recording
+from ail.envs.names import is_factory
 from ail.errors import InputError
+from ail.files import safe_name
 
 BUNDLED, OFFICIAL, HUMAN = NAMED = ("bundled", "official", "official-human")
 ARRAYS = "<arrays>"
@@ -16,12 +19,12 @@ BUNDLE_DIR = Path(__file__).parent / "bundled"
 DATASET_NAME = "ail_locomotion"
 """Of the bundled dataset and of every recording, with the task as the config."""
 
-_TFDS = "tfds:"
+_TFDS, _MINARI = "tfds:", "minari:"
 
 
 def canonical(source: str) -> str:
     """Return `source` in a form that means the same from any folder."""
-    is_path = source not in (*NAMED, ARRAYS) and not source.startswith(_TFDS)
+    is_path = source not in (*NAMED, ARRAYS) and not source.startswith((_TFDS, _MINARI))
     return os.path.abspath(os.path.expanduser(source)) if is_path else source
 
 
@@ -49,12 +52,14 @@ def _locate(source: str, task: str | None, mirror: str | None) -> Path:
         raise InputError("the demonstrations were arrays in Python. Give them again as `demos`.")
     if source.startswith(_TFDS):
         return _named_dataset(source, mirror)
+    if source.startswith(_MINARI):
+        return _minari_dataset(source)
     if source not in NAMED:
         path = Path(source).expanduser()
         if not path.exists():
             raise InputError(
                 f"there are no demonstrations at '{source}'. Give {BUNDLED}, {OFFICIAL}, "
-                f"{_TFDS}NAME/CONFIG or a path."
+                f"{_TFDS}NAME/CONFIG, {_MINARI}ID or a path."
             )
         return path
     if task is None:
@@ -72,17 +77,43 @@ def _locate(source: str, task: str | None, mirror: str | None) -> Path:
 def check_offered(source: str, task: str) -> None:
     """Refuse a source, among those with names, that has nothing for `task`."""
     offered = [BUNDLED, OFFICIAL] if task in PUBLISHED else []
-    offered += [own for own in (OFFICIAL, HUMAN) if _adroit_name(own, task) in ADROIT]
-    if source in NAMED and source not in offered:
-        remedy = f"--demos {', '.join(offered)} or a path" if offered else "--demos PATH"
-        raise InputError(
-            f"there are no {source} demonstrations for {task}. Give {remedy}, or make some with "
-            "`ail expert` and `ail demos record`."
-        )
+    offered += [name for name in (OFFICIAL, HUMAN) if _adroit_name(name, task) in ADROIT]
+    if source not in NAMED or source in offered:
+        return
+    missing = f"there are no {source} demonstrations for {task}."
+    if offered:
+        raise InputError(f"{missing} Give --demos {', '.join(offered)} or a path.")
+    if is_factory(task):
+        raise InputError(f"{missing} Give a path or arrays as `demos`.")
+    expert, demos = f"runs/{safe_name(task)}-expert", f"demos/{safe_name(task)}"
+    raise InputError(
+        f"{missing} Give --demos PATH, or make some with these two commands, and then give "
+        f"--demos {demos}:\n\n"
+        f"    ail expert --env {shlex.quote(task)} --out {expert}\n"
+        f"    ail demos record {expert} --out {demos}"
+    )
 
 
 def _adroit_name(source: str, task: str) -> str:
     return task if task.endswith("-human") else f"{task}-{'human' if source == HUMAN else 'expert'}"
+
+
+def _minari_dataset(source: str) -> Path:
+    """Return a dataset in the folder where Minari keeps those that it has made or downloaded."""
+    root = Path(os.environ.get("MINARI_DATASETS_PATH") or "~/.minari/datasets").expanduser()
+    name = source.removeprefix(_MINARI)
+    if not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)*", name):
+        raise InputError(
+            f"'{source}' is not of the form {_MINARI}ID, as minari:D4RL/door/human-v2."
+        )
+    if (root / name / "data").is_dir():
+        return root / name
+    listed = sorted(file.parents[1].relative_to(root) for file in root.rglob("data/metadata.json"))
+    held = f" It holds {', '.join(map(Path.as_posix, listed[:20]))}." if listed else ""
+    raise InputError(
+        f"there is no dataset {name} in {root}.{held} Fetch it with `minari download {name}`, or "
+        "point MINARI_DATASETS_PATH at its folder."
+    )
 
 
 def _named_dataset(source: str, mirror: str | None) -> Path:

@@ -5,7 +5,8 @@ import tarfile
 from pathlib import Path
 
 from ail.csv_files.sheet import encoding_of
-from ail.demos.formats.guards import pickled
+from ail.demos.formats.guards import pickled, unread_format
+from ail.demos.formats.npy import read_npy
 from ail.demos.formats.npz import read_npz
 from ail.demos.formats.table import read_csv
 from ail.demos.recording import Recording
@@ -14,6 +15,23 @@ from ail.errors import InputError
 _COMPRESSED = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ")
 _HDF5 = b"\x89HDF\r\n\x1a\n"
 _PICKLE = re.compile(rb"\x80[\x02-\x05]|\([dl]p\d+\n|[\]}]q[\x00\x01]|c[\w.]+\n\w+\np\d+\n")
+_ARROW = (b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")
+_OTHERS = {
+    rb"\x28\xb5\x2f\xfd": "a zstd-compressed file",
+    rb"\x04\x22\x4d\x18": "an LZ4-compressed file",
+    rb"\x78[\x01\x5e\x9c\xda].*\x00": "a zlib-compressed file, as joblib saves pickles",
+    rb"7z\xbc\xaf|Rar!\x1a": "a 7-Zip or RAR archive",
+    rb"\xd0\xcf\x11\xe0": "an old Excel workbook or another Office file",
+    rb"SQLite format 3": "an SQLite database",
+    rb"#ROSBAG|\x89MCAP": "a ROS recording",
+    rb"CDF[\x01\x02\x05]": "a NetCDF file",
+    rb"\x83\xaf\x70\xd1": "a Riegeli or ArrayRecord file, apart from its dataset's folder",
+    rb".{4}\x00{4}\{\"": "a safetensors file",
+    rb".{4}\x00{4}.{4}\x0a": "a TFRecord file, apart from its dataset's folder",
+    rb".{4}ftyp|RIFF|\x89PNG|\xff\xd8\xff|GIF8": "a video or a picture",
+    rb"\s*(\[\s*)?\{\s*\"": "JSON",
+}
+"""How the files of formats that have no reader here begin."""
 
 
 def read_path(path: Path) -> Recording:
@@ -24,7 +42,12 @@ def read_path(path: Path) -> Recording:
 def is_text(path: Path) -> bool:
     """Whether a path is a file that would be read as CSV."""
     start = _start(path) if path.is_file() else b""
-    return bool(start and encoding_of(start)) and not _PICKLE.match(start)
+    known = _PICKLE.match(start) or _other_format(start) or start.startswith(b"MATLAB ")
+    return bool(start and encoding_of(start)) and not known
+
+
+def _other_format(start: bytes) -> str | None:
+    return next((kind for sign, kind in _OTHERS.items() if re.match(sign, start, re.S)), None)
 
 
 def _start(path: Path) -> bytes:
@@ -47,20 +70,34 @@ def _read_file(path: Path) -> Recording:
         return read_hdf5(path)
     if start.startswith(b"PK"):
         return read_npz(path)
-    if _PICKLE.match(start) or (start.startswith(b"\x93NUMPY") and b"'|O'" in start[:128]):
+    if start.startswith(b"\x93NUMPY"):
+        return read_npy(path)
+    if start.startswith(_ARROW):
+        from ail.demos.formats.arrow import read_tables
+
+        return read_tables([path], path)
+    if start.startswith(b"MATLAB 5.0 MAT-file"):
+        from ail.demos.formats.matlab import read_mat
+
+        return read_mat(path)
+    if kind := _other_format(start):
+        raise unread_format(path, kind)
+    if _PICKLE.match(start):
         raise pickled(path)
     if start.startswith(b"version https://git-lfs"):
         raise InputError(f"{path} is a Git LFS pointer, not the data. Run `git lfs pull`.")
     if is_text(path):
         return read_csv(path)
     raise InputError(
-        f"{path} is {'damaged, or in no format that ail reads' if start else 'empty'}. Give a .npz "
-        "archive, an HDF5 file, a CSV file in UTF-8, a tar archive of logs, or a dataset's folder."
+        f"{path} is {'in no format that ail knows' if start else 'empty'}. Give a NumPy, HDF5, "
+        "MATLAB, Parquet or CSV file, a tar archive of logs, or a dataset's folder."
     )
 
 
 def _read_folder(path: Path) -> Recording:
-    if (path / "state.json").exists():
+    if any((path / name).exists() for name in (".zgroup", ".zarray", "zarr.json")):
+        raise unread_format(path, "a Zarr store")
+    if (path / "state.json").exists() or (path / "dataset_dict.json").exists():
         from ail.demos.formats.arrow import read_imitation
 
         return read_imitation(path)
@@ -79,6 +116,14 @@ def _read_folder(path: Path) -> Recording:
     # TFDS keeps the logs that it prepared a dataset from under the same data directory.
     if not rlds.datasets_in(path) and any(path.rglob(envlogger.MARKER)):
         return Recording(envlogger.read_logs(path))
+    if not rlds.datasets_in(path):
+        if any(path.glob("*.npy")):
+            return read_npy(path)
+        # LeRobot and the Hugging Face Hub keep their tables under `data`.
+        if tables := sorted(path.glob("data/**/*.parquet")) or sorted(path.glob("*.parquet")):
+            from ail.demos.formats.arrow import read_tables
+
+            return read_tables(tables, path)
     return Recording(rlds.read_rlds(path))
 
 
@@ -87,7 +132,7 @@ def _minari_in(path: Path) -> list[Path]:
     for pattern in ("", *("*/" * depth + "data/" for depth in range(4))):
         folders = sorted(file.parent for file in path.glob(pattern + "metadata.json"))
         if found := [
-            own for own in folders if (own / "main_data.hdf5").exists() or (own / "0").is_dir()
+            data for data in folders if (data / "main_data.hdf5").exists() or (data / "0").is_dir()
         ]:
             return found
     return []

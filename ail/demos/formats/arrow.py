@@ -1,29 +1,37 @@
-"""Folders of Arrow files: Minari's, and the Hugging Face datasets that `imitation` saves."""
+"""Arrow and Parquet: a table, or a dataset of Minari's, LeRobot's or Hugging Face's."""
 
 import contextlib
 import json
+import logging
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from ail.demos.formats import flat
+from ail.csv_files.sheet import Sheet
+from ail.demos.formats import flat, marks
 from ail.demos.formats.arrays import read_arrays
 from ail.demos.formats.guards import check_size
+from ail.demos.formats.table import numbered_fields
 from ail.demos.recording import Recording
 from ail.errors import InputError
 
+log = logging.getLogger(__name__)
+
 _MINARI_COLUMNS = ["observations", "actions", "rewards", "terminations", "truncations"]
+_LEROBOT = {"next.reward": "reward", "next.done": "done", "next.truncated": "truncated"}
 
 
 def read_minari(data: Path) -> Recording:
     """Read a folder for each episode. Its last row is padding, but for the observation."""
-    folders = sorted(int(own.name) for own in data.iterdir() if own.name.isdecimal())
+    folders = sorted(int(entry.name) for entry in data.iterdir() if entry.name.isdecimal())
     files = [sorted(data.glob(f"{number}/part-*")) for number in folders]
-    items, size = [], 0
+    items, size, found = [], 0, []
     with _damage(data):
         expected = json.loads((data / "metadata.json").read_bytes()).get("total_episodes")
         if not all(files) or expected not in (None, len(files)):
@@ -31,46 +39,114 @@ def read_minari(data: Path) -> Recording:
         for parts in files:
             table = pa.concat_tables(_table(part, size) for part in parts)
             size += table.nbytes
+            found += table.column_names
             items.append(
                 {
-                    name: _values(table[name][: None if name == "observations" else -1])
+                    name: _values(table[name][: None if name == "observations" else -1], data)
                     for name in _MINARI_COLUMNS
                 }
             )
+    marks.note_unused(found, _MINARI_COLUMNS, data)
     return read_arrays(items, data)
 
 
 def read_imitation(folder: Path) -> Recording:
-    """Read a row for each episode. `infos`, which can hold pickles, is never looked at."""
-    items, size = [], 0
+    """Read a Hugging Face dataset, as `imitation` saves, or the train split of a `DatasetDict`."""
     with _damage(folder):
-        for shard in json.loads((folder / "state.json").read_bytes())["_data_files"]:
-            table = _table(folder / Path(shard["filename"]).name, size)
-            size += table.nbytes
-            for row in range(len(table)):
-                cells = {
-                    own: table[own][row]
-                    for own in flat.recognise(table.column_names, folder).values()
-                }
-                items.append(
-                    {
-                        name: _values(cell.values) if hasattr(cell, "values") else cell.as_py()
-                        for name, cell in cells.items()
-                    }
+        if (listing := folder / "dataset_dict.json").exists():
+            splits = [Path(name).name for name in json.loads(listing.read_bytes())["splits"]]
+            if "train" not in splits and len(splits) != 1:
+                raise InputError(
+                    f"{folder} has no split named train. Name the folder of one of its splits: "
+                    f"{', '.join(splits)}."
                 )
-    return read_arrays(items, folder)
+            split = "train" if "train" in splits else splits[0]
+            if others := [name for name in splits if name != split]:
+                log.warning("%s: these splits are not used: %s.", folder, ", ".join(others))
+            folder /= split
+        shards = json.loads((folder / "state.json").read_bytes())["_data_files"]
+        files = [folder / Path(shard["filename"]).name for shard in shards]
+    return read_tables(files, folder)
+
+
+def read_tables(files: list[Path], source: Path) -> Recording:
+    """Read files that together hold one table, with a row for each transition or episode."""
+    tables: list[Any] = []
+    with _damage(source):
+        for file in files:
+            tables.append(_table(file, sum(table.nbytes for table in tables)))
+        if len({tuple(table.column_names) for table in tables}) > 1:
+            raise InputError(f"{source} holds tables with different columns. Name one of them.")
+        table = pa.concat_tables(tables, promote_options="permissive")
+        table = _in_our_names(table)
+        known = flat.spelt(table.column_names, flat.NAMES)
+        if _has_a_row_an_episode(table, known):
+            marks.note_unused(table.column_names, known.values(), source)
+            cells = table.select(list(known.values()))
+            given: Any = [_episode(cells, row, source) for row in range(len(table))]
+        else:
+            given = _steps(table, source)
+    return read_arrays(given, source)
+
+
+def _in_our_names(table: Any) -> Any:
+    """Rename LeRobot's columns. Its `observation.*` are the parts of one, but for pictures."""
+    table = table.rename_columns([_LEROBOT.get(name, name) for name in table.column_names])
+    parts = [
+        field.name
+        for field in table.schema
+        if re.match(r"observation\.(?!image|\d+$)", field.name)
+        and not pa.types.is_struct(field.type)
+    ]
+    if not parts or "observation" in table.column_names:
+        return table
+    joined = pa.StructArray.from_arrays([table[name].combine_chunks() for name in parts], parts)
+    return table.drop_columns(parts).append_column("observation", joined)
+
+
+def _has_a_row_an_episode(table: Any, known: dict[str, str]) -> bool:
+    if "observations" not in known or not len(table):
+        return False
+    if "rewards" in known:
+        rewards = table[known["rewards"]]
+        return _depth(rewards.type) > 0 and max(pc.list_value_length(rewards).to_pylist()) > 1
+    marked = known.keys() & {"next_observations", "episode", "episode_starts"}
+    return _depth(table[known["observations"]].type) > 1 and not marked
+
+
+def _depth(kind: Any) -> int:
+    kind = getattr(kind, "storage_type", kind)
+    return 1 + _depth(kind.value_type) if hasattr(kind, "value_field") else 0
+
+
+def _episode(table: Any, row: int, source: Path) -> dict[str, Any]:
+    cells = {name: table[name][row] for name in table.column_names}
+    return {
+        name: _values(cell.values, source) if hasattr(cell, "values") else cell.as_py()
+        for name, cell in cells.items()
+    }
+
+
+def _steps(table: Any, source: Path) -> dict[str, Any]:
+    """Return a table's columns. Each is one of lists, or is spread out as in a CSV file."""
+    columns = {}
+    for name, field in numbered_fields(Sheet(source, table.column_names, None, iter(()))).items():
+        parts = [_values(table.column(place), source) for place in field.places]
+        spread = field.shape is not None
+        columns[name] = np.stack(parts, 1).reshape(-1, *field.shape or ()) if spread else parts[0]
+    return columns
 
 
 def _table(path: Path, held: int) -> Any:
     """Return a file's table, unless it would bring the `held` bytes over the limit."""
-    if path.suffix == ".parquet":
+    content = pa.memory_map(str(path)).read_buffer()
+    if content[:4].to_pybytes() == b"PAR1":
         with pq.ParquetFile(path) as file:
             about = file.metadata
             groups = [about.row_group(i) for i in range(about.num_row_groups)]
-            values = sum(own.column(i).num_values for own in groups for i in range(own.num_columns))
+            values = sum(g.column(i).num_values for g in groups for i in range(g.num_columns))
             check_size(held + 8 * values, path)
             return file.read()
-    content = pa.memory_map(str(path)).read_buffer()
     is_file = content[:6].to_pybytes() == b"ARROW1"
     check_size(held + max(content.size, _unpacked_size(content[8:] if is_file else content)), path)
     table = (pa.ipc.open_file if is_file else pa.ipc.open_stream)(content).read_all()
@@ -89,20 +165,21 @@ def _unpacked_size(stream: Any) -> int:
     return total
 
 
-def _values(column: Any) -> Any:
+def _values(column: Any, source: Path) -> Any:
     """Return nested lists as one array, and a struct as a dictionary of those."""
     column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    column = getattr(column, "storage", column)
     if column.null_count:
-        raise ValueError("a value is missing")
+        raise InputError(f"{source} has cells without a value. Fill them, or drop those episodes.")
     if pa.types.is_struct(column.type):
-        parts = {field.name: _values(column.field(field.name)) for field in column.type}
+        parts = {field.name: _values(column.field(field.name), source) for field in column.type}
         # A tuple's parts are named by their numbers.
-        return {name.zfill(9) if name.isdecimal() else name: own for name, own in parts.items()}
-    if not hasattr(column.type, "value_type"):
+        return {name.zfill(9) if name.isdecimal() else name: part for name, part in parts.items()}
+    if not _depth(column.type):
         return np.array(column.to_numpy(zero_copy_only=False))
-    if len(set(column.value_lengths().to_pylist())) > 1:
-        raise ValueError("its rows differ in shape")
-    inner = _values(column.flatten())
+    if len(column.value_lengths().unique()) > 1:
+        raise InputError(f"{source} has a column whose rows differ in shape. Pad them alike.")
+    inner = _values(column.flatten(), source)
     return inner.reshape(len(column), -1, *inner.shape[1:])
 
 

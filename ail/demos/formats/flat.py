@@ -11,6 +11,7 @@ import numpy as np
 from ail.data.episode import Episode
 from ail.data.flatten import flatten, leaves
 from ail.demos.checks import numbered
+from ail.demos.formats.tidying import END_FLAGS, breaks, marked_ends, tidy
 from ail.demos.recording import Ends, Recording
 from ail.errors import InputError, UnsoundError
 
@@ -27,21 +28,32 @@ NAMES = {
     "timeouts": "timeouts timeout truncations truncation truncated",
     "dones": "dones done",
     "episode_starts": "episode_starts episode_start is_first",
-    "episode": "episode episode_id episode_index ep trajectory traj",
+    "episode": (
+        "episode episode_id episode_index ep trajectory traj episode_ids episode_idx ep_id "
+        "trajectory_id trajectory_ids traj_id traj_ids"
+    ),
+    "has_successor": "has_successor",
 }
 """Each column's own name, and all that it goes by. Of two in one file, the earlier is used."""
-FLAGS = ("terminals", "timeouts", "dones", "episode_starts")
+FLAGS = (*END_FLAGS, "episode_starts")
+_FROM_MARKS = ("last_rows", "step")
+"""What `marks.as_rows` may add: rows that end an episode for no stated reason, and a count."""
+
+
+def spelt(found: Iterable[str], names: Mapping[str, str]) -> dict[str, str]:
+    """Return, for each of `names` that is present, how it is spelt among `found`."""
+    by_spelling = {str(name).lower().replace(" ", "_").replace("-", "_"): name for name in found}
+    return {
+        name: by_spelling[present[0]]
+        for name, spellings in names.items()
+        if (present := [word for word in spellings.split() if word in by_spelling])
+    }
 
 
 def recognise(found: Iterable[str], source: object) -> dict[str, str]:
     """Return, for each column that is present, its name among `found`."""
     found = list(found)
-    by_spelling = {str(name).lower().replace(" ", "_").replace("-", "_"): name for name in found}
-    known = {
-        name: by_spelling[spelt[0]]
-        for name, spellings in NAMES.items()
-        if (spelt := [own for own in spellings.split() if own in by_spelling])
-    }
+    known = spelt(found, NAMES)
     if "observations" not in known:
         raise InputError(
             f"{source} lacks observations; it holds {', '.join(map(str, found))[:300] or 'nothing'}"
@@ -54,64 +66,90 @@ def recognise(found: Iterable[str], source: object) -> dict[str, str]:
 def split(given: Mapping[str, Any], source: object) -> Recording:
     """Cut columns, under their own names, into episodes."""
     columns = _checked(given, source)
-    observations, successors = columns["observations"], columns.get("next_observations")
+    columns = tidy(columns | {"row": np.arange(len(columns["observations"]))}, source)
     ends, flagged, kind = _ends(columns, source)
-    if successors is None:
+    if "next_observations" not in columns:
         log.warning("%s has no next_observations, so each episode loses its last action.", source)
+    elif "has_successor" in columns:
+        ends |= breaks(columns) | (columns["has_successor"] == 0)
     else:
-        # Where a successor is not the next row's observation, a recording stopped unflagged.
-        jumps = ~np.isclose(successors[:-1], observations[1:], rtol=1e-5, atol=1e-7)
-        ends[:-1] |= jumps.any(axis=tuple(range(1, jumps.ndim)))
+        ends |= breaks(columns)  # there a recording stopped unflagged
 
-    episodes = []
-    for number, (start, stop) in enumerate(itertools.pairwise([0, *np.flatnonzero(ends) + 1])):
-        seen, last_reward = observations[start:stop], None
-        if successors is not None:
-            seen = np.concatenate([seen, successors[stop - 1 : stop]])
-        else:
-            last_reward = float(columns["rewards"][stop - 1]) if "rewards" in columns else 0.0
-        if len(seen) == 1:
-            continue  # its only action was the last
-        actions, rewards = (
-            columns[name][start : start + len(seen) - 1] if name in columns else None
-            for name in ("actions", "rewards")
-        )
-        state = {name: own[start] for name, own in given.get("states", {}).items()} or None
+    episodes, stops = [], np.flatnonzero(ends) + 1
+    for number, (start, stop) in enumerate(itertools.pairwise([0, *stops])):
+        rows = {name: values[start:stop] for name, values in columns.items()}
         with numbered(source, number):
-            fell = bool(flagged[stop - 1])
-            lone = (
-                columns["actions"][stop - 1]
-                if successors is None and "actions" in columns
-                else None
-            )
-            episodes.append(Episode(seen, actions, rewards, fell, last_reward, lone, state))
+            episodes += _episode(rows, bool(flagged[stop - 1]), given.get("states", {}))
     if not episodes:
         raise InputError(f"{source} holds no whole transition. Save next_observations too.")
+    if lone := len(stops) - len(episodes):
+        log.warning("%s has %d lone rows without a successor, which are left out.", source, lone)
     marks = {"next_observations", "timeouts", "episode_starts", "episode"}
-    return Recording(episodes, kind, bounded=bool(marks & columns.keys()))
+    listed = "last_rows" in given or ("step" in columns and (np.diff(columns["step"]) <= 0).any())
+    return Recording(episodes, kind, bounded=bool(marks & columns.keys() or listed))
 
 
 def join(episodes: Sequence[Episode]) -> Columns:
-    """Return episodes as columns. `timeouts` marks every end that is not a fall.
+    """Return episodes as columns. `timeouts` marks every end that is no termination.
 
-    Episodes that came without their final observations go back to being so.
+    A step that came without its successor keeps its row. If only some episodes end in one, it
+    repeats its observation as the successor, and `has_successor` says so.
     """
-    unfinished = all(episode.last_reward is not None for episode in episodes)
+    unfinished = [episode.last_reward is not None for episode in episodes]
     parts: dict[str, list[np.ndarray]] = collections.defaultdict(list)
     for episode in episodes:
-        rows = len(episode) + unfinished
-        parts["observations"].append(episode.observations[:rows])
-        lasts: dict[str, Any] = {"actions": episode.last_action, "rewards": episode.last_reward}
-        for name, last in lasts.items():
-            if (own := getattr(episode, name)) is not None:
-                more = [np.asarray(last, own.dtype).reshape(own[:1].shape)] if unfinished else []
-                parts[name] += [own, *more]
-        if not unfinished:
-            parts["next_observations"].append(episode.observations[1:])
-        end = np.arange(rows) == rows - 1
-        parts["terminals"].append(end & episode.terminated)
-        parts["timeouts"].append(end & (not episode.terminated))
-    return {name: np.concatenate(own) for name, own in parts.items()}
+        times = np.arange(episode.played)
+        parts["observations"].append(episode.observations[: episode.played])
+        for name, values in with_last_step(episode).items():
+            parts[name].append(values)
+        if not all(unfinished):
+            successors = episode.observations[np.minimum(times + 1, len(episode))]
+            parts["next_observations"].append(successors)
+            if any(unfinished):
+                parts["has_successor"].append(times < len(episode))
+        parts["terminals"].append((times == times[-1]) & episode.terminated)
+        parts["timeouts"].append((times == times[-1]) & (not episode.terminated))
+    return {name: np.concatenate(values) for name, values in parts.items()}
+
+
+def with_last_step(episode: Episode) -> Columns:
+    """Return an episode's actions and rewards, with those of any step that lacks a successor."""
+    lasts: dict[str, Any] = {"actions": episode.last_action, "rewards": episode.last_reward}
+    columns = {}
+    for name, last in lasts.items():
+        if (values := getattr(episode, name)) is not None:
+            if episode.last_reward is not None:
+                row = np.zeros_like(values[0]) if last is None else np.asarray(last, values.dtype)
+                values = np.concatenate([values, row.reshape(values[:1].shape)])
+            columns[name] = values
+    return columns
+
+
+def _episode(rows: Columns, terminated: bool, states: Columns) -> list[Episode]:
+    """Return the episode in some rows, unless they hold no transition."""
+    seen, actions, rewards = rows["observations"], rows.get("actions"), rows.get("rewards")
+    last_reward = last_action = None
+    if "next_observations" in rows and rows.get("has_successor", [True])[-1]:
+        seen = np.concatenate([seen, rows["next_observations"][-1:]])
+    else:
+        last_reward = 0.0 if rewards is None else float(rewards[-1])
+        last_action = None if actions is None else actions[-1]
+    if not (length := len(seen) - 1):
+        return []
+    states = {name: values[rows["row"]] for name, values in states.items()}
+    skips = "step" in rows and (np.diff(rows["step"]) != 1).any()
+    episode = Episode(
+        seen,
+        None if actions is None else actions[:length],
+        None if rewards is None else rewards[:length],
+        terminated,
+        last_reward,
+        last_action,
+        start={name: values[0] for name, values in states.items()} or None,
+        states=states or None,
+        flaw="skip some of their numbered steps" if skips else None,
+    )
+    return [episode]
 
 
 def as_array(values: Any, name: str, source: object) -> np.ndarray:
@@ -132,19 +170,16 @@ def as_array(values: Any, name: str, source: object) -> np.ndarray:
 
 def _are_parts(values: tuple[Any, ...]) -> bool:
     """Whether a tuple has an array for each part of an observation, and not one for each row."""
-    return any(np.ndim(own) > 1 for own in values) and len(values) < len(leaves(values)[0])
+    return any(np.ndim(part) > 1 for part in values) and len(values) < len(leaves(values)[0])
 
 
 def _ends(columns: Columns, source: object) -> tuple[np.ndarray, np.ndarray, Ends]:
-    """Return the rows that end an episode, those that may be falls, and how sure that is."""
+    """Return the rows that end an episode, those that may be terminations, and how sure that is."""
     nothing = np.zeros(len(columns["observations"]), bool)
-    terminals, timeouts, dones, starts = (columns.get(name, nothing) != 0 for name in FLAGS)
-    ends = terminals | timeouts | dones
-    ends[:-1] |= starts[1:]
-    if "episode" in columns:
-        ends[:-1] |= columns["episode"][1:] != columns["episode"][:-1]
+    terminals, timeouts, dones = (columns.get(name, nothing) != 0 for name in END_FLAGS)
+    ends = marked_ends(columns)
     if timeouts.any() and terminals[timeouts].all():
-        log.warning("%s sets terminals at every time limit, so those are no falls.", source)
+        log.warning("%s sets terminals at every time limit, so those are truncations.", source)
         terminals = terminals & ~timeouts
     if "terminals" in columns:
         exact = "timeouts" in columns or "dones" in columns
@@ -158,7 +193,8 @@ def _ends(columns: Columns, source: object) -> tuple[np.ndarray, np.ndarray, End
 
 
 def _checked(given: Mapping[str, Any], source: object) -> Columns:
-    columns = {name: as_array(given[name], name, source) for name in NAMES if name in given}
+    names = [name for name in (*NAMES, *_FROM_MARKS) if name in given]
+    columns = {name: as_array(given[name], name, source) for name in names}
     shape = columns["observations"].shape
     if not shape[0]:
         raise _refusal(source, "it has no rows")
@@ -171,7 +207,7 @@ def _checked(given: Mapping[str, Any], source: object) -> Columns:
                 f"{source}: {name} hold NaN or infinite values, first in row {row}. Mend or remove "
                 "that episode."
             )
-        if name in ("rewards", "episode", *FLAGS):
+        if name in ("rewards", "episode", "has_successor", *FLAGS):
             if values.size != len(values):
                 raise _refusal(source, f"{name} have shape {values.shape}, not one value a row")
             columns[name] = values.reshape(-1)

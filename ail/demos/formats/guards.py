@@ -1,4 +1,4 @@
-"""Files that are refused before they are read: pickles, and those that claim too much memory."""
+"""Files that are refused before they are read: pickles, other formats, and claims on memory."""
 
 import os
 from pathlib import Path
@@ -23,6 +23,14 @@ def pickled(path: Path, part: str = "it") -> InputError:
     return InputError(
         f"cannot read {path}: {part} is a pickle, which can run any code as it loads, so ail never "
         f"opens one. {_CONVERSION.format(path=str(path))}"
+    )
+
+
+def unread_format(path: Path, kind: str) -> InputError:
+    """Return the error for a sound file of a `kind` that has no reader here."""
+    return InputError(
+        f"{path} is {kind}, which ail does not read. Unpack it, or load it with its own tools, and "
+        "save its observations, actions, rewards, terminals and timeouts with numpy.savez."
     )
 
 

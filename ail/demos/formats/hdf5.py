@@ -1,4 +1,4 @@
-"""HDF5 files: D4RL's flat layouts, and Minari's group for each episode."""
+"""HDF5 files: D4RL's flat layouts, or a group for each episode as Minari and robomimic have."""
 
 import contextlib
 import dataclasses
@@ -13,10 +13,11 @@ import h5py
 import numpy as np
 
 from ail.data.flatten import leaves
-from ail.demos.formats import flat
+from ail.demos.formats import flat, marks
 from ail.demos.formats.arrays import read_arrays
 from ail.demos.formats.guards import check_size
 from ail.demos.recording import Recording
+from ail.envs.spaces import is_image
 from ail.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -29,15 +30,30 @@ _MINARI_START = "options/initial_state_dict/"
 def read_hdf5(path: Path) -> Recording:
     """Return the episodes of either layout."""
     with _opened(path) as file:
-        groups = [name for name in file if re.fullmatch(r"episode_\d+", name)]
-        if groups:
-            return _read_minari(file, sorted(groups, key=lambda name: int(name[8:])), path)
-        return _read_d4rl(file, path)
+        root = file
+        data = _child(file, "data", path) if "data" in file else None
+        if isinstance(data, h5py.Group) and not flat.spelt(file, flat.NAMES):
+            marks.note_unused(file, ["data"], path)
+            root = data
+        numbers = {name: re.fullmatch(r"\D*(\d{1,9})", name) for name in root}
+        groups = {name: int(found[1]) for name, found in numbers.items() if found}
+        if not groups or "observations" in flat.spelt(root, flat.NAMES):
+            return _read_d4rl(root, path)
+        marks.note_unused(root, groups, path)
+        return _read_groups(root, sorted(groups, key=groups.__getitem__), path)
 
 
-def _read_minari(file: Any, names: list[str], path: Path) -> Recording:
-    groups = [_child(file, name, path) for name in names]
-    items = _load([_columns(group, path) for group in groups], path)
+def _read_groups(root: Any, names: list[str], path: Path) -> Recording:
+    groups = [_child(root, name, path) for name in names]
+    if not all(isinstance(group, h5py.Group) for group in groups):
+        flat.recognise(root, path)  # which says what the file holds in place of observations
+    unused: list[str] = []
+    items = _load([_columns(group, path, unused) for group in groups], path)
+    marks.note_unused(unused, (), path)
+    if "env_args" in root.attrs:  # robomimic sets `dones` on every step at which the task is solved
+        for item in items:
+            if np.ndim(item.get("dones")) == 1:
+                item["dones"][:-1] = 0
     recording = read_arrays(items, path)
     if len(recording.episodes) == len(groups):
         for i, group in enumerate(groups):
@@ -48,17 +64,20 @@ def _read_minari(file: Any, names: list[str], path: Path) -> Recording:
 
 
 def _read_d4rl(file: Any, path: Path) -> Recording:
-    wanted = _columns(file, path)
+    unused: list[str] = []
+    wanted = _columns(file, path, unused)
     sizes = [getattr(wanted.get(name), "shape", ())[1:] for name in ("observations", "actions")]
     if sum(sizes, ()) in _ADROIT_SHAPES and "infos" in file:
         infos = _child(file, "infos", path)
         wanted["states"] = {key: _child(infos, key, path) for key in _ADROIT_STATE if key in infos}
+        unused += [f"infos/{key}" for key in infos if key not in wanted["states"]]
+    marks.note_unused(unused, ["infos"] if "states" in wanted else [], path)
     (columns,) = _load([wanted], path)
-    if any(len(own) != len(columns["observations"]) for own in columns.get("states", {}).values()):
+    if {len(rows) for rows in columns.get("states", {}).values()} - {len(columns["observations"])}:
         del columns["states"]
     if columns.get("states", {}).keys() == {"qpos", "qvel"}:
         _mend_adroit_v0(columns, path)
-    return flat.split(columns, path)
+    return flat.split(marks.as_rows(columns, path), path)
 
 
 def _mend_adroit_v0(columns: dict[str, Any], path: Path) -> None:
@@ -70,15 +89,15 @@ def _mend_adroit_v0(columns: dict[str, Any], path: Path) -> None:
     if inside.any():
         log.warning(
             "%s has %d timeouts in the middle of a movement, as Adroit's v0 files do. They are "
-            "ignored, and its terminals are taken for ends of recordings, not for falls.",
+            "ignored, and its terminals are taken for ends of recordings, not for terminations.",
             *(path, inside.sum()),
         )
         ends = np.ravel(columns["terminals"] != 0) | (np.ravel(columns["timeouts"] != 0) & ~inside)
         columns |= {"timeouts": ends, "terminals": np.zeros_like(ends)}
 
 
-def _columns(group: Any, path: Path) -> dict[str, Any]:
-    """Return the datasets of a group's known columns, unread."""
+def _columns(group: Any, path: Path, unused: list[str]) -> dict[str, Any]:
+    """Return the datasets of a group's known columns, unread, and add the others to `unused`."""
 
     def unread(parent: Any, name: str, depth: int) -> Any:
         node = _child(parent, name, path)
@@ -88,9 +107,20 @@ def _columns(group: Any, path: Path) -> dict[str, Any]:
             raise InputError(f"{path}: {name} is nested too deeply. Save plainer observations.")
         # Minari keeps a tuple's parts as _index_0, _index_1 and so on.
         order = {key: f"{int(key[7:]):09d}" if key.startswith("_index_") else key for key in node}
-        return {order[key]: unread(node, key, depth + 1) for key in node}
+        parts = {key: unread(node, key, depth + 1) for key in node}
+        images = [key for key, part in parts.items() if _is_video(part)]
+        if len(images) < len(parts):  # beside a state, which is all that the networks take
+            unused.extend(f"{name}/{key}" for key in images)
+            parts = {key: part for key, part in parts.items() if key not in images}
+        return {order[key]: part for key, part in parts.items()}
 
-    return {name: unread(group, own, 0) for name, own in flat.recognise(group, path).items()}
+    known = marks.recognise(group, path)
+    unused.extend(key for key in group if key not in known.values())
+    return {name: unread(group, key, 0) for name, key in known.items()}
+
+
+def _is_video(node: Any) -> bool:
+    return isinstance(node, h5py.Dataset) and is_image(node.shape[1:], node.dtype)
 
 
 def _child(parent: Any, name: str, path: Path) -> Any:
@@ -103,10 +133,20 @@ def _child(parent: Any, name: str, path: Path) -> Any:
 
 def _load(items: list[dict[str, Any]], path: Path) -> list[dict[str, Any]]:
     datasets = leaves(tuple(items))
-    check_size(sum(math.prod(own.shape) * own.dtype.itemsize for own in datasets), path)
+    check_size(sum(math.prod(part.shape) * part.dtype.itemsize for part in datasets), path)
 
     def read(node: Any) -> Any:
-        return {key: read(own) for key, own in node.items()} if isinstance(node, dict) else node[()]
+        if isinstance(node, dict):
+            return {key: read(part) for key, part in node.items()}
+        filters = node.id.get_create_plist()
+        for code, _, _, name in map(filters.get_filter, range(filters.get_nfilters())):
+            if not h5py.h5z.filter_avail(code):
+                raise InputError(
+                    f"{path} is compressed with the HDF5 plug-in {name.decode() or code}, which "
+                    "h5py lacks. Save it with gzip, or uncompressed."
+                )
+        # MATLAB stores its arrays with the axes reversed, and a vector as a matrix.
+        return np.squeeze(node[()].T) if "MATLAB_class" in node.attrs else node[()]
 
     return list(map(read, items))
 

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ail.demos.formats import flat
+from ail.demos.formats import flat, marks
 from ail.demos.formats.arrays import read_arrays
-from ail.demos.formats.guards import check_size, pickled
-from ail.demos.recording import Ends, Recording
+from ail.demos.formats.guards import check_size, pickled, unread_format
+from ail.demos.formats.npy import read_header
+from ail.demos.recording import Recording
 from ail.errors import InputError
 from ail.files import open_npz
 
@@ -19,29 +20,39 @@ def read_npz(path: Path) -> Recording:
     with open_npz(path) as archive:
         if any(name.endswith("data.pkl") for name in archive):  # as PyTorch saves
             raise pickled(path)
-        names = flat.recognise(archive, path)
-        if "indices" in archive:
+        if not any(name.endswith(".npy") for name in archive.zip.namelist()) and archive.files:
+            raise unread_format(path, _kind_of_zip(archive.files))
+        names = marks.recognise(archive, path)
+        if "indices" in archive and "next_observations" not in names:
             names["indices"] = "indices"
-        check_size(sum(_claimed(archive, name, path) for name in names.values()), path)
-        columns = {name: flat.as_array(archive[own], name, path) for name, own in names.items()}
-    if "indices" in columns:
-        return _read_imitation(columns, path)
-    if names.get("actions") == "acs":
-        return _read_baselines(columns, path)
-    return read_arrays(columns, path)
+        headers = {name: _header(archive, key, path) for name, key in names.items()}
+        for name, (_, dtype) in headers.items():
+            if dtype.hasobject and name not in marks.MARKS:
+                raise pickled(path, f"its array '{names[name]}'")
+            if dtype.hasobject:
+                del names[name]
+        check_size(sum(abs(math.prod(shape)) * t.itemsize for shape, t in headers.values()), path)
+        marks.note_unused(archive, names.values(), path)
+        columns = {name: archive[key] for name, key in names.items()}
+    for name in columns.keys() - marks.MARKS.keys():
+        columns[name] = flat.as_array(columns[name], name, path)
+    return _read_imitation(columns, path) if "indices" in columns else read_arrays(columns, path)
 
 
-def _claimed(archive: Any, name: str, path: Path) -> int:
-    """Return the bytes that an array's header says it takes. Only the header is unpacked."""
+def _kind_of_zip(names: list[str]) -> str:
+    if "[Content_Types].xml" in names:
+        return "an Excel workbook or another Office file"
+    if any(name.endswith((".zarray", "zarr.json")) for name in names):
+        return "a Zarr store"
+    return f"a zip archive of other files than arrays, such as {names[0]}"
+
+
+def _header(archive: Any, name: str, path: Path) -> tuple[tuple[int, ...], np.dtype]:
+    """Return the shape and the type that an array claims. Only its header is unpacked."""
     if f"{name}.npy" not in archive.zip.namelist():
         raise InputError(f"{path}: {name} is not an array. Save the archive with numpy.savez.")
     with archive.zip.open(f"{name}.npy") as file:
-        old = np.lib.format.read_magic(file) == (1, 0)
-        read = np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
-        shape, _, dtype = read(file)
-    if dtype.hasobject:
-        raise pickled(path, f"its array '{name}'")
-    return abs(math.prod(shape)) * dtype.itemsize
+        return read_header(file)
 
 
 def _read_imitation(columns: flat.Columns, path: Path) -> Recording:
@@ -59,15 +70,5 @@ def _read_imitation(columns: flat.Columns, path: Path) -> Recording:
         name: np.split(columns[name], cuts) for name in columns.keys() & {"actions", "rewards"}
     }
     parts["observations"] = np.split(columns["observations"], cuts + np.arange(1, count))
-    items = [{name: own[i] for name, own in parts.items()} for i in range(count)]
-    return read_arrays([own | {"dones": terminal[i]} for i, own in enumerate(items)], path)
-
-
-def _read_baselines(columns: flat.Columns, path: Path) -> Recording:
-    """Read arrays shaped [episode, step, ...]. Episodes of one length all met a time limit."""
-    shape = columns["observations"].shape[:2]
-    if columns["observations"].ndim < 3 or any(own.shape[:2] != shape for own in columns.values()):
-        return flat.split(columns, path)
-    rows = {name: own.reshape(math.prod(shape), *own.shape[2:]) for name, own in columns.items()}
-    rows["episode"] = np.arange(shape[0]).repeat(shape[1])
-    return flat.split(rows, path)._replace(ends=Ends.DONES)
+    items = [{name: cut[i] for name, cut in parts.items()} for i in range(count)]
+    return read_arrays([item | {"dones": terminal[i]} for i, item in enumerate(items)], path)

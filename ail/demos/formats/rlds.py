@@ -1,7 +1,8 @@
 """RLDS datasets in TFDS directories, read and written without TensorFlow.
 
 An episode of T transitions is T + 1 steps. The last holds a real observation and zero fillers, and
-its `is_terminal` tells a fall from any other end.
+its `is_terminal` tells a termination from any other end. Where an episode's last action has no
+successor, that step holds the action and its reward in place of fillers, and sets `is_unfinished`.
 """
 
 import contextlib
@@ -18,13 +19,17 @@ from tensorflow_datasets.core.example_parser import ExampleParserNp
 
 from ail.data.episode import Episode
 from ail.demos.checks import numbered
+from ail.demos.formats.flat import with_last_step
+from ail.demos.formats.marks import note_unused
 from ail.demos.formats.tfrecord import read_records
 from ail.errors import InputError
 from ail.files import partial_path, writing
 
 _INFO = "dataset_info.json"
 _SHARD = "parquet-00000-of-00001"
-_OPTIONAL = ("action", "reward")
+_UNFINISHED = "is_unfinished"
+_OPTIONAL = ("action", "reward", _UNFINISHED)
+_IMPLIED = ("is_first", "is_last", "discount")
 _COLUMN = "data"  # TFDS keeps each serialised episode in this one Parquet column
 
 
@@ -49,25 +54,44 @@ def read_rlds(path: Path) -> list[Episode]:
             if len(parsed) != length:
                 raise ValueError(f"it holds {len(parsed)} of its {length} episodes")
         for steps in parsed:
-            fell = bool(steps["is_terminal"][-1:].any())
-            if info.name.startswith("d4rl_mujoco_"):
-                # There an episode's last observation is the whole file's last, not its own.
-                steps = {name: values[:-1] for name, values in steps.items()}
-            if len(steps["observation"]) == 1:
-                continue  # a bare reset
-            actions, rewards = (steps[n][:-1] if n in steps else None for n in _OPTIONAL)
             with numbered(folder, len(episodes)):
-                episodes.append(Episode(steps["observation"], actions, rewards, fell))
+                episodes += _episode(steps, info.name)
     if not episodes:
         raise InputError(f"{folder} holds no episodes. Prepare the dataset again.")
     return episodes
+
+
+def _episode(steps: dict[str, np.ndarray], dataset: str) -> list[Episode]:
+    """Return the episode in some steps, unless they hold no transition."""
+    terminated = bool(steps["is_terminal"][-1:].any())
+    unfinished = _UNFINISHED in steps and steps[_UNFINISHED][-1:].any()
+    if dataset.startswith("d4rl_"):
+        # D4RL's files often lack final observations. TFDS then ends on the last action, or after a
+        # termination adds an observation of zeros. In the MuJoCo sets it adds the file's last.
+        dummy = terminated and not steps["observation"][-1].any()
+        if dummy or dataset.startswith("d4rl_mujoco_"):
+            steps = {name: values[:-1] for name, values in steps.items()}
+        unfinished = "action" in steps and steps["action"][-1:].any()
+    if len(steps["observation"]) == 1:
+        return []  # a bare reset
+    actions, rewards = steps.get("action"), steps.get("reward")
+    episode = Episode(
+        steps["observation"],
+        None if actions is None else actions[:-1],
+        None if rewards is None else rewards[:-1],
+        terminated,
+        (0.0 if rewards is None else float(rewards[-1])) if unfinished else None,
+        actions[-1] if unfinished and actions is not None else None,
+    )
+    return [episode]
 
 
 def write_rlds(
     episodes: Sequence[Episode], folder: Path, name: str, config: str | None, description: str
 ) -> None:
     """Create `folder` as version 1.0.0 of a TFDS dataset. It appears whole or not at all."""
-    step = {key: _tensor(column) for key, column in _encode(episodes[0]).items()}
+    marked = any(episode.last_reward is not None for episode in episodes)
+    step = {key: _tensor(column) for key, column in _encode(episodes[0], marked).items()}
     features = tfds.features.FeaturesDict({"steps": tfds.features.Dataset(step)})
     partial = partial_path(folder.absolute())
     identity = tfds.core.DatasetIdentity(
@@ -80,7 +104,7 @@ def write_rlds(
     info = tfds.core.DatasetInfo(builder=identity, description=description, features=features)
     info.set_file_format("parquet")
 
-    records = (features.serialize_example({"steps": _encode(episode)}) for episode in episodes)
+    records = (features.serialize_example({"steps": _encode(e, marked)}) for e in episodes)
     with writing(folder):
         try:
             partial.mkdir(parents=True, exist_ok=True)
@@ -121,8 +145,8 @@ def _only_dataset(path: Path) -> Path:
     found = datasets_in(path)
     if not found:
         raise InputError(
-            f"{path} is not a prepared TFDS dataset, an EnvLogger log, or a dataset of Minari's or "
-            "imitation's. Check the path."
+            f"{path} is not a prepared TFDS dataset, an EnvLogger log, a folder of .npy or Parquet "
+            "files, or a dataset of Minari's or Hugging Face's. Check the path."
         )
     if len(found) > 1:
         names = ", ".join(str(folder.relative_to(path)) for folder in found)
@@ -155,6 +179,8 @@ def _step_fields(info: Any, folder: Path) -> dict[str, Any]:
                 f"{folder} has no array at steps/{name}. Give an RLDS dataset whose observations "
                 "and actions are arrays."
             )
+    besides = [f"steps/{name}" for name in present if name not in (*names, *_IMPLIED)]
+    note_unused([*features.keys(), *besides], ["steps"], folder)
     return {name: present[name] for name in names}
 
 
@@ -182,21 +208,21 @@ def _decode(steps: dict[str, np.ndarray], fields: dict[str, Any]) -> dict[str, n
     }
 
 
-def _encode(episode: Episode) -> dict[str, np.ndarray]:
+def _encode(episode: Episode, marked: bool) -> dict[str, np.ndarray]:
     def filled(values: np.ndarray) -> np.ndarray:
-        return np.concatenate([values, np.zeros_like(values[:1])])
+        return np.concatenate([values, np.zeros_like(values[:1])])[: len(episode) + 1]
 
     time = np.arange(len(episode) + 1)
     discount = np.ones(len(episode), np.float32)
     discount[-1] = not episode.terminated
     return {
         "observation": episode.observations,
-        **({} if episode.actions is None else {"action": filled(episode.actions)}),
-        **({} if episode.rewards is None else {"reward": filled(episode.rewards)}),
+        **{name[:-1]: filled(values) for name, values in with_last_step(episode).items()},
         "discount": filled(discount),
         "is_first": time == 0,
         "is_last": time == len(episode),
         "is_terminal": (time == len(episode)) & episode.terminated,
+        **({_UNFINISHED: (time == len(episode)) & (time < episode.played)} if marked else {}),
     }
 
 

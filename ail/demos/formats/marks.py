@@ -1,0 +1,293 @@
+"""The other ways in which files mark episodes, each turned into the columns that `flat` reads."""
+
+import logging
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ail.demos.formats import flat
+from ail.demos.formats.tidying import END_FLAGS, Columns, without
+from ail.errors import InputError
+
+log = logging.getLogger(__name__)
+
+MARKS = {
+    "episode_ends": "episode_ends episode_end ends end end_indices ep_ends traj_ends",
+    "offsets": "offsets episode_offsets starts start_indices ep_starts traj_starts",
+    "lengths": (
+        "episode_lengths episode_length episode_lens ep_lengths ep_lens ep_len trajectory_lengths "
+        "traj_lengths traj_lens path_lengths seq_lengths seq_lens lengths length lens"
+    ),
+    "mask": "mask masks valid valids is_valid valid_mask attention_mask",
+    "padding": "padding padded is_pad is_padding pad_mask padding_mask",
+    "is_last": "is_last",
+    "step_type": "step_type step_types",
+    "absorbing": "absorbing",
+    "last": "last lasts dones_float",
+    "not_dones": "not_dones not_done",
+    "step": "step steps timestep timesteps time_step frame_index step_index t",
+}
+"""As `flat.NAMES`. These words mean other things too, so an array that does not fit is left out."""
+
+_COUNTS = ("episode_ends", "offsets", "episode_starts", "lengths")
+_LEAST_STEPS = 8  # a shorter second axis is taken for part of a matrix, unless rewards have it too
+
+
+def recognise(found: Iterable[str], source: object) -> dict[str, str]:
+    """Return, for each column and each mark that is present, its name among `found`."""
+    found = list(found)
+    return flat.recognise(found, source) | flat.spelt(found, MARKS)
+
+
+def note_unused(found: Iterable[str], used: Iterable[str], source: object) -> None:
+    """Name whatever a source holds that is not read."""
+    used = set(used)
+    if unused := [str(name) for name in dict.fromkeys(found) if name not in used]:
+        more = f" and {len(unused) - 30:,} more" if len(unused) > 30 else ""
+        log.warning("%s: these columns are not used: %s%s.", source, ", ".join(unused[:30]), more)
+
+
+def has_episode_axis(columns: Mapping[str, Any]) -> bool:
+    """Whether arrays are shaped [episode, step, ...], or [step, episode, ...]."""
+    shape = np.shape(columns["observations"])
+    if len(shape) < 2 or shape[1] < 2:
+        return False
+
+    def aligned(name: str) -> bool:
+        axes = np.shape(columns[name])[:2]
+        return axes in (shape[:2], (shape[0], shape[1] - 1), (shape[0] - 1, shape[1]))
+
+    if "rewards" in columns:
+        several = np.size(columns["rewards"]) > len(columns["rewards"])
+        return several and aligned("rewards") and (len(shape) > 2 or _all_aligned(columns, shape))
+    if len(shape) < 3:
+        return False
+    if any(aligned(name) for name in columns.keys() & {*flat.FLAGS, "mask", "padding", "last"}):
+        return True
+    if "lengths" in columns and np.size(columns["lengths"]) == shape[0]:
+        return True
+    return "actions" in columns and aligned("actions") and shape[1] >= _LEAST_STEPS
+
+
+def as_rows(given: Mapping[str, Any], source: object) -> dict[str, Any]:
+    """Return a row for each transition, from columns and marks under their own names."""
+    columns = {name: values for name, values in given.items() if name != "states"}
+    for name, values in columns.items():
+        columns[name] = np.asarray(values) if name in MARKS else flat.as_array(values, name, source)
+    unfit = [name for name in columns if name in MARKS and columns[name].dtype.kind not in "fiub"]
+    columns = {name: values for name, values in columns.items() if name not in unfit}
+    columns = _unstacked(columns) if has_episode_axis(columns) else _from_counts(columns, source)
+    rows = len(columns["observations"])
+    if all(len(values) == rows for name, values in columns.items() if name not in MARKS):
+        marks = {name: columns.pop(name) for name in MARKS if name in columns}
+        unfit += [name for name, values in marks.items() if values.size != rows]
+        marks = {name: values.ravel() for name, values in marks.items() if name not in unfit}
+        columns = _from_flags(columns, marks)
+        note_unused([*unfit, *marks], (), source)
+    if "states" in given and len(columns["observations"]) == len(given["observations"]):
+        return columns | {"states": given["states"]}
+    return columns
+
+
+def with_successors(columns: Columns, final: np.ndarray) -> Columns:
+    """Fold each `final` row, which holds an episode's last observation, into the row before it."""
+    steps = np.flatnonzero(~final)
+    after = np.minimum(steps + 1, len(final) - 1)
+    folded = {name: values[steps] for name, values in columns.items()}
+    folded["next_observations"] = columns["observations"][after]
+    folded["has_successor"] = after > steps
+    if "episode_starts" in columns:
+        folded["has_successor"] &= columns["episode_starts"][after].ravel() != 1
+    for name in columns.keys() & END_FLAGS:
+        later = np.nan_to_num(columns[name][after]).reshape(-1) * final[after]
+        folded[name] = np.maximum(folded[name].reshape(-1), later)
+    return folded
+
+
+def _all_aligned(columns: Mapping[str, Any], shape: tuple[int, ...]) -> bool:
+    return "actions" not in columns or np.shape(columns["actions"])[:2] == shape[:2]
+
+
+def _unstacked(columns: Columns) -> Columns:
+    """Lay the episodes of [episode, step, ...] arrays end to end, less their padding."""
+    if _is_time_major(columns):
+        columns = {k: v.swapaxes(0, 1) if v.ndim > 1 else v for k, v in columns.items()}
+    observations = columns["observations"]
+    count, length = observations.shape[:2]
+    if any(np.shape(columns.get(name))[1:2] == (length - 1,) for name in ("actions", "rewards")):
+        length -= 1
+        columns |= {"observations": observations[:, :-1], "next_observations": observations[:, 1:]}
+
+    times, valid = np.arange(length), None
+    if (lengths := _whole_numbers(columns.get("lengths"))) is not None and len(lengths) == count:
+        valid = times < columns.pop("lengths").reshape(count, 1)
+    for name in ("mask", "padding"):
+        if np.size(columns.get(name)) == count * length:
+            marked = (columns[name].reshape(count, length) != 0) == (name == "mask")
+            if (np.diff(marked.astype(int)) <= 0).all() or (np.diff(marked.astype(int)) >= 0).all():
+                valid = marked if valid is None else valid
+                del columns[name]
+    empty = np.isnan(columns["observations"].reshape(count, length, -1)).all(axis=2)
+    if valid is None and empty.any():
+        valid = ~np.logical_and.accumulate(empty[:, ::-1], axis=1)[:, ::-1]
+    if valid is None:
+        last = np.broadcast_to(times == length - 1, (count, length))
+    else:
+        columns["last_rows"] = last = valid & ~np.pad(valid[:, 1:], [(0, 0), (0, 1)])
+
+    rows = {"episode": np.arange(count).repeat(length)}
+    for name, values in columns.items():
+        if name in END_FLAGS and values.size == count:  # one flag an episode
+            values = last & (values.reshape(count, 1) != 0)
+        if values.shape[:2] == (count, length):
+            values = values.reshape(count * length, *values.shape[2:])
+        if name != "episode":
+            rows[name] = values
+        elif values.size == count * length:  # a lane of a vector environment holds several
+            rows[name] = np.r_[
+                0, (np.diff(rows[name]) != 0) | (np.diff(values.ravel()) != 0)
+            ].cumsum()
+    if valid is None:
+        return rows
+    kept = valid.ravel()
+    return {k: v[kept] if v.shape[:1] == kept.shape else v for k, v in rows.items()}
+
+
+def _is_time_major(columns: Columns) -> bool:
+    """Whether steps lie along the first axis, as vector environments give them."""
+    seen = columns["observations"]
+    shapes = [columns[name].shape[:2] for name in columns.keys() & {"actions", "rewards"}]
+    if shapes and shapes[0] != seen.shape[:2]:
+        return bool(shapes[0][0] != len(seen))
+    if len(seen) < 2 or np.size(columns.get("lengths", ())) == len(seen):
+        return False
+    if (successors := columns.get("next_observations", seen[:0])).shape == seen.shape:
+        down, across = successors[:-1] == seen[1:], successors[:, :-1] == seen[:, 1:]
+        return bool(down.mean() > across.mean())
+    corner = np.nan_to_num(seen[:200, :200].astype(float))
+    down, across = (np.abs(np.diff(corner, axis=axis)).mean() for axis in (0, 1))
+    return bool(len(seen) > seen.shape[1] and down < across)
+
+
+def _from_counts(columns: Columns, source: object) -> Columns:
+    """Mark the last rows that a list of ends, starts or lengths gives."""
+    observed = len(columns["observations"])
+    rows = min(len(columns[k]) for k in columns.keys() & {"observations", "actions", "rewards"})
+    stops, unfit = None, []
+    for name in _COUNTS:
+        numbers = _whole_numbers(columns.get(name))
+        if numbers is None or len(numbers) == rows:
+            continue
+        if (found := _stops(name, numbers, rows)) is None:
+            unfit.append(name)
+        else:
+            stops = found
+            del columns[name]
+    if stops is None and observed > rows:
+        flags = [columns[k].ravel() != 0 for k in columns.keys() & END_FLAGS]
+        if flags and all(len(flag) == rows for flag in flags):
+            stops = np.union1d(np.flatnonzero(np.any(flags, axis=0)) + 1, [rows])
+    if stops is None:
+        if unfit and not columns.keys() & {*flat.FLAGS, "episode", "next_observations"}:
+            raise InputError(
+                f"{source}: its {unfit[0]} do not cut its {rows:,} rows into episodes. Correct "
+                "them, or flag each episode's last row in terminals or timeouts."
+            )
+        return columns
+
+    last = np.isin(np.arange(rows), stops - 1)
+    for name in columns.keys() & END_FLAGS:
+        if columns[name].size == len(stops) != rows:  # one flag an episode
+            columns[name] = np.isin(np.arange(rows), stops[columns[name].ravel() != 0] - 1)
+    if observed == rows + len(stops) and "next_observations" not in columns:
+        places = np.arange(rows) + np.r_[0, last[:-1].cumsum()]
+        seen = columns["observations"]
+        columns |= {"observations": seen[places], "next_observations": seen[places + 1]}
+    return columns | {"last_rows": last}
+
+
+def _stops(name: str, numbers: np.ndarray, rows: int) -> np.ndarray | None:
+    """Return the row after each episode's last, or None if the numbers cannot mean that."""
+    if name == "lengths":
+        if len(numbers) == 1 and numbers[0] > 0 and rows % numbers[0] == 0:
+            numbers = numbers.repeat(rows // numbers[0])
+        stops = (numbers + (numbers.sum() + len(numbers) == rows)).cumsum()  # with final rows
+    elif numbers[0] == 0:
+        stops = np.r_[numbers[1:], [rows] * int(numbers[-1] < rows)].astype(int)
+    else:
+        stops = numbers + (name == "episode_ends" and numbers[-1] == rows - 1)
+    return stops if (np.diff(np.r_[0, stops]) > 0).all() and stops[-1] <= rows else None
+
+
+def _whole_numbers(values: np.ndarray | None) -> np.ndarray | None:
+    if values is None or not values.size or values.size != max(values.shape, default=1):
+        return None
+    whole = np.isfinite(values).all() and (np.abs(values) < 2**53).all() and not (values % 1).any()
+    return values.ravel().astype(np.int64) if whole else None
+
+
+def _from_flags(columns: Columns, marks: Columns) -> Columns:
+    """Apply the marks that have a value a row, and take those that fit out of `marks`."""
+
+    def take(name: str, values: tuple[int, ...] = (0, 1)) -> np.ndarray | None:
+        return marks.pop(name) if name in marks and np.isin(marks[name], values).all() else None
+
+    if (kinds := take("step_type", (0, 1, 2))) is not None:
+        marks |= {"offsets": kinds == 0, "is_last": kinds == 2}
+    if (going := take("not_dones")) is not None:
+        marks.setdefault("last", going == 0)
+    if "mask" in marks and _is_one_less_terminals(marks["mask"], columns):
+        columns["terminals"] = marks.pop("mask") == 0
+    same = {"absorbing": "terminals", "last": "dones", "offsets": "episode_starts"}
+    for name, meaning in (same | {"episode_ends": "last_rows"}).items():
+        if meaning not in columns and (flag := take(name)) is not None:
+            columns[meaning] = flag
+    if "step" in marks and _counts_steps(marks["step"], columns):
+        columns["step"] = marks.pop("step")
+
+    unwanted = np.zeros(len(columns["observations"]), bool)
+    for name, meaning in (("mask", 0), ("padding", 1)):
+        if name in marks and (marks[name] != meaning).any() and (flag := take(name)) is not None:
+            unwanted |= flag == meaning
+    final = take("is_last")
+    if final is None and columns.keys() >= {"episode_starts", "terminals", "actions", "rewards"}:
+        # RLDS steps may have been saved without `is_last`.
+        lasts = np.r_[columns["episode_starts"].ravel()[1:] != 0, True]
+        final = lasts if _are_fillers(columns, lasts, ("actions", "rewards")) else None
+    if final is not None:
+        columns["last_rows"] = final = final != 0
+        if "terminals" in columns:  # which RLDS keeps for terminations alone
+            columns.setdefault("timeouts", np.zeros_like(final))
+    if unwanted.any():
+        columns, final = without(columns, unwanted), None if final is None else final[~unwanted]
+    if final is not None and _are_fillers(columns, final, ("rewards",)):
+        columns = with_successors(columns, final)
+        columns["last_rows"] = np.r_[final[1:], False][~final]
+    return columns
+
+
+def _are_fillers(columns: Columns, final: np.ndarray, names: tuple[str, ...]) -> bool:
+    """Whether `final` rows hold only an observation, as the last step of an RLDS episode does."""
+    if "next_observations" in columns or final.all() or len(final) != len(columns["observations"]):
+        return False
+    return not any(np.nan_to_num(columns[name][final]).any() for name in columns.keys() & names)
+
+
+def _is_one_less_terminals(mask: np.ndarray, columns: Columns) -> bool:
+    """Whether a mask is what multiplies a successor's value. Padding comes in runs instead."""
+    zeros = mask == 0
+    if "terminals" in columns or (zeros[1:] & zeros[:-1]).any() or not np.isin(mask, (0, 1)).all():
+        return False
+    dones = columns.get("dones", zeros)
+    return dones.size == zeros.size and bool(dones.ravel()[zeros].all())
+
+
+def _counts_steps(step: np.ndarray, columns: Columns) -> bool:
+    """Whether a column counts each episode's steps by one, and is no clock or other number."""
+    if _whole_numbers(step) is None or len(step) < 2:
+        return False
+    if np.size(columns.get("episode", ())) == math.prod(step.shape):
+        step = step[np.lexsort((step, columns["episode"].ravel()))]
+    return bool((np.diff(step.astype(np.int64)) == 1).mean() > 0.5)
