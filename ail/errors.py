@@ -1,7 +1,9 @@
 """The errors that a user can put right."""
 
 import difflib
+import shlex
 from collections.abc import Iterable
+from pathlib import Path
 
 
 class InputError(ValueError):
@@ -16,8 +18,25 @@ class BusyError(InputError):
     """Another process holds a directory."""
 
 
+class Divergence(FloatingPointError):
+    """A run's numbers have stopped being finite. The message names the first that did."""
+
+
 class StorageError(OSError):
     """A file could not be written. What was on disk before is intact."""
+
+
+def missing_extra(what: str, extra: str) -> InputError:
+    """Return the error for `what`, which needs an extra that is not installed.
+
+    The command names ail's folder, since the name alone could fetch a stranger's package.
+    """
+    checkout = Path(__file__).parents[1]
+    if (checkout / "pyproject.toml").is_file():
+        command = shlex.join(["pip", "install", "--editable", f"{checkout}[{extra}]"])
+    else:
+        command = f"pip install '.[{extra}]', in a clone of ail's repository"
+    return InputError(f"{what} needs the {extra} extra: {command}")
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:

@@ -37,7 +37,7 @@ MOVED = {
 class MovedModules(MetaPathFinder, Loader):
     """Answers an import of an old path with the module at the new one."""
 
-    def find_spec(self, fullname: str, *_: object) -> ModuleSpec | None:  # type: ignore[override]
+    def find_spec(self, fullname: str, *_: object) -> ModuleSpec | None:
         """Claim an old path, and leave any other to Python."""
         package, _dot, name = fullname.rpartition(".")
         new = MOVED.get(fullname) or (package in MOVED and f"{MOVED[package]}.{name}")

@@ -47,7 +47,7 @@ def soft_update(target: T, online: Any, tau: float, pattern: str = "*") -> T:
     if isinstance(tau, int | float) and not 0 <= tau <= 1:
         raise InputError(f"tau must be from 0 to 1, not {tau}.")
     old, towards = get(target, pattern), get(online, pattern)
-    shapes = ({(name, np.shape(own)) for name, own in side.items()} for side in (old, towards))
+    shapes = ({(name, np.shape(array)) for name, array in side.items()} for side in (old, towards))
     if odd := sorted(next(shapes) ^ next(shapes)):
         raise InputError(
             f"only one of the target and the online weights has {odd[0][0]} of shape {odd[0][1]}. "

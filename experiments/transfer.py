@@ -45,4 +45,4 @@ if __name__ == "__main__":
         returns(Path(sys.argv[1] if sys.argv[1:] else "runs/transfer"), seed) for seed in SEEDS
     ]
     for agent in by_seed[0]:
-        print(f"{agent:<24}", *(f"{own[agent]:>8,.0f}" for own in by_seed))
+        print(f"{agent:<24}", *(f"{returns[agent]:>8,.0f}" for returns in by_seed))

@@ -80,13 +80,34 @@ def test_a_pages_code_runs(page, made, own_modules):
     assert (own_modules / made).exists()
 
 
-@pytest.mark.parametrize("page", ["weights.md", "rewards.md", "acme.md"])
-def test_code_on_a_finished_run_runs(page, finished, own_modules):
-    (own_modules / "runs").mkdir()
-    finished.rename(own_modules / "runs/hopper-fast-seed0")
+def run_on_a_finished_run(page, finished, folder):
+    (folder / "runs").mkdir()
+    finished.rename(folder / "runs/hopper-fast-seed0")
     names = {}
     exec("".join(blocks(page, "python")), names)
-    assert "ail" in names
+    return names
+
+
+def test_the_page_on_weights_saves_its_edit(finished, own_modules):
+    stored = run_on_a_finished_run("weights.md", finished, own_modules)["stored"]
+    saved, name = ail.load_weights("runs/edited"), "critic/q1/output/bias"
+    assert saved[name] == 0
+    assert saved[f"target_{name}"] == pytest.approx(stored[f"target_{name}"] / 2)
+
+
+def test_the_page_on_rewards_wraps_an_environment(finished, own_modules):
+    names = run_on_a_finished_run("rewards.md", finished, own_modules)
+    env, action = names["env"], [0.0, 0.0, 0.0]
+    first = env.reset(seed=0)[0]
+    second, reward, _, _, info = env.step(action)
+    assert reward == pytest.approx(names["reward"](first, action, second))
+    assert info["true_reward"] == pytest.approx(1, abs=0.1)
+
+
+def test_the_page_on_acme_plays_an_episode(finished, own_modules):
+    env = run_on_a_finished_run("acme.md", finished, own_modules)["env"]
+    assert env.env.data.time > 0
+    assert env.step([0.0, 0.0, 0.0]).first()
 
 
 def test_a_cell_of_ones_own_is_stored_by_name(own_modules):

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 import jax
 import numpy as np
 
+from ail.agent.health import Health
 from ail.agent.step import Agent, Due, State
 from ail.data.step import Step
 from ail.networks.mlp import Params
@@ -46,7 +47,9 @@ def _compile(over: Callable[[Any, tuple[int | None, ...]], Any]) -> _Programs:
         pretrain=jax.jit(over(Agent.pretrain, (0, 0, None, None)), donate_argnums=1),
         collect=jax.jit(over(Agent.collect, (0, 0, 0, 0, 0, None)), donate_argnums=1),
         advance=jax.jit(
-            over(Agent.advance, (0, 0, 0, 0, None)), donate_argnums=1, compiler_options=_CPU_TUNING
+            over(Agent.advance_watched, (0, 0, 0, 0, None)),
+            donate_argnums=1,
+            compiler_options=_CPU_TUNING,
         ),
         weights=jax.jit(over(Agent.weights, (0, 0))),
     )
@@ -55,7 +58,7 @@ def _compile(over: Callable[[Any, tuple[int | None, ...]], Any]) -> _Programs:
 _ALONE, _TOGETHER = _compile(lambda method, _: method), _compile(jax.vmap)
 _take = jax.jit(lambda tree, member: jax.tree.map(lambda leaf: leaf[member], tree))
 _put = jax.jit(
-    lambda tree, member, own: jax.tree.map(lambda leaf, new: leaf.at[member].set(new), tree, own),
+    lambda tree, member, part: jax.tree.map(lambda leaf, new: leaf.at[member].set(new), tree, part),
     donate_argnums=0,
 )
 
@@ -72,9 +75,10 @@ class Population:
             not agents[0].reward.collects
         )
         """The fields of the state that only updates use."""
+        self._health: Health | None = None
 
     def pretrain(self, first: int, last: int) -> None:
-        """Run cloning steps `first` to `last`, exclusive."""
+        """Run pretraining steps `first` to `last`, exclusive."""
         self._state = self._programs.pretrain(self._agent, self._state, first, last)
         jax.block_until_ready(self._state)
 
@@ -93,13 +97,20 @@ class Population:
             return self._call(self._programs.collect, self._resting, policy, *given)
         return self._call(self._programs.advance, ["cloning"], *given)
 
+    def first_non_finite(self, member: int) -> str | None:
+        """Name what first stopped being finite in a member's latest updates, if anything did."""
+        if self._health is None:
+            return None
+        first = np.asarray(self._health.first).reshape(-1)[member]
+        return None if first < 0 else self._health.names[first]
+
     def weights(self, member: int) -> dict[str, Params]:
         """Return a member's networks by name."""
-        return self._own(self._programs.weights(self._agent, self._state), member)
+        return self._of(self._programs.weights(self._agent, self._state), member)
 
     def read(self, member: int, part: Callable[[State], T]) -> T:
         """Return a part of a member's state. It is valid until the population next trains."""
-        return self._own(part(self._state), member)
+        return self._of(part(self._state), member)
 
     def write(self, member: int, **fields: Any) -> None:
         """Replace fields of a member's state."""
@@ -112,11 +123,12 @@ class Population:
     def _call(self, program: Any, unused: list[str], *arguments: Any) -> np.ndarray:
         """Run a program that acts. Each array passed costs time, so the `unused` fields stay."""
         state = self._state._replace(**dict.fromkeys(unused, cast(Any, None)))
-        state, actions = program(self._agent, state, *arguments)
+        state, actions, *health = program(self._agent, state, *arguments)
+        self._health = health[0] if health else None
         self._state = state._replace(**{name: getattr(self._state, name) for name in unused})
         return np.asarray(actions)[None] if self._alone else np.asarray(actions)
 
-    def _own(self, tree: T, member: int) -> T:
+    def _of(self, tree: T, member: int) -> T:
         return tree if self._alone else _take(tree, member)
 
     def _stack(self, trees: Sequence[T]) -> T:

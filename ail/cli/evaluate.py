@@ -38,7 +38,7 @@ def command(options: argparse.Namespace) -> int:
     print(
         f"{policy.env} at step {policy.step_count:,}: {outcome} over "
         f"{options.episodes} episodes; standard deviation {found.return_deviation:,.0f}, "
-        f"mean length {found.length:,.0f}, falls {found.falls}"
+        f"mean length {found.length:,.0f}, terminated {found.falls}"
     )
     return 0
 

@@ -20,10 +20,10 @@ def command(options: argparse.Namespace) -> int:
 
     weights = load_weights(options.run)
     rows = [("name", "shape", "norm", "distance from twin")]
-    for name, own in weights.items():
+    for name, array in weights.items():
         twin = name.removeprefix("target_") if name.startswith("target_") else f"target_{name}"
-        apart = f"{np.linalg.norm(own - weights[twin]):.3g}" if twin in weights else ""
-        rows.append((name, str(own.shape), f"{np.linalg.norm(own):.3g}", apart))
+        apart = f"{np.linalg.norm(array - weights[twin]):.3g}" if twin in weights else ""
+        rows.append((name, str(array.shape), f"{np.linalg.norm(array):.3g}", apart))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(map(str.ljust, row, widths)).rstrip())

@@ -45,7 +45,7 @@ def with_swaps_named(config: Config, preset: Config) -> Config:
 
 def _parts(config: Config) -> list[str]:
     names = name_of(config.learner, LEARNERS), name_of(config.reward, REWARDS)
-    frozen = "frozen" if getattr(config.reward, "frozen", None) else ""
+    frozen = "frozen" if config.reward.frozen else ""
     warm = "warm_start" if config.start_from else ""
     return [*(name.rpartition(":")[2] for name in names), frozen, warm]
 
@@ -71,7 +71,7 @@ def _load(path: Path, env: str, children: tuple[Path, ...]) -> Config:
         if not isinstance(tasks, dict):
             raise InputError("`tasks` must map the names of tasks to their settings.")
         # Every task's section is checked, whichever is in use.
-        by_task = {env_name(name): apply(config, own) for name, own in tasks.items()}
+        by_task = {env_name(name): apply(config, section) for name, section in tasks.items()}
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     return by_task.get(env) or by_task.get(body_of(env), config)

@@ -2,11 +2,24 @@
 
 from typing import Literal
 
+from ail.data.clock import MAX_STEPS
+from ail.learners.pretraining import PretrainSettings
+from ail.samplers.settings import REPLAYS, ReplaySettings
 from ail.settings.fields import component, setting
 
+__all__ = [
+    "MAX_SEED",
+    "MAX_STEPS",
+    "REPLAYS",
+    "CheckpointSettings",
+    "DemoSettings",
+    "EvalSettings",
+    "LogSettings",
+    "PretrainSettings",
+    "ReplaySettings",
+]
+
 MAX_SEED = 2**32 - 1
-MAX_STEPS = 10**9  # counters on the device are 32-bit
-REPLAYS = {"learner.replays": True}
 
 
 @component
@@ -31,65 +44,6 @@ class DemoSettings:
     mirror: str | None = setting(
         None, "The address of a folder with the official files. If none, `AIL_MIRROR`."
     )
-
-
-@component
-class ReplaySettings:
-    """How the agent's steps are kept and drawn."""
-
-    start: int = setting(10_000, "Steps before learning begins.", least=0, requires=REPLAYS)
-    capacity: int = setting(
-        3_000_000,
-        "Newest rows that the learner draws from: one a step, and one an episode.",
-        least=1,
-        study="C28",
-        grid=(300_000, 1_000_000, 3_000_000),
-        requires=REPLAYS,
-    )
-    batch_size: int = setting(
-        256,
-        "Rows in a batch; for PPO, fragments.",
-        least=1,
-        study="C7",
-        grid=(64, 128, 256, 512, 1024),
-    )
-    ratio: float = setting(
-        256.0,
-        "Rows drawn a step: there are ratio / batch_size updates.",
-        least=0,
-        study="C27",
-        grid=(64.0, 128.0, 256.0, 512.0, 1024.0),
-        requires=REPLAYS,
-    )
-    policy_per_expert: int | None = setting(
-        None,
-        "Policy rows for each expert row in the learner's batches.",
-        least=1,
-        study="C33",
-        grid=(3, 7, 15, 63, None),
-        requires=REPLAYS,
-    )
-
-    def fragments(self, envs: int) -> int:
-        """Return how many of an on-policy batch's fragments each environment gives."""
-        return -(-self.batch_size // envs)
-
-    @property
-    def expert_rows(self) -> int:
-        """How many rows of the learner's batch are the expert's."""
-        ratio = self.policy_per_expert
-        return 0 if ratio is None else self.batch_size // (ratio + 1)
-
-
-@component
-class PretrainSettings:
-    """Behaviour cloning, before the first step in the environment."""
-
-    steps: int = setting(
-        0, "Adam steps; 0 for none.", least=0, most=MAX_STEPS, study="C34", grid=(0, 100_000)
-    )
-    learning_rate: float = setting(1e-4, "Adam's.", above=0, traced=True)
-    batch_size: int = setting(256, "Rows in a batch.", least=1)
 
 
 @component

@@ -17,7 +17,7 @@ class Batch(NamedTuple):
     reward: jax.Array
     next_observation: jax.Array
     discount: jax.Array
-    """What the successor's value counts for: γ, or 0 at a fall with no absorbing state."""
+    """What the successor's value counts for: γ, or 0 on termination with no absorbing state."""
     absorbing: jax.Array
     next_absorbing: jax.Array
     weight: jax.Array

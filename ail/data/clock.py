@@ -5,6 +5,8 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 
+MAX_STEPS = 10**9  # counters on the device are 32-bit
+
 
 class Clock(NamedTuple):
     """The number of updates before this one, and their share of all that the run will make."""

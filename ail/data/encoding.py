@@ -49,11 +49,11 @@ class Encoding:
         None, "Networks see only this many leading columns; all if none.", least=1
     )
     velocities: bool = setting(True, "If off, networks see a locomotion task's positions alone.")
-    absorbing: bool = setting(True, "A fall leads to an absorbing state.", study="C32")
+    absorbing: bool = setting(True, "A termination leads to an absorbing state.", study="C32")
     absorbing_distance: float = setting(
         10.0,
         "The absorbing state's indicator. Its other columns are the expert's mean, so near 0 it "
-        "looks expert and the agent learns to fall.",
+        "looks expert and the agent learns to terminate.",
         above=0,
         traced=True,
         requires={"observations.absorbing": True},
@@ -79,14 +79,14 @@ class Encoding:
     def batch(self, scales: Scales, drawn: Draw, discount: float, *, from_expert: bool) -> Batch:
         """Encode drawn rows.
 
-        With the absorbing state, a fall leads there, and the row of the fallen observation stands
-        for the step from the absorbing state to itself. Without it, that row has no weight.
+        With the absorbing state, a termination leads there, and the terminal observation's row
+        stands for the step from the absorbing state to itself. Without it, that row has no weight.
         """
         rows, successors, weight = drawn
         is_step = rows.kind == STEP
-        falls = is_step & (successors.kind == FALLEN)
+        terminates = is_step & (successors.kind == FALLEN)
         absorbing = (rows.kind == FALLEN) & self.absorbing
-        next_absorbing = absorbing | (falls & self.absorbing)
+        next_absorbing = absorbing | (terminates & self.absorbing)
 
         def state(observation: jax.Array, absorbed: jax.Array) -> jax.Array:
             features = self.observe(scales, observation)
@@ -98,7 +98,7 @@ class Encoding:
             action=jnp.where(is_step[..., None], scales.from_task(rows.action), 0),
             reward=rows.reward,
             next_observation=state(successors.observation, next_absorbing),
-            discount=discount * (~falls | self.absorbing),
+            discount=discount * (~terminates | self.absorbing),
             absorbing=absorbing,
             next_absorbing=next_absorbing,
             weight=weight * (is_step | absorbing),

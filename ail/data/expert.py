@@ -24,8 +24,8 @@ class ExpertData(NamedTuple):
     def of(chosen: Sequence[tuple[Episode, range]], action_size: int = 0) -> "ExpertData":
         """Lay out episodes, each with the range of its transitions to use.
 
-        A fall's absorbing row is always in use. Since it escapes the thinning that the other rows
-        go through, it weighs 1 / stride. The rewards are left out, so that they cannot leak.
+        A termination's absorbing row is always in use. Since it escapes the thinning that the other
+        rows go through, it weighs 1 / stride. The rewards are left out, so they cannot leak.
         Episodes without actions get `action_size` zeros, which a run must not look at.
         """
         observations, actions, kinds = [], [], []

@@ -44,7 +44,7 @@ def draw_sequences(
 
 
 def without_repeats(windows: Batch) -> Batch:
-    """Let a fall's absorbing row count once, as it does in replay, though a window stays on it."""
+    """Let an absorbing row count once, as it does in replay, though a window stays on it."""
     repeated = jnp.pad(windows.absorbing[:, :-1], [(0, 0), (1, 0)])
     return windows._replace(weight=windows.weight * ~repeated)
 
@@ -63,9 +63,9 @@ def with_history(windows: Batch, earlier: jax.Array, same_episode: jax.Array, sp
     )
     times = jnp.broadcast_to(burn_in + steps, (count, len(steps)))
     later = times + jnp.maximum((spans.weight > 0).sum(2), 1)
-    own = burn_in + len(steps)
+    present = burn_in + len(steps)
     histories: dict[str, History] = {
-        "observation": History(seen[:, :own], remembered[:, :own], times, burn_in),
+        "observation": History(seen[:, :present], remembered[:, :present], times, burn_in),
         "next_observation": History(seen, remembered, later, burn_in),
     }
     weight = without_repeats(windows).weight[:, steps].ravel()

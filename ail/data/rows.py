@@ -9,7 +9,7 @@ import numpy as np
 # What a row is. An episode of T transitions is T `STEP` rows and then its last observation.
 NOTHING = 0  # no transition starts here: a time limit, a step still to be taken, or an unused row
 STEP = 1  # a transition, whose successor is the next row
-FALLEN = 2  # the observation that a fall ended in
+FALLEN = 2  # the observation that an episode terminated in
 
 
 class Rows(NamedTuple):
@@ -52,7 +52,7 @@ def draw_windows(rows: Rows, stream: jax.Array, time: jax.Array, length: int) ->
     """Return `length` consecutive transitions from each place, shaped [place, step, ...].
 
     A window never leaves its episode. It stays on the episode's last row, which repeats the
-    absorbing state after a fall and has no weight otherwise.
+    absorbing state after a termination and has no weight otherwise.
     """
     stream, time = stream[:, None], time[:, None]
     moves = jnp.cumprod(rows.at(stream, time + jnp.arange(length - 1)).kind == STEP, axis=1)

@@ -14,7 +14,8 @@ class Step(NamedTuple):
     next_observation: np.ndarray
     """The true successor, also where the episode ended."""
     fell: np.ndarray
+    """The episode has terminated."""
     ended: np.ndarray
-    """The episode is over, by a fall or by the time limit."""
+    """The episode is over: terminated, or truncated by the time limit."""
     taken: np.ndarray
     """False where an environment sat out, as some do on a run's last iteration."""

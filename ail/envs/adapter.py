@@ -1,13 +1,15 @@
 """Any Gymnasium environment, made to look like one of our tasks."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
 import numpy as np
 
 from ail.data.flatten import flatten
-from ail.envs.spaces import action_vector, observation_shapes
+from ail.envs.spaces import action_vector, in_sorted_order, observation_shapes
+from ail.envs.tasks import Task
 from ail.errors import InputError
 
 
@@ -17,6 +19,9 @@ class Adapter(gymnasium.Wrapper[np.ndarray, np.ndarray, Any, Any]):
     An environment's state cannot be saved in general. So every episode starts from a seed of its
     own, and `restore` plays the episode's actions again.
     """
+
+    positions: int | None = None
+    task: Task | None = None
 
     def __init__(
         self,
@@ -29,7 +34,10 @@ class Adapter(gymnasium.Wrapper[np.ndarray, np.ndarray, Any, Any]):
         _check_interface(env, name)
         super().__init__(env)
         self.name, self.own_limit, self.time_limit = name, own_limit, time_limit or own_limit
-        self.observation_shapes = observation_shapes(env.observation_space, name)
+        self.observation_shapes: Sequence[tuple[int, ...]] = observation_shapes(
+            env.observation_space, name
+        )
+        self.keeps_key_order = in_sorted_order(env.observation_space)
         self.action_shape = env.action_space.shape
         size = sum(map(math.prod, self.observation_shapes))
         self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (size,), np.float64)
@@ -58,14 +66,24 @@ class Adapter(gymnasium.Wrapper[np.ndarray, np.ndarray, Any, Any]):
 
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         """Apply `action`, which is flat or in the environment's own shape."""
-        own = np.array(action, self.env.action_space.dtype).reshape(self.action_shape)
-        self._actions.append(own.ravel().tolist())
-        answer = self.env.step(own)
+        shaped = np.array(action, self.env.action_space.dtype).reshape(self.action_shape)
+        self._actions.append(shaped.ravel().tolist())
+        answer = self.env.step(shaped)
         if len(answer) != 5:
             raise _old_gym(self.name, f"its step returns {len(answer)} values, not 5")
-        observation, reward, fell, timed_out, info = answer
-        timed_out = bool(timed_out) or len(self._actions) == self.time_limit
-        return self._observe(observation), np.float64(reward).item(), bool(fell), timed_out, info
+        observation, reward, terminated, truncated, info = answer
+        truncated = bool(truncated) or len(self._actions) == self.time_limit
+        return (
+            self._observe(observation),
+            np.float64(reward).item(),
+            bool(terminated),
+            truncated,
+            info,
+        )
+
+    def terminates_at(self, observation: np.ndarray) -> bool | None:
+        """Return None: a foreign environment does not say where it terminates."""
+        return None
 
     def snapshot(self) -> dict[str, Any]:
         """Return, as JSON values, how the present episode came to where it is."""

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ail.data.step import Step
+from ail.envs.protocol import conforming
 
 log = logging.getLogger(__name__)
 
@@ -27,13 +28,13 @@ class EnvBatch:
     """
 
     def __init__(self, make_env: Callable[[], Any], seeds: Sequence[int]) -> None:
-        self._envs = [make_env() for _ in seeds]
+        self._envs = [conforming(make_env()) for _ in seeds]
         starts = [env.reset(seed=seed)[0] for env, seed in zip(self._envs, seeds, strict=True)]
         self.observations = np.array(starts, np.float32)
         """What each environment's next action should be chosen from."""
         self._lengths = [0] * len(seeds)
         self._ended: list[int] = []
-        cores = _cores() if getattr(self._envs[0], "steps_in_threads", False) else 1
+        cores = _cores() if self._envs[0].task else 1
         self._threads = max(1, min(cores, len(seeds) // _ENVS_A_THREAD))
         self._map = ThreadPoolExecutor(self._threads).map if self._threads > 1 else map
 
@@ -52,9 +53,9 @@ class EnvBatch:
 
         def step_share(thread: int) -> None:
             for i in range(thread, count, self._threads):
-                observation, reward, fell, timed_out, _ = self._envs[i].step(actions[i])
+                observation, reward, terminated, truncated, _ = self._envs[i].step(actions[i])
                 step.next_observation[i], step.reward[i] = observation, reward
-                step.fell[i], step.ended[i] = fell, fell or timed_out
+                step.fell[i], step.ended[i] = terminated, terminated or truncated
                 self._lengths[i] += 1
 
         list(self._map(step_share, range(self._threads)))

@@ -24,12 +24,18 @@ class ToDm(dm_env.Environment):  # type: ignore[misc]
         return dm_env.restart(observation.astype(np.float32))
 
     def step(self, action: np.ndarray) -> dm_env.TimeStep:
-        """Apply `action`. The discount is 0 after a fall, and 1 at a time limit."""
+        """Apply `action`. The discount is 0 on termination, and 1 on truncation."""
         if self._ended:
             return self.reset()
-        observation, reward, fell, timed_out, self.info = self.env.step(action)
-        self._ended = fell or timed_out
-        kind = dm_env.termination if fell else dm_env.truncation if timed_out else dm_env.transition
+        observation, reward, terminated, truncated, self.info = self.env.step(action)
+        self._ended = terminated or truncated
+        kind = (
+            dm_env.termination
+            if terminated
+            else dm_env.truncation
+            if truncated
+            else dm_env.transition
+        )
         return kind(np.float64(reward), observation.astype(np.float32))
 
     def observation_spec(self) -> specs.Array:
@@ -61,10 +67,16 @@ class FromDm(gymnasium.Env[Any, Any]):
         return _nested(self.inner.reset().observation), {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        """Apply `action`. A last step is a fall if its discount is 0."""
+        """Apply `action`. A last step is a termination if its discount is 0."""
         now = self.inner.step(action)
-        fell = bool(now.last() and now.discount == 0)
-        return _nested(now.observation), now.reward or 0.0, fell, now.last() and not fell, {}
+        terminated = bool(now.last() and now.discount == 0)
+        return (
+            _nested(now.observation),
+            now.reward or 0.0,
+            terminated,
+            now.last() and not terminated,
+            {},
+        )
 
     def close(self) -> None:
         """Free the simulator."""
@@ -78,13 +90,13 @@ def _nested(observation: Any) -> Any:
 
 def _space(spec: Any) -> gymnasium.Space[Any]:
     if isinstance(spec, Mapping):
-        return gymnasium.spaces.Dict({name: _space(own) for name, own in spec.items()})
+        return gymnasium.spaces.Dict({name: _space(part) for name, part in spec.items()})
     if isinstance(spec, list | tuple):
         return gymnasium.spaces.Tuple(map(_space, spec))
     if isinstance(spec, specs.DiscreteArray):
         return gymnasium.spaces.Discrete(spec.num_values)
     if isinstance(spec, specs.BoundedArray):
-        low, high = (np.broadcast_to(own, spec.shape) for own in (spec.minimum, spec.maximum))
+        low, high = (np.broadcast_to(bound, spec.shape) for bound in (spec.minimum, spec.maximum))
         return gymnasium.spaces.Box(low, high, spec.shape, spec.dtype)
     if spec.dtype == np.uint8:
         return gymnasium.spaces.Box(0, 255, spec.shape, np.uint8)

@@ -16,7 +16,7 @@ class Locomotion(gymnasium.Env[np.ndarray, np.ndarray]):
     """One of the five tasks, on the physics that the study's datasets were recorded under."""
 
     own_limit = TIME_LIMIT
-    steps_in_threads = True
+    keeps_key_order = True
 
     def __init__(self, name: str, time_limit: int | None = None, torso_mass: float = 1) -> None:
         self.name, self.task, self.time_limit = name, TASKS[name], time_limit or TIME_LIMIT
@@ -39,6 +39,7 @@ class Locomotion(gymnasium.Env[np.ndarray, np.ndarray]):
         self.observation_space = gymnasium.spaces.Box(
             -np.inf, np.inf, self._observe().shape, np.float64
         )
+        self.observation_shapes, self.action_shape = [self.observation_space.shape], low.shape
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -72,8 +73,8 @@ class Locomotion(gymnasium.Env[np.ndarray, np.ndarray]):
             + task.alive_bonus
             - task.control_cost * float(self._ctrl.dot(self._ctrl))
         )
-        fell = not task.stands(self._qpos, self._qvel)
-        return self._observe(), reward, fell, self._elapsed >= self.time_limit, {}
+        terminated = not task.stands(self._qpos, self._qvel)
+        return self._observe(), reward, terminated, self._elapsed >= self.time_limit, {}
 
     def set_state(self, qpos: np.ndarray, qvel: np.ndarray) -> None:
         """Put the body at the given positions and velocities."""
@@ -82,11 +83,13 @@ class Locomotion(gymnasium.Env[np.ndarray, np.ndarray]):
         mujoco.mj_forward(self.model, self.data)
         self._x = self._forward_position()
 
-    def has_fallen(self, observation: np.ndarray) -> bool:
-        """Whether an episode would end at this observation."""
+    def terminates_at(self, observation: np.ndarray) -> bool:
+        """Whether an episode terminates at this observation."""
         state = np.concatenate([np.zeros(self.task.hidden_positions), observation])
         positions, velocities = self.model.nq, self.model.nv
         return not self.task.stands(state[:positions], state[positions : positions + velocities])
+
+    has_fallen = terminates_at  # its name in the first release
 
     def snapshot(self) -> dict[str, Any]:
         """Return, as JSON values, all that the coming steps and resets depend on."""

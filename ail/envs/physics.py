@@ -31,11 +31,11 @@ def build_model(model_file: str, torso_mass: float = 1) -> mujoco.MjModel:
     spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
     for body in spec.bodies[1:]:
         mass, centre, tensor = inertias[body.id]
-        own = scale * (torso_mass if body.name == "torso" else 1)
+        factor = scale * (torso_mass if body.name == "torso" else 1)
         body.explicitinertial = True
-        body.mass = own * mass
+        body.mass = factor * mass
         body.ipos = centre
-        body.fullinertia = own * tensor[[0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]]
+        body.fullinertia = factor * tensor[[0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]]
     # A contact's margin was the larger of its two geoms' margins, and is now their sum.
     for geom in spec.geoms:
         geom.margin /= 2
@@ -50,9 +50,9 @@ def _body_inertia(
     total = sum(mass for mass, _, _ in parts)
     centre = np.sum([mass * position for mass, position, _ in parts], axis=0) / total
     tensor = np.zeros((3, 3))
-    for mass, position, own in parts:
+    for mass, position, inertia in parts:
         arm = position - centre
-        tensor += own + mass * (arm @ arm * np.eye(3) - np.outer(arm, arm))
+        tensor += inertia + mass * (arm @ arm * np.eye(3) - np.outer(arm, arm))
     return total, centre, tensor
 
 

@@ -74,9 +74,9 @@ def _play(
     while playing:
         actions = act(observations)
         for i in list(playing):
-            observations[i], reward, fell, timed_out, info = envs[i].step(actions[i])
+            observations[i], reward, terminated, truncated, info = envs[i].step(actions[i])
             runs[i].add(actions[i], observations[i].copy(), reward, info)
-            if fell or timed_out:
-                runs[i].fell = bool(fell)
+            if terminated or truncated:
+                runs[i].fell = bool(terminated)
                 playing.remove(i)
     return runs

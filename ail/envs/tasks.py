@@ -1,4 +1,4 @@
-"""What defines each locomotion task: Gym's `-v2` rewards, falls and resets."""
+"""What defines each locomotion task: Gym's `-v2` rewards, terminations and resets."""
 
 import dataclasses
 from collections.abc import Callable
@@ -28,7 +28,7 @@ def _humanoid_stands(qpos: np.ndarray, qvel: np.ndarray) -> bool:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Task:
-    """A step pays `speed_weight * forward speed + alive_bonus - control_cost * sum(action**2)`."""
+    """The reward is `speed_weight * speed + alive_bonus - control_cost * sum(action**2)`."""
 
     model_file: str
     frame_skip: int

@@ -1,7 +1,7 @@
 """What every learner has and what the training step asks of it."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar, cast
 
 import jax
 
@@ -10,6 +10,10 @@ from ail.data.clock import Clock
 from ail.networks.mlp import ACTIVATIONS, Params
 from ail.networks.optimiser import Trainable
 from ail.networks.policies import DeterministicPolicy, GaussianPolicy, PolicyNetwork
+from ail.samplers.base import Sampler
+from ail.samplers.fragments import Fragments
+from ail.samplers.sequences import Sequences
+from ail.samplers.transitions import Transitions
 from ail.settings.fields import component, setting
 
 T = TypeVar("T")
@@ -32,6 +36,10 @@ class Learner:
     """Whether its policy gives actions a density."""
     remembers: ClassVar[bool] = False
     """Whether it trains on sequences. If so, it has the settings `sequence` and `burn_in`."""
+    critic_takes_actions: ClassVar[bool] = True
+    """Whether its critic is Q(s, a), and not V(s)."""
+    passes: ClassVar[tuple[int, int]] = (4, 12)
+    """Through the policy and through one critic in a gradient step, to estimate a sweep's cost."""
 
     policy_depth: int = setting(
         2, "Hidden layers of the policy.", least=1, study="C1", grid=_DEPTHS
@@ -60,6 +68,19 @@ class Learner:
     def window(self) -> int:
         """How many steps each transition of a batch spans, at most."""
         return 1
+
+    @property
+    def sampler(self) -> Sampler:
+        """How its rows are drawn, and when."""
+        if not self.remembers:
+            return Transitions(self.window)
+        settings = cast(Any, self)
+        return Sequences(self.window, length=settings.sequence, burn_in=settings.burn_in)
+
+    @property
+    def critic_function(self) -> Callable[..., jax.Array]:
+        """What `ail.load_network` calls with the critic's weights and its inputs."""
+        return cast(Any, self).critic
 
     @property
     def critic_shape(self) -> tuple[int, int, str, bool]:
@@ -136,6 +157,8 @@ class OnPolicyLearner(StochasticLearner):
     """
 
     replays: ClassVar[bool] = False
+    critic_takes_actions: ClassVar[bool] = False
+    passes: ClassVar[tuple[int, int]] = (3, 3)
 
     unroll: int = setting(
         16, "Steps in each fragment of a batch.", least=1, study="C9", grid=(4, 8, 16, 32)
@@ -145,6 +168,16 @@ class OnPolicyLearner(StochasticLearner):
     def gradient_steps(self) -> int:
         """How many each update takes. A discriminator takes as many before it."""
         return 1
+
+    @property
+    def sampler(self) -> Sampler:
+        """How its rows are drawn, and when."""
+        return Fragments(self.unroll, self.gradient_steps)
+
+    @property
+    def critic_function(self) -> Callable[..., jax.Array]:
+        """What `ail.load_network` calls with the critic's weights and observations."""
+        return cast(Any, self).value
 
 
 def every(period: int, clock: Clock, act: Callable[[], T], otherwise: T) -> T:

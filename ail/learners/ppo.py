@@ -11,6 +11,7 @@ from ail.learners.base import LOW_RATES, OnPolicyLearner
 from ail.networks.critics import Critic
 from ail.networks.mlp import Params
 from ail.networks.optimiser import Trainable, clipped_adam
+from ail.samplers.fragments import Fragments
 from ail.settings.fields import component, setting
 
 
@@ -78,6 +79,11 @@ class PPO(OnPolicyLearner):
         return self.epochs * self.minibatches
 
     @property
+    def sampler(self) -> Fragments:
+        """How its rows are drawn, and when."""
+        return Fragments(self.unroll, self.gradient_steps, self.minibatches)
+
+    @property
     def critic(self) -> Critic:
         """The critic network."""
         return Critic(*self.critic_shape, output_scale=0.01)
@@ -97,7 +103,7 @@ class PPO(OnPolicyLearner):
         value = self.value(state.critic.params, batch.observation)
         next_value = jnp.where(
             batch.next_absorbing,
-            fragments.reward[:, 1:] / (1 - self.discount),  # the row after a fall is that state's
+            fragments.reward[:, 1:] / (1 - self.discount),  # the next row is that state's
             self.value(state.critic.params, batch.next_observation),
         )
         error = batch.reward + batch.discount * next_value - value

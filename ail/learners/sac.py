@@ -59,7 +59,7 @@ class SAC(StochasticLearner):
     n_step: int = setting(1, "Rewards summed before a target bootstraps.", least=1)
     policy_every: int = setting(1, "Batches for each update of the policy.", least=1)
     cloning_weight: float = setting(
-        0.0, "Of a cloning term on the batch's expert rows.", least=0, traced=True
+        0.0, "Of a behaviour cloning term on the batch's expert rows.", least=0, traced=True
     )
 
     @property

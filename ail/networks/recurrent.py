@@ -57,7 +57,7 @@ class Memory(NamedTuple):
         shapes = jax.eval_shape(
             lambda: module.initialize_carry(jax.random.key(0), observation.shape)
         )
-        return jax.tree.map(lambda own: jnp.zeros(own.shape, own.dtype), shapes)
+        return jax.tree.map(lambda part: jnp.zeros(part.shape, part.dtype), shapes)
 
     def init(self, key: jax.Array, observation: jax.Array) -> tuple[Params, jax.Array]:
         """Return fresh weights, and features of the right shape."""
@@ -86,7 +86,7 @@ class Memory(NamedTuple):
                 return forget(state, ~remembered), features
 
             inputs = history.observations[:, times], history.remembered[:, times]
-            return jax.lax.scan(step, state, tuple(own.swapaxes(0, 1) for own in inputs))
+            return jax.lax.scan(step, state, tuple(part.swapaxes(0, 1) for part in inputs))
 
         state, start = self.blank(history.observations[:, 0]), history.burn_in
         if start:
@@ -98,7 +98,7 @@ class Memory(NamedTuple):
 
 def forget(state: Any, marked: jax.typing.ArrayLike) -> Any:
     """Return a batch of states with the marked ones blank."""
-    return jax.tree.map(lambda own: jnp.where(marked, 0, own.T).T, state)
+    return jax.tree.map(lambda part: jnp.where(marked, 0, part.T).T, state)
 
 
 class RecurrentPolicy(NamedTuple):

@@ -8,6 +8,7 @@ from ail.data.batch import Batch, Metrics
 from ail.data.clock import Clock
 from ail.data.rows import Rows
 from ail.data.step import Step
+from ail.errors import InputError
 from ail.networks.mlp import Params
 
 
@@ -33,6 +34,8 @@ class RewardSource:
     """How many of the newest rows `update` is given batches of. If None, as for the learner."""
     logit_shift: bool = False
     """Whether its batches carry `log_prob`."""
+    frozen: str | None = None
+    """A finished run whose learnt reward it gives, without ever updating it."""
 
     @property
     def needs_actions(self) -> bool:
@@ -48,6 +51,13 @@ class RewardSource:
     def collects(self) -> bool:
         """Whether it has a `collect` of its own."""
         return type(self).collect is not RewardSource.collect
+
+    def check_batches(self, *, with_expert_rows: bool) -> None:
+        """Refuse a run whose batches, with or without the expert's rows, it has no rewards for."""
+
+    def hidden_shape(self) -> tuple[int, int]:
+        """Return the depth and width of the network that it trains, to estimate a sweep's cost."""
+        return 1, 64
 
     def init(self, key: jax.Array, context: Context) -> Any:
         """Return a fresh state."""
@@ -70,3 +80,11 @@ class RewardSource:
     def weights(self, state: Any) -> dict[str, Params]:
         """Return every network's weights under the name that it is stored by."""
         return {}
+
+    def with_weights(self, state: Any, weights: dict[str, Params]) -> Any:
+        """Return `state` with some of what `weights` returns replaced, for a warm start."""
+        return state
+
+    def as_stored(self) -> "RewardSource":
+        """Return the source that gives the learnt reward from the stored weights alone."""
+        raise InputError("that run has no discriminator. Give one that learnt its reward.")

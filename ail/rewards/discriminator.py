@@ -1,5 +1,6 @@
 """The GAIL-style discriminator (Ho and Ermon, 2016): a classifier whose logit sets the reward."""
 
+import dataclasses
 import functools
 import zlib
 from typing import Any, Literal, NamedTuple
@@ -156,7 +157,7 @@ class Discriminator(RewardSource):
         inputs_key, expert_key, policy_key, penalty_key = jax.random.split(key, 4)
         sides = self.examples(expert), self.examples(policy)
         for regulariser in self.regularisers:
-            sides = regulariser.inputs(*sides, _own(inputs_key, regulariser))
+            sides = regulariser.inputs(*sides, _key_of(inputs_key, regulariser))
         params = self._constrained(params, state)
         logit = functools.partial(self.logit, params)
         fit = Fit(*sides, logit(sides[0], expert_key), logit(sides[1], policy_key), params, logit)
@@ -166,8 +167,8 @@ class Discriminator(RewardSource):
             loss = regulariser.objective(loss, fit)
         metrics = {"discriminator_accuracy": fit.mean(lambda h, label: (h > 0) == (label > 0.5))}
         for regulariser in self.regularisers:
-            penalty, own = regulariser.penalty(fit, _own(penalty_key, regulariser))
-            loss, metrics = loss + penalty, metrics | own
+            penalty, logged = regulariser.penalty(fit, _key_of(penalty_key, regulariser))
+            loss, metrics = loss + penalty, metrics | logged
         metrics |= summarise(self.function.metrics(logit(self.examples(policy))), policy.weight)
         return loss, {"discriminator_loss": loss, **metrics}
 
@@ -181,8 +182,8 @@ class Discriminator(RewardSource):
             self._optimiser,
         )
         states = tuple(
-            regulariser.track(own, network.params)
-            for regulariser, own in zip(self.regularisers, state.regularisers, strict=True)
+            regulariser.track(tracked, network.params)
+            for regulariser, tracked in zip(self.regularisers, state.regularisers, strict=True)
         )
         return DiscriminatorState(network, states), metrics
 
@@ -195,6 +196,19 @@ class Discriminator(RewardSource):
     def weights(self, state: DiscriminatorState) -> dict[str, Params]:
         """Return the weights as they are applied, so that they give the reward on their own."""
         return {"discriminator": self._constrained(state.network.params, state)}
+
+    def with_weights(self, state: DiscriminatorState, weights: dict[str, Params]) -> Any:
+        """Return `state` with another run's weights."""
+        params = weights.get("discriminator", state.network.params)
+        return state._replace(network=state.network._replace(params=params))
+
+    def as_stored(self) -> "Discriminator":
+        """Return it without the regularisers, which have done their work, or the policy's term."""
+        return dataclasses.replace(self, regularisers=(), logit_shift=False)
+
+    def hidden_shape(self) -> tuple[int, int]:
+        """Return the depth and width of its network."""
+        return self.depth, self.width
 
     @property
     def _mlp(self) -> MLP:
@@ -212,14 +226,14 @@ class Discriminator(RewardSource):
         def hidden(x: jax.Array, layer: int) -> jax.Array:
             if key is not None:
                 for regulariser in self.regularisers:
-                    x = regulariser.hidden(x, _own(jax.random.fold_in(key, layer), regulariser))
+                    x = regulariser.hidden(x, _key_of(jax.random.fold_in(key, layer), regulariser))
             return x
 
         return jnp.asarray(self._mlp.apply({"params": params}, inputs, hidden))[..., 0]
 
     def _constrained(self, params: Params, state: DiscriminatorState) -> Params:
-        for regulariser, own in zip(self.regularisers, state.regularisers, strict=True):
-            params = regulariser.constrain(own, params)
+        for regulariser, tracked in zip(self.regularisers, state.regularisers, strict=True):
+            params = regulariser.constrain(tracked, params)
         return params
 
     def _optimiser(self, rate: jax.Array) -> optax.GradientTransformation:
@@ -229,6 +243,6 @@ class Discriminator(RewardSource):
         return optimiser
 
 
-def _own(key: jax.Array, regulariser: Regulariser) -> jax.Array:
+def _key_of(key: jax.Array, regulariser: Regulariser) -> jax.Array:
     """Return a key that does not depend on which other regularisers are in use."""
     return jax.random.fold_in(key, zlib.crc32(type(regulariser).__name__.encode()) >> 1)

@@ -25,7 +25,7 @@ class RewardFunction:
 
 @component
 class GAIL(RewardFunction):
-    """Positive, so it also pays for staying alive."""
+    """Positive, so it also rewards staying alive."""
 
     def __call__(self, logit: jax.Array) -> jax.Array:
         """Return −ln(1 − D)."""
@@ -43,7 +43,7 @@ class AIRL(RewardFunction):
 
 @component
 class LogD(RewardFunction):
-    """Negative, so it also pays for ending an episode."""
+    """Negative, so it also rewards ending an episode."""
 
     def __call__(self, logit: jax.Array) -> jax.Array:
         """Return ln D."""

@@ -28,7 +28,7 @@ class PWILState(NamedTuple):
 
 @component
 class PWIL(RewardSource):
-    """Pays each step by its distance from the expert's points that the episode has not yet used."""
+    """Rewards each step by its distance from the expert's points that its episode has left."""
 
     needs_demonstrations: ClassVar[bool] = True
 
@@ -53,7 +53,7 @@ class PWIL(RewardSource):
         return state._replace(left=left), step._replace(reward=reward)  # type: ignore[arg-type]
 
     def reward(self, state: PWILState, batch: Batch) -> jax.Array:
-        """Return what each step was paid. An expert's step lies at distance 0."""
+        """Return each step's stored reward. An expert's step lies at distance 0."""
         return jnp.where(batch.from_expert & ~batch.absorbing, self.scale, batch.reward)
 
     def _spend(

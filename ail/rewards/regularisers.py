@@ -190,8 +190,8 @@ class Dropout(Regulariser):
     ) -> tuple[Examples, Examples]:
         """Drop inputs."""
         expert, policy = (
-            rows._replace(inputs=_drop(rows.inputs, self.input_rate, own))
-            for rows, own in zip((expert, policy), jax.random.split(key), strict=True)
+            rows._replace(inputs=_drop(rows.inputs, self.input_rate, side_key))
+            for rows, side_key in zip((expert, policy), jax.random.split(key), strict=True)
         )
         return expert, policy
 
@@ -227,7 +227,7 @@ class WeightDecay(Regulariser):
 
 @component
 class EntropyBonus(Regulariser):
-    """Pay the discriminator for being unsure."""
+    """Reward the discriminator for being unsure."""
 
     weight: float = setting(
         0.03,

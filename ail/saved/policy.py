@@ -21,11 +21,12 @@ from ail.data.moments import Moments
 from ail.demos.sources import BUNDLED, bundled_expert
 from ail.envs.maker import EnvMaker
 from ail.envs.names import env_name
+from ail.envs.protocol import conforming
 from ail.errors import InputError
-from ail.learners.recurrent import RecurrentSAC
+from ail.networks import stored
 from ail.networks.mlp import Params
-from ail.networks.policies import POLICIES, PolicyNetwork
-from ail.networks.recurrent import Memory, RecurrentPolicy, blank_state, step_policy
+from ail.networks.policies import PolicyNetwork
+from ail.networks.recurrent import RecurrentPolicy, blank_state, step_policy
 from ail.runs.archive import Archive
 from ail.runs.directory import RunDirectory
 from ail.settings.keywords import Keywords
@@ -45,10 +46,8 @@ class Shapes(NamedTuple):
     @staticmethod
     def of(env: Any) -> "Shapes":
         """Return the shapes that `env` had before any flattening."""
-        return Shapes(
-            getattr(env, "observation_shapes", [env.observation_space.shape]),
-            getattr(env, "action_shape", env.action_space.shape),
-        )
+        env = conforming(env)
+        return Shapes(env.observation_shapes, env.action_shape)
 
     def flat(self, observation: Any) -> np.ndarray:
         """Return an observation or a batch, which may be flat already, as vectors."""
@@ -57,10 +56,10 @@ class Shapes(NamedTuple):
         )
         if not nested:
             observation = np.asarray(observation)
-        first, own = np.shape(leaves(observation)[0]), tuple(self.observation[0])
-        batch = len(first) - len(own)
+        first, shape = np.shape(leaves(observation)[0]), tuple(self.observation[0])
+        batch = len(first) - len(shape)
         whole = nested or len(self.observation) == 1
-        return flatten(observation, batch) if whole and first[batch:] == own else observation
+        return flatten(observation, batch) if whole and first[batch:] == shape else observation
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -85,7 +84,7 @@ class Policy:
 
     def __call__(self, observation: Any, key: jax.Array | None = None) -> np.ndarray:
         """Return the distribution's mode or, given a JAX random key, a sample from it."""
-        if isinstance(self.network, RecurrentPolicy):
+        if self._state_shapes:
             raise InputError(
                 "this policy has memory. Start each episode with `state = policy.initial_state()`, "
                 "and act with `action, state = policy.step(observation, state)`."
@@ -161,7 +160,7 @@ class Policy:
             "action_limit": self.make_env.action_limit,
             "shapes": self.shapes,
             "step": self.step_count,
-            **_describe(self.network),
+            **stored.describe(self.network),
             "observations": dump(self.encoding),
             "score": self.score_scale._asdict(),
         }
@@ -194,7 +193,7 @@ def load_policy(run: str | os.PathLike[str], env: str | None = None) -> Policy:
     bounds, keywords = arrays["action"], Keywords.of(header.get("env_kwargs", {}), "env_kwargs")
     flat = [named["normaliser/mean"].shape], bounds["low"].shape
     return Policy(
-        network=_network(header),
+        network=stored.rebuild(header),
         params=arrays["policy"],
         encoding=apply(Encoding(), header["observations"]),
         scales=Scales(Moments(**arrays["normaliser"]), bounds["low"], bounds["high"]),
@@ -205,24 +204,6 @@ def load_policy(run: str | os.PathLike[str], env: str | None = None) -> Policy:
         step_count=header["step"],
         score_scale=ScoreScale(**header["score"]),
     )
-
-
-def _describe(network: PolicyNetwork | RecurrentPolicy) -> dict[str, Any]:
-    if isinstance(network, RecurrentPolicy):
-        learner = dump(RecurrentSAC(cell=network.memory.cell, cell_size=network.memory.size))
-        return _describe(network.head) | {
-            "memory": {key: learner[key] for key in ("cell", "cell_size")}
-        }
-    kind = next(name for name, kind in POLICIES.items() if type(network) is kind)
-    return {"kind": kind, "network": network._asdict()}
-
-
-def _network(header: dict[str, Any]) -> Any:
-    head: Any = POLICIES[header.get("kind", "gaussian")](**header["network"])
-    if "memory" not in header:
-        return head
-    learner = apply(RecurrentSAC(), header["memory"], "learner.")
-    return RecurrentPolicy(head, Memory(learner.cell, learner.cell_size))
 
 
 @functools.partial(jax.jit, static_argnums=0)

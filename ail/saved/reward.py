@@ -23,12 +23,12 @@ class Correlation(NamedTuple):
 
     steps: float
     episodes: float
-    """Of their sums, with what a fall is worth."""
+    """Of their sums, with `after_fall` where an episode terminates."""
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Reward:
-    """Call it on one transition, or on a batch, for what the run's learner was paid at the end.
+    """Call it on one transition, or on a batch, for the reward as it stood at the run's end.
 
     Any `reward.logit_shift` is left out, since that term belongs to the policy.
     """
@@ -48,14 +48,14 @@ class Reward:
                 f"`terminated` of shape {shape}, not {later.shape} and {np.shape(terminated)}."
             )
         parts = seen, policy.flat_actions(action, shape), later
-        seen, action, later = (own.reshape(-1, own.shape[-1]) for own in parts)
+        seen, action, later = (part.reshape(-1, part.shape[-1]) for part in parts)
         ends = np.where(np.broadcast_to(terminated, shape).ravel(), FALLEN, NOTHING)
-        paid = self._pay(seen, action, np.full(len(seen), STEP), later, ends)
-        return np.array(paid).reshape(shape)
+        reward = self._rewards(seen, action, np.full(len(seen), STEP), later, ends)
+        return np.array(reward).reshape(shape)
 
     @functools.cached_property
     def after_fall(self) -> float:
-        """What the absorbing state goes on to pay, discounted to the step that falls."""
+        """The absorbing state's return, discounted to the step that terminates."""
         config, scales = self.trained.config, self.trained.policy.scales
         if not config.observations.absorbing:
             return 0.0
@@ -64,19 +64,19 @@ class Reward:
             np.array([FALLEN]),
             config.learner.discount,
         )
-        paid = self._pay(seen, scales.action_low[None], fallen, seen, fallen)
-        return float(paid[0]) * discount / (1 - discount)
+        reward = self._rewards(seen, scales.action_low[None], fallen, seen, fallen)
+        return float(reward[0]) * discount / (1 - discount)
 
     def wrap(self, env: gymnasium.Env[Any, Any]) -> gymnasium.Env[Any, Any]:
-        """Return `env` paying this reward, and `after_fall` too when it terminates."""
-        return _Paying(env, self)
+        """Return `env` giving this reward, and `after_fall` too when it terminates."""
+        return _Rewarding(env, self)
 
     def correlation(self, episodes: Sequence[Episode]) -> Correlation:
         """Compare with the rewards recorded in `episodes`, which should range from bad to good."""
         if len(episodes) < 2 or any(e.rewards is None or e.actions is None for e in episodes):
             raise InputError("a correlation needs two or more episodes with actions and rewards.")
         parts: Any = (
-            (e.observations[:-1], e.actions, e.observations[1:], _falls(e), e.rewards)
+            (e.observations[:-1], e.actions, e.observations[1:], _terminations(e), e.rewards)
             for e in episodes
         )
         *transitions, true = map(np.concatenate, zip(*parts, strict=True))
@@ -85,13 +85,13 @@ class Reward:
         return Correlation(float(np.corrcoef(learnt, true)[0, 1]), float(np.corrcoef(sums)[0, 1]))
 
     @functools.cached_property
-    def _pay(self) -> Any:
+    def _rewards(self) -> Any:
         trained, source = self.trained, self.trained.discriminator()
         state = DiscriminatorState(Trainable(trained.params("discriminator"), ()), ())
         policy, discount = trained.policy, trained.config.learner.discount
 
         @jax.jit
-        def pay(seen: Any, action: Any, kind: Any, later: Any, later_kind: Any) -> jax.Array:
+        def rewards(seen: Any, action: Any, kind: Any, later: Any, later_kind: Any) -> jax.Array:
             unused = jnp.zeros(len(seen))
             rows = Rows(seen, action, unused, kind), Rows(later, action, unused, later_kind)
             batch = policy.encoding.batch(
@@ -99,7 +99,7 @@ class Reward:
             )
             return source.reward(state, batch)
 
-        return pay
+        return rewards
 
 
 def load_reward(run: PathLike) -> Reward:
@@ -109,11 +109,11 @@ def load_reward(run: PathLike) -> Reward:
     return Reward(trained)
 
 
-def _falls(episode: Episode) -> np.ndarray:
+def _terminations(episode: Episode) -> np.ndarray:
     return (np.arange(len(episode)) == len(episode) - 1) & episode.terminated
 
 
-class _Paying(gymnasium.Wrapper[Any, Any, Any, Any]):
+class _Rewarding(gymnasium.Wrapper[Any, Any, Any, Any]):
     """The environment's own reward goes into `info`, as `true_reward`."""
 
     def __init__(self, env: gymnasium.Env[Any, Any], reward: Reward) -> None:
@@ -126,8 +126,8 @@ class _Paying(gymnasium.Wrapper[Any, Any, Any, Any]):
         return observation, info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        observation, true, fell, timed_out, info = self.env.step(action)
-        paid = float(self._reward(self._last, action, observation, fell))
-        paid += self._reward.after_fall if fell else 0
+        observation, true, terminated, truncated, info = self.env.step(action)
+        reward = float(self._reward(self._last, action, observation, terminated))
+        reward += self._reward.after_fall if terminated else 0
         self._last = self._reward.trained.policy.flat(observation).copy()
-        return observation, paid, fell, timed_out, {**info, "true_reward": true}
+        return observation, reward, terminated, truncated, {**info, "true_reward": true}

@@ -4,7 +4,7 @@ import dataclasses
 import hashlib
 import os
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
@@ -13,9 +13,7 @@ from flax import traverse_util
 
 from ail import weights as by_name
 from ail.config.run import Config
-from ail.data.history import History
 from ail.errors import InputError, unknown
-from ail.learners.base import OnPolicyLearner
 from ail.networks.mlp import Params
 from ail.rewards.discriminator import Discriminator
 from ail.runs.directory import RunDirectory
@@ -45,7 +43,7 @@ class Trained(NamedTuple):
     @property
     def digest(self) -> str:
         """A SHA-256 of the weights."""
-        parts = (name.encode() + own.tobytes() for name, own in sorted(self.weights.items()))
+        parts = (name.encode() + array.tobytes() for name, array in sorted(self.weights.items()))
         return hashlib.sha256(b"".join(parts)).hexdigest()
 
     def params(self, network: str) -> Params:
@@ -62,9 +60,7 @@ class Trained(NamedTuple):
 
     def discriminator(self) -> Discriminator:
         """Return what gives the run's reward from the stored weights, and from nothing else."""
-        if not isinstance(self.config.reward, Discriminator):
-            raise InputError("that run has no discriminator. Give one that learnt its reward.")
-        return dataclasses.replace(self.config.reward, regularisers=(), logit_shift=False)
+        return cast(Discriminator, self.config.reward.as_stored())
 
 
 def load_network(
@@ -85,10 +81,8 @@ def load_network(
         raise InputError(
             f"{name} is neither a policy nor a critic. For the reward, use load_reward."
         )
-    network: Any = policy.network
-    takes_actions = kind == "critic" and not isinstance(learner, OnPolicyLearner)
-    if kind == "critic":
-        network = getattr(learner, "critic" if takes_actions else "value")
+    network: Any = policy.network if kind == "policy" else learner.critic_function
+    takes_actions = kind == "critic" and learner.critic_takes_actions
 
     def call(observations: Any, actions: Any = None) -> np.ndarray:
         flat = policy.flat(observations)
@@ -97,18 +91,11 @@ def load_network(
                 f"{name} takes observations {'and actions' if takes_actions else 'alone'}."
             )
         given = [policy.flat_actions(actions, flat.shape[:-1])] if takes_actions else []
-        seen: Any = policy.encoding.observe(policy.scales, jnp.asarray(flat))
-        if learner.remembers:
-            if flat.ndim != 2:
-                raise InputError(
-                    f"{name} has memory, so it takes one episode of shape (steps, "
-                    f"{flat.shape[-1]}), not {flat.shape}."
-                )
-            times = jnp.arange(len(seen))[None]
-            seen = History(seen[None], times >= 0, times, burn_in=0)
+        features = policy.encoding.observe(policy.scales, jnp.asarray(flat))
+        seen = learner.sampler.network_inputs(features, name)
         if kind == "policy":
             return np.asarray(policy.scales.to_task(network(params, seen).mode()))
-        scaled = (policy.scales.from_task(jnp.asarray(own)) for own in given)
+        scaled = (policy.scales.from_task(jnp.asarray(action)) for action in given)
         return jax.device_get(network(params, seen, *scaled))
 
     return call

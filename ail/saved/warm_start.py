@@ -1,9 +1,10 @@
-"""What a run takes from finished ones: weights to start from, or a reward to keep frozen."""
+"""What a run takes from finished ones: a warm start, or a reward to keep frozen."""
 
 import dataclasses
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import jax
@@ -15,7 +16,6 @@ from ail.config.run import Config
 from ail.data.encoding import Encoding
 from ail.data.moments import Moments
 from ail.errors import InputError
-from ail.rewards.discriminator import Discriminator
 from ail.saved.trained import Trained
 from ail.settings.tree import walk
 
@@ -32,15 +32,15 @@ class Inheritance(NamedTuple):
     moments: Moments
     hashes: dict[str, str]
     """Of each source's weights, under the key that names it."""
+    settings: Mapping[str, Any] = MappingProxyType({})
+    """The fields of the new run's `Config` that its sources decide."""
 
     def changes(self, agent: Agent, state: State) -> dict[str, Any]:
         """Return the fields of a fresh `state` that take these weights."""
-        own = agent.weights(state)
-        taken = {name.partition("/")[0] for name in self.weights} & own.keys()
-        wanted = to_named({network: own[network] for network in taken})
-        given = {
-            name: self.weights[name] for name in self.weights if name.partition("/")[0] in taken
-        }
+        networks = agent.weights(state)
+        taken = {_network(name) for name in self.weights} & networks.keys()
+        wanted = to_named({network: networks[network] for network in taken})
+        given = {name: array for name, array in self.weights.items() if _network(name) in taken}
         for name in sorted(wanted.keys() | given.keys()):
             here, there = (
                 side[name].shape if name in side else "absent" for side in (wanted, given)
@@ -50,29 +50,29 @@ class Inheritance(NamedTuple):
                     f"{name} is {there} in the run that {' or '.join(self.hashes)} names, and "
                     f"{here} in this one. Give the networks that run's sizes."
                 )
-        new = from_named({network: own[network] for network in taken}, given)
-        reward = state.reward
-        if "discriminator" in new:
-            params = new.pop("discriminator")
-            reward = reward._replace(network=reward.network._replace(params=params))
-        learner = agent.learner.with_weights(state.learner, new)
-        changed = learner, reward, state.scales._replace(moments=self.moments)
+        new = from_named({network: networks[network] for network in taken}, given)
+        of_reward = {
+            name: new.pop(name) for name in taken & agent.reward.weights(state.reward).keys()
+        }
+        changed = {
+            "learner": agent.learner.with_weights(state.learner, new),
+            "reward": agent.reward.with_weights(state.reward, of_reward),
+            "scales": state.scales._replace(moments=self.moments),
+        }
         # Training gives its arrays up to be overwritten, so none may be shared.
-        return dict(
-            zip(("learner", "reward", "scales"), jax.tree.map(np.array, changed), strict=True)
-        )
+        return jax.tree.map(np.array, changed)
 
 
-def inherit(
+def load_inheritance(
     config: Config, factory: Callable[..., Any] | None = None
-) -> tuple[Config, Inheritance | None]:
-    """Return the settings as the runs that they name have decided them, and those runs' weights."""
+) -> Inheritance | None:
+    """Open the runs that `config` names, if any, and check that their weights suit it."""
     paths = {
-        key: os.path.abspath(os.path.expanduser(own)) for key, own in named_runs(config).items()
+        key: os.path.abspath(os.path.expanduser(path)) for key, path in config.named_runs().items()
     }
     runs = {key: Trained.load(path) for key, path in paths.items()}
     if not runs:
-        return config, None
+        return None
     first, last = (list(runs.values())[place] for place in (0, -1))
     encoding, moments = _encoding(last.config, config), jax.device_get(last.policy.scales.moments)
     if _encoding(first.config, config) != encoding or not all(
@@ -83,77 +83,84 @@ def inherit(
             "run has one normaliser. Drop one of them."
         )
     limit = config.action_limit or last.config.action_limit
-    new = dataclasses.replace(config, observations=encoding, action_limit=limit)
-    with new.env_maker(factory)() as env:
+    with dataclasses.replace(config.env_maker(factory), action_limit=limit)() as env:
         for run in runs.values():
             _check_spaces(run, env, config.env)
 
+    settings: dict[str, Any] = {"observations": encoding, "action_limit": limit}
+    lost = _overruled(_encoding(config, config), encoding, "observations.")
     weights: dict[str, np.ndarray] = {}
     if start := runs.get("start_from"):
         _check_meaning(start.config, config)
         weights |= start.weights
         pretrain = dataclasses.replace(config.pretrain, steps=0)
-        new = dataclasses.replace(new, start_from=paths["start_from"], pretrain=pretrain)
-    if "reward.frozen" in runs or not isinstance(config.reward, Discriminator):
-        weights = {name: own for name, own in weights.items() if "discriminator/" not in name}
+        settings |= {"start_from": paths["start_from"], "pretrain": pretrain}
     if frozen := runs.get("reward.frozen"):
-        weights |= {name: own for name, own in frozen.weights.items() if "discriminator/" in name}
-        reward = dataclasses.replace(frozen.discriminator(), frozen=paths["reward.frozen"])
-        new = dataclasses.replace(new, reward=reward)
-        if new.pretrain.steps:
+        if config.pretrain.steps and not start:
             raise InputError("a frozen reward is for a fresh learner. Set pretrain.steps=0.")
-    asked = dataclasses.replace(config, observations=_encoding(config, config))
-    if lost := _overruled(asked, new):
+        weights = {n: array for n, array in weights.items() if _network(n) != "discriminator"}
+        weights |= {n: a for n, a in frozen.weights.items() if _network(n) == "discriminator"}
+        reward = dataclasses.replace(frozen.discriminator(), frozen=paths["reward.frozen"])
+        settings["reward"] = reward
+        lost += [key for key in _overruled(config.reward, reward, "reward.") if key not in paths]
+    if lost:
         log.warning("taken from %s instead: %s.", [*paths.values()][-1], ", ".join(lost))
-    hashes = {key: run.digest for key, run in runs.items()}
-    return new, Inheritance(weights, moments, hashes)
+    return Inheritance(weights, moments, {key: run.digest for key, run in runs.items()}, settings)
+
+
+def inherit(
+    config: Config, factory: Callable[..., Any] | None = None
+) -> tuple[Config, Inheritance | None]:
+    """Return the settings as the runs that they name have decided them, and those runs' weights."""
+    found = load_inheritance(config, factory)
+    return dataclasses.replace(config, **found.settings if found else {}), found
 
 
 def is_inherited(key: str, config: Config) -> bool:
     """Return whether a run that `config` names decides a setting."""
-    named, section = named_runs(config), key.partition(".")[0]
+    named, section = config.named_runs(), key.partition(".")[0]
     if section == "reward":
         return "reward.frozen" in named and key not in ("reward", "reward.name", "reward.frozen")
     return bool(named) and section == "observations"
 
 
 def named_runs(config: Config) -> dict[str, str]:
-    """Return the path of each run that `config` takes weights from, by the key that names it."""
-    paths = config.start_from, getattr(config.reward, "frozen", None)
-    return {
-        key: own for key, own in zip(("start_from", "reward.frozen"), paths, strict=True) if own
-    }
+    """Return what `Config.named_runs` does."""
+    return config.named_runs()
+
+
+def _network(name: str) -> str:
+    return name.partition("/")[0]
 
 
 def _encoding(source: Config, config: Config) -> Encoding:
     """Return how `source` sees observations. A frozen reward's normaliser must stand still too."""
     encoding = source.observations
-    if encoding.normalisation == "online" and "reward.frozen" in named_runs(config):
+    if encoding.normalisation == "online" and config.reward.frozen:
         return dataclasses.replace(encoding, normalisation="fixed")
     return encoding
 
 
-def _overruled(asked: Config, given: Config) -> list[str]:
-    """Return the settings that were not at their defaults and have been replaced."""
-    now = {key: value for key, _, value in walk(given)}
+def _overruled(asked: Any, given: Any, prefix: str) -> list[str]:
+    """Return the settings of a section that were not at their defaults and have been replaced."""
+    now = {key: value for key, _, value in walk(given, prefix)}
     return [
         key
-        for key, field, value in walk(asked)
+        for key, field, value in walk(asked, prefix)
         if field.metadata.keys() & {"setting", "one_of"}
-        and is_inherited(key, asked)
         and value not in (field.default, now.get(key))
     ]
 
 
 def _check_meaning(source: Config, config: Config) -> None:
     """Refuse weights that have the right shapes, but would compute something else here."""
-    there, here = ({key: value for key, _, value in walk(own)} for own in (source, config))
     for key in _SHAPELESS:
-        both = key in there and key in here and not is_inherited(key, config)
-        if both and there[key] != here[key]:
+        section, name = key.split(".")
+        there, here = (getattr(getattr(run, section), name, None) for run in (source, config))
+        if None not in (there, here) and there != here and not is_inherited(key, config):
             raise InputError(
-                f"{key} is {there[key]} in the run that start_from names, and {here[key]} in this "
-                f"one, so its weights would mean something else. Set {key}={there[key]}."
+                f"{key} is {there} in the run that start_from names, and {here} in this one, so "
+                f"its weights would mean something else. Set {key}={there}."
             )
 
 

@@ -49,11 +49,11 @@ def _field(
         yield Choice(selector, setting.study, default, list(table), active, setting.doc)
         owners: dict[dataclasses.Field[Any], list[str]] = {}  # an inherited field is one object
         for name, member in table.items():
-            for own in dataclasses.fields(member):
-                owners.setdefault(own, []).append(name)
-        for own, names in owners.items():
+            for declared in dataclasses.fields(member):
+                owners.setdefault(declared, []).append(name)
+        for declared, names in owners.items():
             ways = [{}] if names == list(table) else [{selector: name} for name in names]
-            yield from _field(root, table[names[0]], own, key + ".", _both(active, ways))
+            yield from _field(root, table[names[0]], declared, key + ".", _both(active, ways))
     elif setting := facts.get("any_of"):
         table = setting.among
         (default,) = (name_of(member, table) for member in typing.cast(Any, field.default))

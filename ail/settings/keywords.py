@@ -53,9 +53,9 @@ class Keywords:
 def _each(value: Any, change: Any) -> Any:
     """Apply `change` to every string in `value`."""
     if isinstance(value, Mapping):
-        return {name: _each(own, change) for name, own in value.items()}
+        return {name: _each(part, change) for name, part in value.items()}
     if isinstance(value, list | tuple):
-        return [_each(own, change) for own in value]
+        return [_each(part, change) for part in value]
     return change(value) if isinstance(value, str) else value
 
 
@@ -72,4 +72,4 @@ def _read(text: str) -> Any:
 def _merged(old: Any, new: Any) -> Any:
     if not (isinstance(old, dict) and isinstance(new, dict)):
         return new
-    return old | {name: _merged(old.get(name), own) for name, own in new.items()}
+    return old | {name: _merged(old.get(name), part) for name, part in new.items()}

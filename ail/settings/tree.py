@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from ail.errors import InputError, unknown
 from ail.settings import plugins
 from ail.settings.keywords import Keywords
-from ail.settings.values import convert, is_none, plain
+from ail.settings.values import convert, is_none, plain, word
 
 log = logging.getLogger(__name__)
 
@@ -30,8 +30,8 @@ def apply(node: T, changes: Any, prefix: str = "") -> T:
         new: Any
         if isinstance(old, Keywords):
             new = old
-            for argument, own in _items(value, key + "."):
-                new = new.updated({argument: own}, key)
+            for argument, given in _items(value, key + "."):
+                new = new.updated({argument: given}, key)
         elif "setting" in facts:
             if isinstance(value, Mapping):
                 raise InputError(f"{key} takes one value and has no settings under it.")
@@ -56,8 +56,8 @@ def dump(node: Any) -> dict[str, Any]:
             dumped[name] = value.dump() if isinstance(value, Keywords) else value
         elif "one_of" in facts:
             table = facts["one_of"].among
-            chosen, own = name_of(value, table), dump(value)
-            dumped[name] = {"name": chosen, **own} if own or has_settings(table) else chosen
+            chosen, inner = name_of(value, table), dump(value)
+            dumped[name] = {"name": chosen, **inner} if inner or has_settings(table) else chosen
         elif "any_of" in facts:
             dumped[name] = {name_of(each, facts["any_of"].among): dump(each) for each in value}
         else:
@@ -112,15 +112,22 @@ def has_settings(table: Table) -> bool:
 
 
 def differences(old: Any, new: Any, key: str = "") -> list[str]:
-    """Describe each setting in which two results of `dump` differ."""
-    if isinstance(old, dict) and isinstance(new, dict):
-        if old.get("name") != new.get("name"):
-            return differences(old.get("name"), new.get("name"), key)
-        if list(old) != list(new):  # the order of regularisers counts
-            return differences(list(old), list(new), key)
-        prefix = key and key + "."
-        return [line for name in old for line in differences(old[name], new[name], prefix + name)]
-    return [] if old == new else [f"{key} was {old} and is now {new}"]
+    """Describe each place in which two nested mappings, such as results of `dump`, differ."""
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        spell = word if word(old) != word(new) else str  # which rounds nothing
+        return [] if old == new else [f"{key} was {spell(old)} and is now {spell(new)}"]
+    if old.get("name") != new.get("name"):
+        return differences(old.get("name"), new.get("name"), key)
+    if key.endswith("regularisers") and list(old) != list(new):  # they act in their order
+        return differences(list(old), list(new), key)
+    lines = []
+    for name in old | new:
+        inner = f"{key}.{name}".removeprefix(".")
+        if name in old and name in new:
+            lines += differences(old[name], new[name], inner)
+        else:
+            lines.append(f"{inner} has been {'added' if name in new else 'removed'}")
+    return lines
 
 
 class _Dotted(dict[str, Any]):
@@ -166,7 +173,9 @@ class _Section(typing.NamedTuple):
         new = self._member(changes.pop("name"), (old,)) if "name" in changes else old
         # What two components inherit from one class, such as a network's size, is carried over.
         if new is not old:
-            shared = [name for name, own in _fields(new).items() if _fields(old).get(name) is own]
+            shared = [
+                name for name, field in _fields(new).items() if _fields(old).get(name) is field
+            ]
             new = dataclasses.replace(new, **{name: getattr(old, name) for name in shared})
 
         for key in list(changes):

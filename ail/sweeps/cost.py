@@ -11,7 +11,6 @@ import numpy as np
 from ail.config.run import Config
 from ail.envs.maker import EnvMaker
 from ail.envs.tasks import TIME_LIMIT
-from ail.learners.base import OnPolicyLearner
 
 # Fitted to SAC on one core of a 2.6 GHz Xeon, at widths from 64 to 256.
 _START_SECONDS = 20
@@ -42,28 +41,22 @@ def estimate(config: Config) -> Cost:
     learner, reward, inputs = config.learner, config.reward, config.observations.columns or observed
     policy = _weights(inputs, learner.policy_depth, learner.policy_width)
     critic = _weights(inputs + actions, learner.critic_depth, learner.critic_width)
-    judge = 0
-    if reward.learns:
-        judge = _weights(
-            inputs + actions, getattr(reward, "depth", 1), getattr(reward, "width", 64)
-        )
+    discriminator = _weights(inputs + actions, *reward.hidden_shape()) if reward.learns else 0
 
     def seconds(rows: float, passes: float) -> float:
         return _UPDATE_SECONDS + 2 * rows * passes / _OPERATIONS_A_SECOND
 
     # Training a network takes three passes through it, and the discriminator trains on two sides.
-    batch = config.replay.batch_size
-    if isinstance(learner, OnPolicyLearner):
-        rows = batch * learner.unroll / getattr(learner, "minibatches", 1)
-        update = learner.gradient_steps * seconds(
-            1, 3 * rows * (policy + critic) + 6 * batch * judge
-        )
-    else:
-        update = seconds(batch, 4 * policy + 12 * critic + (6 * reward.updates + 1) * judge)
+    sampler, (policy_passes, critic_passes) = learner.sampler, learner.passes
+    rows, steps = sampler.rows_trained(config.replay), sampler.gradient_steps
+    scored = 6 * config.replay.batch_size * sampler.reward_updates(reward.updates) / steps + rows
+    update = steps * seconds(
+        1, rows * (policy_passes * policy + critic_passes * critic) + scored * discriminator
+    )
     cloning = config.pretrain.steps * seconds(config.pretrain.batch_size, 3 * policy) / 2
     evaluations = -(-config.steps // config.eval.every) if config.eval.every else 10
     played = config.steps + evaluations * config.eval.episodes * time_limit / 2
-    weights = 4 * (policy + 4 * critic + judge)
+    weights = 4 * (policy + 4 * critic + discriminator)
     return Cost(
         _START_SECONDS + cloning + update * config.updates_by(config.steps) + played * step_seconds,
         weights + 4 * policy + _CURVE_BYTES + _ROW_BYTES * config.steps / config.log.every,

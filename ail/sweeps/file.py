@@ -130,16 +130,16 @@ def _methods(given: Any, folder: Path, tasks: list[str], over: dict[str, Any]) -
         names = _listed("methods", given, lambda preset: Path(preset).stem)
         given = dict(zip(names, _listed("methods", given, str), strict=True))
     methods = {}
-    for name, own in given.items():
-        own = {"preset": name if is_none(own) else own} if isinstance(own, str) else own
-        fixed = _flatten(own, f"the method {name}")
+    for name, entry in given.items():
+        entry = {"preset": name if is_none(entry) else entry} if isinstance(entry, str) else entry
+        fixed = _flatten(entry, f"the method {name}")
         fixed.pop("preset", None)
         presets = {
-            task: build_config(task, str(own.get("preset", name)), [], folder) for task in tasks
+            task: build_config(task, str(entry.get("preset", name)), [], folder) for task in tasks
         }
         presets = {task: apply(preset, {"method": name}) for task, preset in presets.items()}
         methods[name] = Method(
-            presets, fixed | over, Path(str(own.get("preset", name))).stem == name
+            presets, fixed | over, Path(str(entry.get("preset", name))).stem == name
         )
     return methods
 

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import functools
 import random
 import shutil
 from collections.abc import Callable
@@ -18,9 +19,10 @@ from ail.sweeps.executors import find_executor
 from ail.sweeps.executors.base import Executor, Request
 from ail.sweeps.file import Sweep
 from ail.sweeps.job import Job
-from ail.sweeps.plan import define, extend, read_demonstrations, refuse_changes
+from ail.sweeps.plan import check_inputs, define, extend, read_demonstrations, refuse_changes
 from ail.sweeps.status import Status, Tracker
 from ail.sweeps.trials import Design
+from ail.training.setup import Preparer
 
 _TRIES = 10
 _HOPELESS = 5  # jobs given up, with none ended, before the fault is taken to be in them all
@@ -44,8 +46,10 @@ def propose(sweep: Sweep, directory: SweepDirectory, *, dry: bool) -> Proposal:
     sweep.options.slurm.check()
     design = Design(sweep)
     trials = design.trials(sweep.options.trials)
-    configs = design.check(trials)
-    plan = Plan(define(design, configs), read_demonstrations(configs, dry=dry), trials, [])
+    preparer = Preparer()
+    configs = design.check(trials, [functools.partial(check_inputs, preparer=preparer, dry=dry)])
+    demos = read_demonstrations(configs, dry=dry, preparer=preparer)
+    plan = Plan(define(design, configs), demos, trials, [])
     if stored := directory.read_plan():
         refuse_changes(stored, plan, directory)
     numbers = random.Random(0).sample(range(len(trials)), min(len(trials), _SAMPLE))

@@ -1,7 +1,7 @@
 """Make a sweep's plan, check it against the one that is stored, and extend that."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ail.config.run import Config
@@ -10,21 +10,23 @@ from ail.demos.sources import BUNDLED, canonical, may_download
 from ail.errors import InputError
 from ail.runs.sweep import Plan, PlannedRun, SweepDirectory
 from ail.saved.trained import Trained
-from ail.saved.warm_start import inherit, named_runs
+from ail.saved.warm_start import load_inheritance
 from ail.settings import plugins
-from ail.settings.tree import apply, dump, sources
-from ail.settings.values import word
+from ail.settings.tree import apply, differences, dump, sources
 from ail.sweeps import space as spaces
 from ail.sweeps.job import demos_name
 from ail.sweeps.trials import Design
-from ail.training.setup import Preparer, try_env
+from ail.training.setup import Preparer
 
 
 def define(design: Design, configs: Sequence[Config]) -> dict[str, Any]:
     """Return all that decides the results of a sweep, as JSON holds it."""
     sweep = design.sweep
     methods = {
-        name: {"settings": fixed, "preset": {task: dump(own) for task, own in presets.items()}}
+        name: {
+            "settings": fixed,
+            "preset": {task: dump(preset) for task, preset in presets.items()},
+        }
         for name, (presets, fixed, _) in sweep.methods.items()
     }
     definition = {
@@ -43,32 +45,37 @@ def define(design: Design, configs: Sequence[Config]) -> dict[str, Any]:
 def _hashes(config: Config) -> dict[str, str]:
     """Return the hashes of the user's code, and of the weights that other runs give."""
     return sources(config) | {
-        path: Trained.load(path).digest for path in named_runs(config).values()
+        path: Trained.load(path).digest for path in config.named_runs().values()
     }
 
 
-def read_demonstrations(configs: Sequence[Config], *, dry: bool) -> dict[str, str]:
-    """Fetch and check each set that the runs use, and return the hashes.
+def check_inputs(config: Config, preparer: Preparer, *, dry: bool) -> None:
+    """Refuse settings that do not suit their environment, demonstrations or warm start."""
+    if _skips_demonstrations(config, dry=dry):
+        load_inheritance(config)
+        preparer.environment(config)
+    else:
+        preparer.inspect(config)
 
-    A dry run leaves out those that it might download, and the bundled ones unless it may refuse.
-    """
-    preparer, digests = Preparer(), {}
-    distinct = {_what_is_read(config): config for config in configs}
-    for config, _ in map(inherit, distinct.values()):
-        source = canonical(config.demos.source) if config.demos.source else ""
-        sure = source == BUNDLED and (config.demos.trajectories or 0) <= STUDY_TRAJECTORIES
-        if dry and (sure or may_download(source)):
-            try_env(config).close()
-        elif digest := preparer.resolve(config)[2]:
-            digests[demos_name(source, config.env)] = digest
+
+def read_demonstrations(
+    configs: Sequence[Config], *, dry: bool, preparer: Preparer | None = None
+) -> dict[str, str]:
+    """Fetch and check each set that the runs use, and return the hashes."""
+    preparer, digests = preparer or Preparer(), {}
+    for config in configs:
+        if not _skips_demonstrations(config, dry=dry):
+            resolved, _, digest = preparer.resolve(config, load_inheritance(config))
+            if digest and resolved.demos.source:
+                digests[demos_name(resolved.demos.source, config.env)] = digest
     return digests
 
 
-def _what_is_read(c: Config) -> tuple[Any, ...]:
-    """Return the settings that preparing a run checks against its environment and its files."""
-    reward = c.reward.needs_actions, getattr(c.reward, "frozen", None)
-    shown = c.observations.columns, c.observations.velocities
-    return c.env_maker(), c.demos, c.steps, c.eval, c.log, c.start_from, reward, shown
+def _skips_demonstrations(config: Config, *, dry: bool) -> bool:
+    """A dry run reads none that it might download, and the bundled ones only if it may refuse."""
+    source = canonical(config.demos.source) if config.demos.source else ""
+    sure = source == BUNDLED and (config.demos.trajectories or 0) <= STUDY_TRAJECTORIES
+    return dry and (sure or may_download(source))
 
 
 def refuse_changes(stored: Plan, new: Plan, directory: SweepDirectory) -> None:
@@ -76,9 +83,12 @@ def refuse_changes(stored: Plan, new: Plan, directory: SweepDirectory) -> None:
     old = dict(stored.definition)
     # Code or data that only one of them uses belongs to trials that only one of them has.
     old["sources"] = _shared(old["sources"], new.definition["sources"])
-    changed = list(_differences(old | {"methods": _upgraded(old["methods"])}, new.definition))
+    changed = differences(old | {"methods": _upgraded(old["methods"])}, new.definition)
     if not changed:
-        changed = list(_differences(_shared(stored.demos, new.demos), new.demos, "the hash of "))
+        changed = [
+            f"the hash of {line}"
+            for line in differences(_shared(stored.demos, new.demos), new.demos)
+        ]
     if not changed:
         count = min(len(stored.trials), len(new.trials))
         if json.dumps(stored.trials[:count]) != json.dumps(new.trials[:count]):
@@ -124,17 +134,6 @@ def _upgraded(methods: dict[str, Any]) -> dict[str, Any]:
             return stored
 
     return {
-        name: method | {"preset": {task: preset(own) for task, own in method["preset"].items()}}
+        name: method | {"preset": {task: preset(old) for task, old in method["preset"].items()}}
         for name, method in methods.items()
     }
-
-
-def _differences(old: Any, new: Any, prefix: str = "") -> Iterator[str]:
-    for name in old | new:
-        key = prefix + name
-        if name not in old or name not in new:
-            yield f"{key} has been {'added' if name in new else 'removed'}"
-        elif isinstance(old[name], dict) and isinstance(new[name], dict):
-            yield from _differences(old[name], new[name], key + ".")
-        elif old[name] != new[name]:
-            yield f"{key} was {word(old[name])} and is now {word(new[name])}"

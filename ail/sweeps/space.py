@@ -94,7 +94,7 @@ def parse(content: Any, prefix: str = "") -> Space:
 
 
 def _without_repeats(choices: list[Choice]) -> Space:
-    keys = [key for choice in choices for key in {own.key for own in every((choice,))}]
+    keys = [key for choice in choices for key in {inner.key for inner in every((choice,))}]
     if twice := [key for key in keys if keys.count(key) > 1]:
         raise InputError(f"{twice[0]} is in the space twice. Keep one.")
     return tuple(choices)
@@ -176,8 +176,8 @@ def overlaid(space: Space, changes: Space) -> Space:
         cases = [] if isinstance(choice.values, Range) else choice.values
         under = {value: tuple(map(changed, old.below(value))) for value in cases}
         if choice is not old:
-            under = {value: overlaid(own, choice.below(value)) for value, own in under.items()}
-        return choice._replace(under={value: own for value, own in under.items() if own})
+            under = {value: overlaid(inner, choice.below(value)) for value, inner in under.items()}
+        return choice._replace(under={value: inner for value, inner in under.items() if inner})
 
     kept = tuple(map(changed, space))
     keys = {choice.key for choice in every(kept)}
@@ -191,7 +191,7 @@ def pinned(space: Space, fixed: Mapping[str, Any]) -> Space:
         if choice.key in fixed:
             left += pinned(choice.below(fixed[choice.key]), fixed)
         else:
-            under = {value: pinned(own, fixed) for value, own in choice.under.items()}
+            under = {value: pinned(inner, fixed) for value, inner in choice.under.items()}
             left.append(choice._replace(under=under))
     return tuple(left)
 
@@ -201,8 +201,8 @@ def describe(space: Space) -> dict[str, Any]:
     described: dict[str, Any] = {}
     for key, values, under in space:
         described[key] = values._asdict() if isinstance(values, Range) else values
-        for value, own in under.items():
-            described[f"under {key}={value}"] = describe(own)
+        for value, inner in under.items():
+            described[f"under {key}={value}"] = describe(inner)
     return described
 
 

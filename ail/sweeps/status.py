@@ -120,7 +120,7 @@ class Tracker:
 
         ranking = []
         for number, runs in by_trial.items():
-            rows = [worst.get(task, [0, 0, 0]) if lost else own for task, lost, own in runs]
+            rows = [worst.get(task, [0, 0, 0]) if lost else row for task, lost, row in runs]
             means = [None if None in x else sum(x) / len(x) for x in zip(*rows, strict=True)]
             counts = len(runs), self._planned[number], sum(lost for _, lost, _ in runs)
             ranking.append(Standing(number, self._plan.trials[number], *counts, *means))

@@ -5,14 +5,16 @@ import dataclasses
 import functools
 import itertools
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from ail.config.checks import CHECKS, note_idle_settings
 from ail.config.presets import with_swaps_named
-from ail.config.run import CHECKED_TOGETHER, Config
+from ail.config.run import Config
 from ail.errors import InputError
 from ail.runs.sweep import PlannedRun, Trial
 from ail.saved.warm_start import is_inherited
+from ail.settings.reading import keys_read
 from ail.settings.tree import active, apply, requires, walk
 from ail.settings.values import word
 from ail.sweeps import space as spaces
@@ -27,8 +29,9 @@ _DECIDING = sorted(
     | {path for _, field, _ in walk(Config()) for path in requires(field)}
 )
 """The keys that decide which others have an effect."""
-_CHECKS = [("learner", "reward", *keys.split()) for keys in CHECKED_TOGETHER]
-_CHECKS += [(key,) for key in _DECIDING]  # so that each of the user's components is seen and hashed
+
+Check = Callable[[Config], object]
+"""Raises `InputError` for settings that cannot run."""
 
 
 class Trials:
@@ -43,20 +46,23 @@ class Trials:
         # Most presets are the same on every task, and are then worked on once.
         alike: dict[Config, Config] = {}
         self._like = {
-            task: alike.setdefault(dataclasses.replace(own, env=""), own)
-            for task, own in self._presets.items()
+            task: alike.setdefault(dataclasses.replace(preset, env=""), preset)
+            for task, preset in self._presets.items()
         }
         self._distinct = list(alike.values())
-        self._applied = functools.lru_cache(len(alike))(lambda own, items: apply(own, dict(items)))
+        self._applied = functools.lru_cache(len(alike))(
+            lambda preset, items: apply(preset, dict(items))
+        )
         self._traced = functools.cache(self._find_traced)
-        self._checked: set[tuple[Any, ...]] = set()
+        self._passed: dict[Check, dict[tuple[str, ...], set[tuple[Any, ...]]]] = {}
+        """The keys that each check has read, with the values of those that it has passed."""
+        self._seen: set[tuple[str, Any]] = set()
         self.used: set[str] = set()
         self.idle: Point = {}
         """Each key that was tried where it has no effect, with a value that it was given."""
         space = spaces.pinned(sweep.space, self._fixed)
         keys = [*sweep.settings, *self._fixed, *(choice.key for choice in spaces.every(space))]
         self._keywords = tuple(key for key in keys if key.startswith(spaces.KEYWORDS))
-        self._checks = [*_CHECKS, self._keywords] if self._keywords else _CHECKS
         self._components: list[Point] = [{}] + [
             {choice.key: value}
             for choice in spaces.every(space)
@@ -78,7 +84,7 @@ class Trials:
         for trial in map(self._trial, getattr(spaces, options.design)(self.space)):
             identity: Any = tuple(trial.drawn.items())
             if options.design == "one_at_a_time":  # where a value may be the preset's own
-                identity = tuple(self.config(trial, own.env) for own in self._distinct)
+                identity = tuple(self.config(trial, preset.env) for preset in self._distinct)
             if identity not in seen:
                 seen.add(identity)
                 yield trial
@@ -93,24 +99,40 @@ class Trials:
             config = with_swaps_named(config, self._like[task])
         return dataclasses.replace(config, env=task, seed=seed)
 
-    def check(self, trial: Trial) -> list[Config]:
+    def check(self, trial: Trial, also: Sequence[Check] = ()) -> list[Config]:
         """Refuse a trial that cannot run. Return its settings on each task, if they were built.
 
-        They are built only where it is the first to combine the values that some check reads.
+        Building them is slow, so it is done only for a trial that is the first to combine the
+        values that some check reads, or to use a component. `also` is checked on every task.
         """
         changes = self._changes(trial.drawn)
-        facets = {(keys, *[changes.get(key, ...) for key in keys]) for keys in self._checks}
-        if facets <= self._checked:
+        due = [check for check in (*CHECKS, *also) if not self._has_passed(check, changes)]
+        components = {(key, changes.get(key, ...)) for key in (*_DECIDING, *self._keywords)}
+        if not due and components <= self._seen:
             return []
-        for preset in self._distinct:
-            (config := self.config(trial, preset.env)).check()
+        configs = {task: self.config(trial, task) for task in self._presets}
+        distinct = [configs[preset.env] for preset in self._distinct]
+        for config in distinct:
+            note_idle_settings(config)
             if idle := [key for key in trial.drawn if is_inherited(key, config)]:
                 raise InputError(
                     f"{idle[0]} comes from the run that start_from or reward.frozen names, so "
                     "drawing it would change nothing. Take it out of `space`."
                 )
-        self._checked |= facets
-        return [self.config(trial, task) for task in self._presets]
+        for check in due:
+            each = configs.values() if check in also else distinct
+            read = set().union(*(keys_read(check, config) for config in each))
+            keys = (*sorted(read), *(self._keywords if "env_kwargs" in read else ()))
+            passed = self._passed.setdefault(check, {}).setdefault(keys, set())
+            passed.add(tuple(map(changes.get, keys, itertools.repeat(...))))
+        self._seen |= components
+        return list(configs.values())
+
+    def _has_passed(self, check: Check, changes: Mapping[str, Any]) -> bool:
+        return any(
+            tuple(map(changes.get, keys, itertools.repeat(...))) in passed
+            for keys, passed in self._passed.get(check, {}).items()
+        )
 
     def program(self, trial: Trial) -> tuple[Any, ...]:
         """Return what two of its trials must share to train as one population."""
@@ -149,7 +171,7 @@ class Trials:
                 return choice._replace(values=values._replace(whole=isinstance(low, int)))
             for value in values:
                 self._try(key, value, parents)
-            under = {v: self._typed(own, parents | {key: v}) for v, own in under.items()}
+            under = {v: self._typed(below, parents | {key: v}) for v, below in under.items()}
             return choice._replace(under=under)
 
         return tuple(map(typed, space))
@@ -194,12 +216,12 @@ class Design:
             raise InputError(f"the sweep has over {_MOST_TRIALS:,} trials. Give it fewer --trials.")
         return trials
 
-    def check(self, trials: Iterable[Trial]) -> list[Config]:
+    def check(self, trials: Iterable[Trial], also: Sequence[Check] = ()) -> list[Config]:
         """Refuse the first trial that cannot run, and return settings that stand for them all."""
         configs = []
         for number, trial in enumerate(trials):
             try:
-                configs += self.methods[trial.method].check(trial)
+                configs += self.methods[trial.method].check(trial, also)
             except InputError as error:
                 drawn = "".join(f", {key}={word(value)}" for key, value in trial.drawn.items())
                 raise InputError(f"trial {number} ({trial.method}{drawn}): {error}") from None
@@ -207,8 +229,8 @@ class Design:
 
     def runs(self, number: int) -> list[PlannedRun]:
         """Return a trial's runs. With no seeds listed, each random draw has a seed of its own."""
-        own = number // len(self.methods) if self.sweep.options.design == "random" else 0
-        seeds = self.sweep.seeds or [own]
+        draw = number // len(self.methods) if self.sweep.options.design == "random" else 0
+        seeds = self.sweep.seeds or [draw]
         return [PlannedRun(number, task, seed) for task in self.sweep.tasks for seed in seeds]
 
     def config(self, trial: Trial, run: PlannedRun) -> Config:

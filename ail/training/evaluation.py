@@ -10,6 +10,7 @@ import numpy as np
 from ail.agent.keys import Purpose, keys_at, reset_seeds
 from ail.data.episode import Episode
 from ail.envs.rollout import RollOut, roll_out
+from ail.errors import Divergence
 from ail.saved.policy import Policy
 
 _SAMPLES = {"mode": 0, "sample": 1, "mean": 5}
@@ -100,8 +101,8 @@ class _Player:
 
 
 def finite(values: Any, name: str) -> np.ndarray:
-    """Return `values` on the host, or raise `FloatingPointError` if any is NaN or infinite."""
+    """Return `values` on the host, or raise `Divergence` if any is NaN or infinite."""
     array = np.asarray(values)
     if not np.isfinite(array).all():
-        raise FloatingPointError(f"{name} is not finite")
+        raise Divergence(f"{name} is not finite")
     return array

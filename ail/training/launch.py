@@ -1,5 +1,6 @@
 """Start a run, resume it, or find it already ended."""
 
+import glob
 import hashlib
 import itertools
 import os
@@ -131,6 +132,19 @@ def _has_run(directory: RunDirectory, setup: Setup) -> bool:
     return True
 
 
+def _holds(directory: RunDirectory, setup: Setup) -> bool:
+    """Return whether `directory` holds this run, on these very demonstrations."""
+    try:
+        if not _has_run(directory, setup):
+            return False
+        if result := directory.read_result():
+            return result.demos_sha256 == setup.demos_sha256
+        saved = directory.read_checkpoint()
+        return saved is not None and saved.header["demos_sha256"] == setup.demos_sha256
+    except InputError:
+        return False
+
+
 def _record(setup: Setup) -> dict[str, Any]:
     """Return all that a run stores of how it was made."""
     hashes = sources(setup.config) | (setup.inheritance.hashes if setup.inheritance else {})
@@ -144,7 +158,12 @@ def _default_directory(setup: Setup, *, changed: bool) -> Path:
     if config.demos.source == ARRAYS:
         record += str(setup.demos_sha256)
     if changed or sources(config):
-        name += "-" + hashlib.sha256(record.encode()).hexdigest()[:6]
+        plain, name = name, name + "-" + hashlib.sha256(record.encode()).hexdigest()[:6]
+        # An earlier release had fewer settings, and so gave the same run another hash.
+        if not (is_factory(config.env) or (Path("runs") / name).exists()):
+            for path in sorted(Path("runs").glob(f"{glob.escape(plain)}-??????")):
+                if _holds(RunDirectory(path), setup):
+                    return path
     if not is_factory(config.env):
         return Path("runs") / name
     # Nothing shows whether a function still makes the same environment.

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Protocol
 
-from ail.errors import InputError
+from ail.errors import missing_extra
 from ail.files import writing
 
 
@@ -20,7 +20,9 @@ class Logger(Protocol):
 def labelled(log: str, row: Mapping[str, Any]) -> dict[str, Any]:
     """Return a row of a log with names that say which, and without its empty values."""
     prefix = "eval/" if log == "evaluations" else "train/"
-    values = {prefix + name: own for name, own in row.items() if name != "step" and own is not None}
+    values = {
+        prefix + name: value for name, value in row.items() if name != "step" and value is not None
+    }
     return {"step": row["step"], **values}
 
 
@@ -40,9 +42,7 @@ def summary_writer() -> Any:
     try:
         from tensorboardX import SummaryWriter
     except ImportError:
-        raise InputError(
-            "log.tensorboard needs an extra: pip install 'ail[tensorboard]'."
-        ) from None
+        raise missing_extra("log.tensorboard", "tensorboard") from None
     return SummaryWriter
 
 

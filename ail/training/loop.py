@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
-from ail.errors import StorageError
+from ail.errors import Divergence, StorageError
 from ail.runs.directory import Row, RunDirectory
 from ail.training.loggers import Logger
 from ail.training.recorder import Recorder, Stopwatch
@@ -113,7 +113,7 @@ class Loop:
         def passed(every: int | None) -> bool:
             return every is not None and trainer.step // every > before // every
 
-        self._each(_check_actions)
+        self._each(lambda recorder: recorder.member.check())
         if passed(config.log.every) or last:
             self._each(Recorder.log_metrics)
         if passed(config.eval.every) or last:
@@ -126,7 +126,7 @@ class Loop:
         for recorder in [recorder for recorder in self._open if not recorder.saved]:
             try:
                 act(recorder)
-            except FloatingPointError as error:
+            except Divergence as error:
                 recorder.end("diverged", reason=str(error))
                 self._open.remove(recorder)
 
@@ -136,8 +136,3 @@ class Loop:
         if trainer.pretraining:
             return Progress("cloning", trainer.pretrained, config.pretrain.steps, latest)
         return Progress("training", trainer.step, config.steps, latest)
-
-
-def _check_actions(recorder: Recorder) -> None:
-    if not recorder.member.training:
-        raise FloatingPointError("action is not finite")

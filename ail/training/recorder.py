@@ -164,7 +164,7 @@ class Recorder:
             "metrics": ["step", "updates", *self.member.state.tally.totals, "episode_length"],
             "evaluations": ["step", "return", "length", "score", "success", "train_seconds"],
         }
-        return [name for log, own in logs.items() for name in labelled(log, dict.fromkeys(own, 0))]
+        return [name for log, row in logs.items() for name in labelled(log, dict.fromkeys(row, 0))]
 
     def _log(self, name: Log, row: Row) -> None:
         self.logs[name].append(row)

@@ -1,5 +1,6 @@
 """Drive agents: the host steps the environments, and one compiled call does all the rest."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -15,6 +16,8 @@ from ail.benchmark.score import ScoreScale
 from ail.config.run import Config
 from ail.data.expert import ExpertData, same_shape
 from ail.envs.batch import EnvBatch
+from ail.envs.protocol import Environment, conforming
+from ail.errors import Divergence
 from ail.networks.recurrent import forget
 from ail.runs.archive import Archive
 from ail.saved.policy import Policy, Shapes
@@ -41,10 +44,10 @@ class Trainer:
     ) -> None:
         self.config = configs[0]
         self.pretrained = self.step = 0
-        env, shown = make_env(), same_shape(experts) if experts else [None] * len(configs)
-        agents = [_agent(*own, env) for own in zip(configs, shown, strict=True)]
-        self.shapes = Shapes.of(env)
-        env.close()
+        padded = same_shape(experts) if experts else [None] * len(configs)
+        with contextlib.closing(conforming(make_env())) as env:
+            agents = [_agent(c, expert, env) for c, expert in zip(configs, padded, strict=True)]
+            self.shapes = Shapes.of(env)
         self.population = Population(agents)
         self.members = [
             Member(self, number, config, agents[number], make_env)
@@ -58,11 +61,11 @@ class Trainer:
 
     @property
     def pretraining(self) -> bool:
-        """Whether cloning steps remain."""
+        """Whether pretraining steps remain."""
         return self.pretrained < self.config.pretrain.steps
 
     def pretrain(self) -> None:
-        """Run the next few cloning steps."""
+        """Run the next few pretraining steps."""
         last = min(self.pretrained + _PRETRAIN_CHUNK, self.config.pretrain.steps)
         self.population.pretrain(self.pretrained, last)
         self.pretrained = last
@@ -79,15 +82,17 @@ class Trainer:
         due = Due(self.step, *map(config.updates_by, (before, self.step, config.span)))
         self._hand_out(self.population.advance(steps, [m.envs.observations for m in members], due))
 
+    def move_to(self, position: Position) -> None:
+        """Carry on from where a checkpoint was taken."""
+        self.pretrained, self.step = position
+
     def _hand_out(self, actions: np.ndarray) -> None:
-        for member, own in zip(self.members, actions, strict=True):
-            member.actions = own
-            if member.training and not np.isfinite(own).all():
-                member.training = False
+        for member, chosen in zip(self.members, actions, strict=True):
+            member.actions = chosen
 
 
 class Member:
-    """One of a trainer's runs. Its methods raise `FloatingPointError` on non-finite numbers."""
+    """One of a trainer's runs. Its methods raise `Divergence` on non-finite numbers."""
 
     def __init__(
         self,
@@ -102,9 +107,25 @@ class Member:
         seeds = reset_seeds(config.seed, Purpose.TRAINING_RESETS, 0, config.envs)
         self.envs = EnvBatch(make_env, seeds)
         self.actions = np.zeros((config.envs, len(agent.action_low)), np.float32)
-        self.training = True
-        """If not, its environments stand still and its state means nothing. A non-finite action
-        turns this off."""
+        self._takes_part = True
+
+    @property
+    def training(self) -> bool:
+        """Whether it takes part, with actions that a simulator can be given.
+
+        If not, its environments stand still and its state means nothing.
+        """
+        return self._takes_part and bool(np.isfinite(self.actions).all())
+
+    @training.setter
+    def training(self, takes_part: bool) -> None:
+        self._takes_part = takes_part
+
+    def check(self) -> None:
+        """Raise `Divergence` if its latest updates or actions were not finite."""
+        if name := self._population.first_non_finite(self._number):
+            raise Divergence(f"{name} is not finite")
+        finite(self.actions, "action")
 
     @property
     def state(self) -> State:
@@ -143,9 +164,9 @@ class Member:
         return Archive(header, to_named({"state": state, "actions": self.actions}))
 
     def restore(self, snapshot: Archive) -> None:
-        """Return to a `snapshot`, and put the trainer where that was taken."""
+        """Return to a `snapshot`, and have the trainer move to where that was taken."""
         header, arrays = snapshot
-        self._trainer.pretrained, self._trainer.step = position_of(snapshot)
+        self._trainer.move_to(position_of(snapshot))
         cut = self.envs.restore(header["envs"])
         self.actions, self.training = arrays["actions"], True
         state = from_named({"state": self.state}, arrays)["state"]
@@ -163,7 +184,8 @@ def position_of(snapshot: Archive) -> Position:
     return Position(*(snapshot.header[name] for name in Position._fields))
 
 
-def _agent(config: Config, expert: ExpertData | None, env: Any) -> Agent:
+def _agent(config: Config, expert: ExpertData | None, env: Environment) -> Agent:
+    assert env.time_limit
     return Agent(
         learner=config.learner,
         reward=config.reward,

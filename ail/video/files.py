@@ -32,7 +32,7 @@ def saver(path: Path) -> Saver:
 
 def _save_gif(path: Path, frames: list[Image.Image], gap: float) -> None:
     palette = frames[0].quantize(64)
-    first, *rest = (own.quantize(palette=palette, dither=Image.Dither.NONE) for own in frames)
+    first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
     with replacing(path) as file:
         first.save(file, "GIF", save_all=True, append_images=rest, duration=1000 * gap, loop=0)
 

@@ -42,13 +42,13 @@ def film(
             else:
                 log.warning("%s cannot be put in a demonstration's states.", policy.env)
         films = []
-        for label, (own, steps) in sides.items():
-            with _camera(own, size) as draw:
+        for label, (side, steps) in sides.items():
+            with _camera(side, size) as draw:
                 shown = itertools.islice(steps, 0, max(1, round(seconds / step)), every)
                 films.append([_labelled(draw(), label, size) for _ in shown])
     frames = [Image.new("RGB", (size * len(films), size)) for _ in max(films, key=len)]
-    for (time, frame), (place, own) in itertools.product(enumerate(frames), enumerate(films)):
-        frame.paste(own[min(time, len(own) - 1)], (place * size, 0))
+    for (time, frame), (place, film) in itertools.product(enumerate(frames), enumerate(films)):
+        frame.paste(film[min(time, len(film) - 1)], (place * size, 0))
     return frames, every * step
 
 

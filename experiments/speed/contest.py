@@ -27,7 +27,7 @@ def contest(entries: Mapping[str, Sequence[str]], rounds: int, seconds: float) -
     """Return a row for each contestant in each round. Only one of them works at any time."""
     with contextlib.ExitStack() as stack:
         stack.enter_context(_one_core())
-        field = {name: _Contestant(name, own, stack) for name, own in entries.items()}
+        field = {name: _Contestant(name, entry, stack) for name, entry in entries.items()}
         for contestant in field.values():
             contestant.lap(seconds / 4)  # some compile more after their first update
         return pd.DataFrame(

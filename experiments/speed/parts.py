@@ -65,10 +65,10 @@ def _rates(laps: pd.DataFrame) -> pd.DataFrame:
 
 
 def _costs(laps: pd.DataFrame, name: str) -> dict[str, str]:
-    own = laps[laps["contestant"] == name]
+    group = laps[laps["contestant"] == name]
     return {
-        "First update after, s": f"{own['start_seconds'].max():.0f}",
-        "Peak memory, MB": f"{own['peak_mb'].max():,.0f}",
+        "First update after, s": f"{group['start_seconds'].max():.0f}",
+        "Peak memory, MB": f"{group['peak_mb'].max():,.0f}",
     }
 
 
@@ -78,11 +78,11 @@ def _peers_table(laps: pd.DataFrame) -> pd.DataFrame:
     rows = [
         {
             "": facts.at[name, "version"],
-            "Steps a second": _spread(own),
-            "ail's over it": "" if name == OURS else _spread(rates[OURS] / own, 2),
+            "Steps a second": _spread(group),
+            "ail's over it": "" if name == OURS else _spread(rates[OURS] / group, 2),
             **_costs(laps, str(name)),
         }
-        for name, own in rates.items()
+        for name, group in rates.items()
     ]
     limit = {
         "": f"the limit: {flops / 1e9:.3f} GFLOP a step at {products.median() / 1e9:,.0f} a second",
@@ -94,8 +94,8 @@ def _peers_table(laps: pd.DataFrame) -> pd.DataFrame:
 
 def _learners_table(laps: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(
-        {"Steps a second": task, **{name: _spread(rates) for name, rates in _rates(own).items()}}
-        for task, own in laps.groupby("contest", sort=False)
+        {"Steps a second": task, **{name: _spread(rates) for name, rates in _rates(group).items()}}
+        for task, group in laps.groupby("contest", sort=False)
     )
 
 
@@ -104,24 +104,24 @@ def _populations_table(laps: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(
         {
             f"Members of {laps['contest'].iloc[0]}": name,
-            "Steps a second, in all": _spread(own),
-            "Over one alone": _spread(own / rates.iloc[:, 0], 2),
+            "Steps a second, in all": _spread(group),
+            "Over one alone": _spread(group / rates.iloc[:, 0], 2),
             **_costs(laps, str(name)),
         }
-        for name, own in rates.items()
+        for name, group in rates.items()
     )
 
 
 def _replay_table(laps: pd.DataFrame) -> pd.DataFrame:
-    rates = {preset: _rates(own) for preset, own in laps.groupby("contest", sort=False)}
+    rates = {preset: _rates(group) for preset, group in laps.groupby("contest", sort=False)}
     return pd.DataFrame(
         {
             "Steps a second": preset,
-            "Nearly empty": _spread(own["empty"]),
-            "Three million rows": _spread(own["full"]),
-            "Full over empty": _spread(own["full"] / own["empty"], 2),
+            "Nearly empty": _spread(group["empty"]),
+            "Three million rows": _spread(group["full"]),
+            "Full over empty": _spread(group["full"] / group["empty"], 2),
         }
-        for preset, own in rates.items()
+        for preset, group in rates.items()
     )
 
 

@@ -39,7 +39,7 @@ def elsewhere(tmp_path, monkeypatch):
         ("run --env hopper --set replay.policy_per_expert=999", "leaves no expert row"),
         ("run --env hopper --set reward=task", "carry no reward"),
         ("run --env hopper --demos none", "demonstrations are needed for the discriminator"),
-        ("run --env hopper --preset sqil --set learner=ppo", "sqil pays only for the expert's"),
+        ("run --env hopper --preset sqil --set learner=ppo", "sqil rewards only the expert's"),
         ("run --env hopper --preset gail --set learner.minibatches=9999", "cannot make 9999"),
         ("run --env hopper --demos missing.npz", "no demonstrations at 'missing.npz'"),
         ("run --env hopper --demos nan.npz", "actions hold NaN"),

@@ -46,7 +46,7 @@ def test_another_learner_keeps_what_all_learners_have_and_nothing_else():
 def test_differences_name_dotted_keys():
     new = changed("eval.episodes=3", "reward.regularisers=none")
     assert differences(dump(Config()), dump(new)) == [
-        "reward.regularisers was ['spectral_norm'] and is now []",
+        "reward.regularisers was [spectral_norm] and is now []",
         "eval.episodes was 50 and is now 3",
     ]
 

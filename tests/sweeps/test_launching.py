@@ -20,7 +20,7 @@ from ail.sweeps.executors.local import places
 from ail.sweeps.status import Status, Tracker
 from ail.sweeps.worker import Worker
 from tests.helpers import contents
-from tests.runs.test_formats import STORED
+from tests.released.test_first_run import STORED
 from tests.sweeps.test_planning import PLAIN
 from tests.test_docs import blocks
 
@@ -105,7 +105,8 @@ def test_a_changed_sweep_is_refused(old, new, message, file, pretend, tmp_path, 
     for name, text in files.items():
         file(text.replace(old, new), name)
     assert main(["sweep", "mine.yaml"]) == (2 if message else 0)
-    assert (message or "") in capsys.readouterr().err
+    errors = [line for line in capsys.readouterr().err.splitlines() if line.startswith("error:")]
+    assert [message in line for line in errors] == ([True] if message else [])
     assert contents(tmp_path / "runs") == before
 
 

@@ -10,6 +10,7 @@ from ail.config.run import Config
 from ail.settings.choices import list_choices
 from ail.settings.files import shipped
 from ail.settings.tree import walk
+from ail.settings.values import plain
 from ail.sweeps import space
 from ail.sweeps.file import read_sweep
 from ail.sweeps.trials import Design
@@ -65,7 +66,7 @@ def test_the_wide_sweep_draws_the_studys_grids_evenly():
         assert (config.env, config.seed) == ("halfcheetah", number)
         held = {key: value for key, field, value in walk(config) if "setting" in field.metadata}
         for key in trial.drawn.keys() - {"learner", "reward.function", "reward.regularisers"}:
-            assert held[key] == trial.drawn[key] or held[key] == "none"
+            assert plain(held[key]) == trial.drawn[key]
 
 
 def test_a_sweep_that_extends_another_keeps_the_sub_choices_of_what_stays():

@@ -1,0 +1,86 @@
+"""Work out all that a run's settings leave open, from its environment and its demonstrations."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ail.benchmark.protocols import keep_or_drop
+from ail.config.run import Config
+from ail.config.sections import DemoSettings
+from ail.data.episode import Episode
+from ail.demos import selection
+from ail.demos.checks.limits import action_limit_for, time_limit_for
+from ail.demos.sources import NAMED, canonical
+from ail.envs.protocol import Environment
+from ail.errors import InputError
+from ail.settings.tree import apply
+
+log = logging.getLogger(__name__)
+
+
+class ResolvedConfig(Config):
+    """Settings with nothing left to work out, as `config.yaml` holds them. `resolve` makes them."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Config) and vars(self) == vars(other)
+
+    __hash__ = Config.__hash__
+
+
+def resolve(
+    config: Config, env: Environment, episodes: Sequence[Episode], inherited: Mapping[str, Any]
+) -> ResolvedConfig:
+    """Return the settings that a run trains with.
+
+    `inherited` holds the fields that the runs named in `start_from` and `reward.frozen` decide.
+    """
+    decided = open_settings(config, env, episodes, inherited)
+    return keep_or_drop(apply(ResolvedConfig(**vars(config) | dict(inherited)), decided))
+
+
+def open_settings(
+    config: Config, env: Environment, episodes: Sequence[Episode], inherited: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Return a value for each setting that the environment or the demonstrations decide."""
+    action_limit = inherited.get("action_limit", config.action_limit)
+    decided: dict[str, Any] = {
+        "time_limit": config.time_limit or time_limit_for(env, episodes),
+        "action_limit": action_limit or action_limit_for(env, episodes),
+        "eval.every": config.eval.every or max(1, -(-config.steps // 10)),
+    }
+    if config.demos.source is not None:
+        decided["demos"] = selection_settings(config.demos, len(episodes), config.seed)
+        if episodes[0].actions is None:
+            decided |= _without_actions(config, inherited)
+    return decided
+
+
+def selection_settings(demos: DemoSettings, episodes: int, seed: int) -> dict[str, Any]:
+    """Return the `demos` section for a source of so many episodes, in a run with that seed."""
+    assert demos.source is not None
+    as_study = demos.source in NAMED
+    return {
+        "source": canonical(demos.source),
+        "trajectories": demos.trajectories
+        or (selection.STUDY_TRAJECTORIES if as_study else episodes),
+        "stride": demos.stride or (selection.STUDY_STRIDE if as_study else 1),
+        "seed": seed if demos.seed is None else demos.seed,
+        "mirror": None,  # the checksum makes it no part of the run, so it may change
+    }
+
+
+def _without_actions(config: Config, inherited: Mapping[str, Any]) -> dict[str, Any]:
+    """Turn off what would learn from the expert's actions, if the reward can do without."""
+    reward, source = inherited.get("reward", config.reward), config.demos.source
+    pretrains = inherited.get("pretrain", config.pretrain).steps
+    changes: dict[str, Any] = {"pretrain.steps": 0} if pretrains else {}
+    if config.learner.sampler.expert_rows(config.replay) is not None:
+        changes["replay.policy_per_expert"] = None
+    if reward.needs_actions if reward.learns or reward.needs_demonstrations else changes:
+        raise InputError(
+            f"{source} has no actions, and this method needs them. Use a discriminator with "
+            "reward.inputs=ss or s, and no reward.logit_shift."
+        )
+    if changes:
+        log.warning("%s has no actions, so these are turned off: %s.", source, ", ".join(changes))
+    return changes

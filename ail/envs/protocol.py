@@ -1,0 +1,91 @@
+"""What the rest of ail may ask of an environment."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol, Self, runtime_checkable
+
+import gymnasium
+import numpy as np
+
+from ail.envs.tasks import Task
+
+
+@runtime_checkable
+class Environment(Protocol):
+    """A Gymnasium environment with flat observations and actions, whose state can be saved."""
+
+    name: str
+    own_limit: int | None
+    """The time limit that it declares, if any."""
+    time_limit: int | None
+    """The limit in force, which a run's settings may have changed."""
+    observation_space: Any
+    action_space: Any
+    observation_shapes: Sequence[tuple[int, ...]]
+    """Of each array in an observation, before they are joined."""
+    action_shape: tuple[int, ...]
+    """Of an action, before it is flattened."""
+    keeps_key_order: bool
+    """Whether an observation's parts are joined in the order that Gymnasium would join them."""
+    positions: int | None
+    """How many leading columns of an observation are positions, if that is known."""
+    task: Task | None
+    """Its definition, if it is one of the five locomotion tasks."""
+
+    @property
+    def unwrapped(self) -> Any:
+        """The simulator underneath."""
+
+    def reset(self, *, seed: int | None = None) -> tuple[np.ndarray, dict[str, Any]]:
+        """Start an episode."""
+
+    def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        """Return the observation, the reward, `terminated`, `truncated` and an `info`."""
+
+    def terminates_at(self, observation: np.ndarray) -> bool | None:
+        """Whether an episode terminates at this observation, or None if it cannot tell."""
+
+    def snapshot(self) -> dict[str, Any]:
+        """Return, as JSON values, all that the coming steps and resets depend on."""
+
+    def restore(self, snapshot: dict[str, Any]) -> bool:
+        """Return to a `snapshot`, and return whether that succeeded."""
+
+    def close(self) -> None:
+        """Free the simulator."""
+
+    def __enter__(self) -> Self: ...
+
+    def __exit__(self, *exception: Any) -> bool: ...
+
+
+def conforming(env: Any) -> Environment:
+    """Return an environment that a program has made by hand as an `Environment`."""
+    return env if isinstance(env, Environment) else _ByHand(env)
+
+
+class _ByHand(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """One that has flat spaces and a `time_limit`, and of which nothing else is known."""
+
+    keeps_key_order: bool = True
+    positions: int | None = None
+    task: Task | None = None
+    env: Any
+
+    def __init__(self, env: Any) -> None:
+        super().__init__(env)
+        self.name = type(env).__name__
+        self.own_limit = self.time_limit = env.time_limit
+        self.observation_shapes: Sequence[tuple[int, ...]] = [env.observation_space.shape]
+        self.action_shape = env.action_space.shape
+
+    def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        return self.env.step(action)
+
+    def terminates_at(self, observation: np.ndarray) -> None:
+        return None
+
+    def snapshot(self) -> dict[str, Any]:
+        return self.env.snapshot()
+
+    def restore(self, snapshot: dict[str, Any]) -> bool:
+        return self.env.restore(snapshot)

@@ -1,0 +1,32 @@
+"""A policy network as the JSON that a stored policy describes it by."""
+
+from typing import Any
+
+from ail.networks.policies import POLICIES
+from ail.networks.recurrent import CELLS, LSTM, Cell, Memory, RecurrentPolicy
+from ail.settings.fields import component, one_of, setting
+from ail.settings.tree import apply, dump
+
+
+@component
+class _MemorySettings:
+    cell: Cell = one_of(CELLS, LSTM(), "As the learner's.")
+    cell_size: int = setting(1, "As the learner's.", least=1)
+
+
+def describe(network: Any) -> dict[str, Any]:
+    """Return what `rebuild` makes the same network from."""
+    if isinstance(network, RecurrentPolicy):
+        memory = _MemorySettings(cell=network.memory.cell, cell_size=network.memory.size)
+        return describe(network.head) | {"memory": dump(memory)}
+    kind = next(name for name, kind in POLICIES.items() if type(network) is kind)
+    return {"kind": kind, "network": network._asdict()}
+
+
+def rebuild(description: dict[str, Any]) -> Any:
+    """Return the network that `describe` was given."""
+    head: Any = POLICIES[description.get("kind", "gaussian")](**description["network"])
+    if "memory" not in description:
+        return head
+    memory = apply(_MemorySettings(), description["memory"], "learner.")
+    return RecurrentPolicy(head, Memory(memory.cell, memory.cell_size))

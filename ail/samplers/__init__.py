@@ -1,0 +1,1 @@
+"""How a learner's rows are drawn from replay, when its updates fall due, and how much is kept."""

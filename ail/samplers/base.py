@@ -1,0 +1,107 @@
+"""What the training step and a run's settings ask of a sampler."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple, Protocol
+
+import jax
+
+from ail.data.batch import Batch, flatten
+from ail.data.encoding import Encoding, Scales
+from ail.data.expert import ExpertData
+from ail.data.replay import Replay
+from ail.data.rows import Draw
+from ail.samplers.settings import ReplaySettings
+
+
+class Pool(NamedTuple):
+    """The agent's and the expert's rows, with what turns a draw from either into a batch."""
+
+    replay: Replay
+    expert: ExpertData | None
+    encoding: Encoding
+    scales: Scales
+    discount: float
+    relabel: Callable[[Batch], Batch]
+    """Gives a batch of single steps the reward source's current rewards."""
+
+    def encode(self, drawn: Draw, *, from_expert: bool = False) -> Batch:
+        """Return raw rows as networks see them."""
+        return self.encoding.batch(self.scales, drawn, self.discount, from_expert=from_expert)
+
+    def expert_batch(self, key: jax.Array, size: int) -> Batch:
+        """Draw single steps of the expert's."""
+        assert self.expert is not None
+        return self.encode(self.expert.sample(key, size), from_expert=True)
+
+    def relabel_windows(self, windows: Batch) -> Batch:
+        """Relabel each step of a batch that is shaped [window, step, ...]."""
+        reward = self.relabel(flatten(windows)).reward
+        return windows._replace(reward=reward.reshape(windows.weight.shape))
+
+
+class Pace(Protocol):
+    """The settings of a run that a sampler's schedule may depend on."""
+
+    @property
+    def envs(self) -> int:
+        """Environments stepped together."""
+
+    @property
+    def combined_updates(self) -> int:
+        """Updates that wait for one another."""
+
+    @property
+    def replay(self) -> ReplaySettings:
+        """How steps are kept and drawn."""
+
+
+class Sampler:
+    """One way of turning stored rows into a learner's batches. A learner names its own."""
+
+    delayed_by: ClassVar[str]
+    """The setting to lower when a run ends before its first update."""
+
+    @property
+    def gradient_steps(self) -> int:
+        """How many the learner takes on each batch."""
+        return 1
+
+    def draw(
+        self, pool: Pool, replay: ReplaySettings, policy_key: jax.Array, expert_key: jax.Array
+    ) -> tuple[Batch, Batch]:
+        """Return the learner's batch, and the single steps whose rewards it starts with."""
+        raise NotImplementedError
+
+    def cloning_batch(self, pool: Pool, key: jax.Array, size: int) -> Batch:
+        """Return expert rows for behaviour cloning."""
+        return pool.expert_batch(key, size)
+
+    def network_inputs(self, observations: jax.Array, network: str) -> Any:
+        """Return a user's encoded observations in the form that the learner's networks take."""
+        return observations
+
+    def updates_by(self, step: int, run: Pace) -> int:
+        """Return how many updates have been made once `step` steps have been taken."""
+        raise NotImplementedError
+
+    def reward_updates(self, asked: int) -> int:
+        """Return how many updates a reward source makes before each of the learner's."""
+        return asked
+
+    def rows_trained(self, replay: ReplaySettings) -> float:
+        """Return how many rows each gradient step is taken on."""
+        return replay.batch_size
+
+    def expert_rows(self, replay: ReplaySettings) -> int | None:
+        """Return how many rows of a batch are the expert's, or None if none are asked for."""
+        return None
+
+    def replay_rows(self, run: Pace, span: int, for_reward: int) -> int:
+        """Return the rows to keep for each environment in a run of `span` steps.
+
+        The reward source draws from the newest `for_reward` rows of them all.
+        """
+        raise NotImplementedError
+
+    def check(self, run: Pace) -> None:
+        """Refuse settings under which it cannot make a batch."""
