@@ -5,6 +5,8 @@ import enum
 import jax
 import numpy as np
 
+from ail.kernels import random_key
+
 
 class Purpose(enum.IntEnum):
     """What random numbers are for. Add to the end: each value is part of every result."""
@@ -28,7 +30,7 @@ class Purpose(enum.IntEnum):
 
 def keys_at(seed: jax.typing.ArrayLike, step: jax.typing.ArrayLike) -> jax.Array:
     """Return a key for every purpose at one step, to be indexed by `Purpose`."""
-    key = jax.random.fold_in(jax.random.key(seed), step)
+    key = jax.random.fold_in(random_key(seed), step)
     return jax.vmap(lambda purpose: jax.random.fold_in(key, purpose))(np.arange(len(Purpose)))
 
 

@@ -4,6 +4,7 @@ Agents that differ only in their seeds and traced settings run as one vmapped pr
 passes between its members, so one that diverges leaves the others as they would have been.
 """
 
+import functools
 import platform
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar, cast
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 import jax
 import numpy as np
 
+from ail.agent.device import computing_on
 from ail.agent.health import Health
 from ail.agent.step import Agent, Due, State
 from ail.data.step import Step
@@ -39,8 +41,17 @@ class _Programs(NamedTuple):
     weights: Any
 
 
-def _compile(over: Callable[[Any, tuple[int | None, ...]], Any]) -> _Programs:
+def _compile(vmap: Callable[[Any, tuple[int | None, ...]], Any]) -> _Programs:
     """Counters have no population axis, so that loops and branches on them stay what they are."""
+
+    def over(method: Any, axes: tuple[int | None, ...]) -> Any:
+        @functools.wraps(method)
+        def on_its_backend(agent: Agent, *arguments: Any) -> Any:
+            with computing_on(agent.backend):
+                return vmap(method, axes)(agent, *arguments)
+
+        return on_its_backend
+
     return _Programs(
         init=jax.jit(over(Agent.init, (0,)), compiler_options=_RUN_ONCE),
         act=jax.jit(over(Agent.act, (0, 0, 0, 0, None)), donate_argnums=1),

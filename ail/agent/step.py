@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from ail.agent.health import Health, in_order
 from ail.agent.keys import Purpose, keys_at
@@ -17,6 +18,7 @@ from ail.data.moments import Moments
 from ail.data.replay import Replay
 from ail.data.rows import STEP
 from ail.data.step import Step
+from ail.kernels import XLA, Backend
 from ail.learners.base import Learner, cloning_loss
 from ail.learners.pretraining import PretrainSettings
 from ail.networks.mlp import Params
@@ -78,6 +80,8 @@ class Agent:
     replay_shape: tuple[int, int, int] = static()
     """Environments, rows for each, and columns of a raw observation."""
     time_limit: int = static()
+    backend: Backend = static(XLA)
+    """What does its arithmetic, once `population` has compiled it."""
 
     @property
     def policy(self) -> PolicyNetwork:
@@ -174,6 +178,12 @@ class Agent:
     def update(self, state: State, clock: Clock) -> tuple[Any, Any, Metrics]:
         """Update the reward source, relabel a fresh batch with it, and update the learner."""
         return self._update(_for_update(state), clock)[:3]
+
+    def cut(self, state: State, streams: np.ndarray) -> State:
+        """Truncate the episodes in progress in the marked environments, as a resume may have to."""
+        return state._replace(
+            replay=state.replay.cut(streams), memory=forget(state.memory, streams)
+        )
 
     def weights(self, state: State) -> dict[str, Params]:
         """Return every network's weights under the name that it is stored by."""

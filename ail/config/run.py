@@ -63,6 +63,12 @@ class Config:
     device: Literal["auto", "cpu", "gpu", "tpu"] = setting(
         "auto", "Where updates run. A named one never falls back."
     )
+    kernels: Literal["auto", "xla", "native"] = setting(
+        "auto", "Whose code runs the networks on a CPU. `auto` is native where that can be built."
+    )
+    precision: Literal["auto", "float32", "bfloat16"] = setting(
+        "auto", "Of the inputs to matrix products, which are summed in float32. `auto` is float32."
+    )
     envs: int = setting(8, "Environments stepped together.", least=1)
     combined_updates: int = setting(
         8,

@@ -41,9 +41,9 @@ def setting(default: Any, doc: str, *, traced: bool = False, **facts: Any) -> An
     return dataclasses.field(default=default, metadata=metadata)
 
 
-def static() -> Any:
+def static(default: Any = dataclasses.MISSING) -> Any:
     """Declare a field that is no setting of the user's, but that sets a shape or a branch."""
-    return dataclasses.field(metadata={"static": True})
+    return dataclasses.field(default=default, metadata={"static": True})
 
 
 def one_of(table: Mapping[str, type], default: Any, doc: str, study: str | None = None) -> Any:

@@ -18,6 +18,7 @@ from ail.demos.sources import ARRAYS, NAMED, canonical, check_offered
 from ail.envs.maker import EnvMaker
 from ail.envs.protocol import Environment
 from ail.errors import InputError
+from ail.kernels import choose
 from ail.saved.warm_start import Inheritance, load_inheritance
 from ail.training.loggers import summary_writer
 
@@ -59,6 +60,7 @@ class Preparer:
         """Return the run that `config` describes, or raise `InputError`."""
         config.check()
         device = find_device(config.device)
+        choose(config.kernels, config.precision, device.platform)  # which may refuse them
         inheritance = load_inheritance(config, self._factory)
         resolved, chosen, digest = self.resolve(config, inheritance)
         maker = resolved.env_maker(self._factory)

@@ -8,6 +8,7 @@ import jax
 import numpy as np
 
 from ail.agent.arrays import from_named, to_named
+from ail.agent.device import find_device
 from ail.agent.keys import Purpose, reset_seeds
 from ail.agent.population import Population
 from ail.agent.step import Agent, Due, State
@@ -18,7 +19,7 @@ from ail.data.expert import ExpertData, same_shape
 from ail.envs.batch import EnvBatch
 from ail.envs.protocol import Environment, conforming
 from ail.errors import Divergence
-from ail.networks.recurrent import forget
+from ail.kernels import choose
 from ail.runs.archive import Archive
 from ail.saved.policy import Policy, Shapes
 from ail.training.evaluation import finite
@@ -170,9 +171,8 @@ class Member:
         cut = self.envs.restore(header["envs"])
         self.actions, self.training = arrays["actions"], True
         state = from_named({"state": self.state}, arrays)["state"]
-        state = state._replace(replay=state.replay.padded(self.agent.replay_shape[1]).cut(cut))
-        state = state._replace(memory=forget(state.memory, cut))
-        self.write(**state._asdict())
+        state = state._replace(replay=state.replay.padded(self.agent.replay_shape[1]))
+        self.write(**self.agent.cut(state, cut)._asdict())
 
     def write(self, **fields: Any) -> None:
         """Replace fields of its state."""
@@ -198,4 +198,5 @@ def _agent(config: Config, expert: ExpertData | None, env: Environment) -> Agent
         pretraining=config.pretrain,
         replay_shape=(config.envs, config.replay_rows(), env.observation_space.shape[0]),
         time_limit=env.time_limit,
+        backend=choose(config.kernels, config.precision, find_device(config.device).platform),
     )
