@@ -80,7 +80,7 @@ def write_text(path: Path, text: str) -> None:
 
 
 @contextlib.contextmanager
-def open_npz(path: Path) -> Iterator["np.lib.npyio.NpzFile"]:
+def open_npz(path: Path, remedy: str | None = None) -> Iterator["np.lib.npyio.NpzFile"]:
     """Open a NumPy archive without unpickling, and report any damage met while reading it."""
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
@@ -89,9 +89,12 @@ def open_npz(path: Path) -> Iterator["np.lib.npyio.NpzFile"]:
         raise
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
         raise InputError(
-            f"{path} is cut short, damaged or not a .npz archive ({error}). Copy or save it again."
+            f"{path} is cut short, damaged or not a .npz archive ({error}). "
+            + (remedy or "Copy or save it again.")
         ) from None
     except ValueError as error:
-        raise InputError(f"cannot read {path}: {error}. Save plain arrays of numbers.") from None
+        raise InputError(
+            f"cannot read {path}: {error}. {remedy or 'Save plain arrays of numbers.'}"
+        ) from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from None

@@ -8,7 +8,7 @@ from typing import Any
 import jax
 
 from ail.errors import InputError
-from ail.kernels import Backend, using
+from ail.kernels import XLA, Backend, using
 
 # Left to itself, XLA on a GPU picks its kernels by timing them and adds in any order, so that two
 # processes round differently and a resumed run would drift from an unbroken one.
@@ -39,5 +39,9 @@ def computing_on(backend: Backend) -> Iterator[None]:
     """Trace the code inside for a backend's kernels and precision."""
     # With native kernels, the few products that they leave to XLA stay in float32.
     products = _PRODUCTS[backend.precision if backend.kernels == "xla" else "float32"]
-    with using(backend), jax.default_matmul_precision(products):
+    # Without jit, XLA's own operations show which of them makes a NaN.
+    with (
+        using(XLA if jax.config.values["jax_disable_jit"] else backend),
+        jax.default_matmul_precision(products),
+    ):
         yield

@@ -3,6 +3,7 @@
 import argparse
 import sys
 import time
+import traceback
 from typing import Any
 
 from ail.cli.options import SOURCE_HELP, TASK_HELP, describe
@@ -23,6 +24,8 @@ def register(commands: Any) -> None:
         add("--steps", metavar="N", help="transitions, over all environments")
         add("--out", metavar="DIR", help="default: under runs/; the same command resumes there")
         add("--set", action="append", default=[], metavar="KEY=VALUE", help="change a setting")
+        add("--overwrite", action="store_true", help="remove the run in --out, and start afresh")
+        add("--debug", action="store_true", help="run without jit, and stop where a NaN is made")
         parser.set_defaults(command=command)
 
 
@@ -31,18 +34,30 @@ def command(options: argparse.Namespace) -> int:
     started = time.monotonic()
     from ail.cli.progress import Display
     from ail.settings.files import parse_assignment
+    from ail.training.debug import NaNFound
     from ail.training.launch import launch
 
     flags = {"demos.source": options.demos, "seed": options.seed, "steps": options.steps}
     settings = dict(item for text in options.set for item in parse_assignment(text).items())
-    with Display() as display:
-        result = launch(
-            options.env, options.preset, flags, settings, options.out, display.show, started
-        )
+    run = options.env, options.preset, flags, settings, options.out
+    try:
+        with Display() as display:
+            result = launch(
+                *run, display.show, started, overwrite=options.overwrite, debug=options.debug
+            )
+    except NaNFound as found:
+        traceback.print_exception(found.__cause__)
+        print(f"\nStopped in {found}", file=sys.stderr)
+        return 1
     if result.status != "finished" or result.final_return is None:
+        advice = (
+            "No operation made a NaN, so look for a value that grows without bound."
+            if options.debug
+            else "Repeat the command with --debug to find the line that makes it."
+        )
         print(
-            f"Diverged at step {result.steps:,}: {result.reason}. Try lower learning rates. "
-            f"The logs are in {result.directory}",
+            f"Diverged at step {result.steps:,}: {result.reason}. {advice} The metrics so far and "
+            f"any checkpoint from before are in {result.directory}",
             file=sys.stderr,
         )
         return 1

@@ -69,6 +69,11 @@ class Config:
     precision: Literal["auto", "float32", "bfloat16"] = setting(
         "auto", "Of the inputs to matrix products, which are summed in float32. `auto` is float32."
     )
+    policy_lag: Literal["auto", 0, 1] = setting(
+        "auto",
+        "With 1, the simulators step while the updates run, on actions from before them. `auto` is "
+        "1 on an accelerator and 0 on a CPU.",
+    )
     envs: int = setting(8, "Environments stepped together.", least=1)
     combined_updates: int = setting(
         8,

@@ -27,9 +27,9 @@ class Archive(NamedTuple):
             np.savez(file, **content)
 
     @staticmethod
-    def load(path: Path, kind: str) -> "Archive":
-        """Read a file of the given kind."""
-        with open_npz(path) as archive:
+    def load(path: Path, kind: str, remedy: str | None = None) -> "Archive":
+        """Read a file of the given kind. `remedy` says what to do if it is damaged."""
+        with open_npz(path, remedy) as archive:
             header = json.loads(archive[_HEADER].tobytes()) if _HEADER in archive else {}
             version = header.get("format_version") if header.get("format") == kind else None
             check_version(kind, version, path)

@@ -6,6 +6,7 @@ import functools
 import json
 import math
 import os
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
@@ -115,7 +116,10 @@ class RunDirectory:
 
     def read_checkpoint(self) -> Archive | None:
         """Return the latest checkpoint, if there is one."""
-        return Archive.load(self._checkpoint, "checkpoint") if self._checkpoint.exists() else None
+        if not self._checkpoint.exists():
+            return None
+        remedy = "Restore it from a backup, or delete it to train this run again from its start."
+        return Archive.load(self._checkpoint, "checkpoint", remedy)
 
     def checkpoint_time(self) -> int | None:
         """Return when the latest checkpoint was written, if there is one."""
@@ -128,10 +132,27 @@ class RunDirectory:
         checkpoint.save(self._checkpoint, "checkpoint")
 
     def drop_checkpoint(self) -> None:
-        """Free the disk that replay takes, once the run has ended."""
+        """Free the disk that replay takes, once the run has finished."""
         for path in (self._checkpoint, partial_path(self._checkpoint)):
             if path.exists():
                 path.unlink()
+
+    def clear(self) -> None:
+        """Remove the files that training wrote, and no others."""
+        logs = self._log("evaluations"), self._log("metrics")
+        # The settings go last, so that what a kill leaves is still known to be a run.
+        files = self._checkpoint, self._result, self._weights, self.policy_path, self.curve_path
+        events = self.tensorboard_path.glob("events.out.tfevents.*")
+        for path in (*files, *logs, *events, self.config_path):
+            with writing(path):
+                path.unlink(missing_ok=True)
+                partial_path(path).unlink(missing_ok=True)
+
+    def copy_checkpoint(self, to: "RunDirectory") -> None:
+        """Give another directory the latest checkpoint, if there is one."""
+        if self._checkpoint.exists():
+            with writing(to._checkpoint):
+                shutil.copyfile(self._checkpoint, to._checkpoint)
 
     def read_weights(self) -> dict[str, np.ndarray]:
         """Return every network's arrays by name."""

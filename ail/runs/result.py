@@ -30,6 +30,12 @@ class Result:
     expert_return: float | None = None
     demos_sha256: str | None = None
     device: str | None = None
+    kernels: str | None = None
+    """`native` or `xla`. This and the next three say what was used, where a setting says `auto`."""
+    instructions: str | None = None
+    """The instruction set of the native kernels."""
+    precision: str | None = None
+    policy_lag: int | None = None
     population: int = 1
     """How many runs trained as one program. Its times are those of them all."""
     versions: dict[str, str] = dataclasses.field(default_factory=dict)

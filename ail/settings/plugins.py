@@ -149,25 +149,27 @@ def _find(name: str, key: str) -> Any:
 def _check_settings(cls: type, key: str) -> None:
     kinds = typing.get_type_hints(cls)
     for field in dataclasses.fields(cls):
-        kind = kinds[field.name]
-        parts = (
-            set(typing.get_args(kind)) - {type(None)}
-            if type(None) in typing.get_args(kind)
-            else {kind}
-        )
-        plain = len(parts) == 1 and all(
-            part in _KINDS or typing.get_origin(part) is typing.Literal for part in parts
-        )
         if (
             not field.metadata
             or field.name == "name"
-            or ("setting" in field.metadata and not plain)
+            or ("setting" in field.metadata and not _is_plain(kinds[field.name]))
         ):
             raise InputError(
                 f"{key}: {name_of(cls)} cannot have the field `{field.name}` as it is declared. "
                 'Write `KEY: TYPE = setting(default, "meaning")`, with a KEY other than `name` '
-                "and a TYPE of bool, int, float, str or Literal, with or without `| None`."
+                "and a TYPE of bool, int, float, str, Literal or a tuple of those, with or "
+                "without `| None`."
             )
+
+
+def _is_plain(kind: Any) -> bool:
+    """Whether a setting of this type can be read from text and stored."""
+    parts = set(typing.get_args(kind))
+    if typing.get_origin(kind) is tuple:
+        return bool(parts) and all(map(_is_plain, parts - {...}))
+    if type(None) in parts:
+        return len(parts) == 2 and all(map(_is_plain, parts - {type(None)}))
+    return kind in _KINDS or typing.get_origin(kind) is typing.Literal
 
 
 def _sources(cls: type) -> dict[str, bytes]:

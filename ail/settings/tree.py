@@ -53,7 +53,7 @@ def dump(node: Any) -> dict[str, Any]:
     for name, field in _fields(node).items():
         value, facts = getattr(node, name), field.metadata
         if "setting" in facts:
-            dumped[name] = value.dump() if isinstance(value, Keywords) else value
+            dumped[name] = value.dump() if isinstance(value, Keywords) else _listed(value)
         elif "one_of" in facts:
             table = facts["one_of"].among
             chosen, inner = name_of(value, table), dump(value)
@@ -135,6 +135,11 @@ class _Dotted(dict[str, Any]):
 
 
 _kinds: Callable[[type], dict[str, Any]] = functools.cache(typing.get_type_hints)
+
+
+def _listed(value: Any) -> Any:
+    """Return tuples as lists, which is how YAML and JSON give them back."""
+    return list(map(_listed, value)) if isinstance(value, tuple) else value
 
 
 def _fields(node: Any) -> Mapping[str, dataclasses.Field[Any]]:

@@ -56,6 +56,8 @@ def convert(key: str, value: Any, kind: Any, setting: "Setting") -> Any:
         if is_none(value):
             return None
         (kind,) = set(typing.get_args(kind)) - {type(None)}
+    if typing.get_origin(kind) is tuple:
+        return _tuple(key, value, typing.get_args(kind), setting)
     if typing.get_origin(kind) is Literal:
         return _choice(key, value, typing.get_args(kind))
     if setting.among is not None:
@@ -71,6 +73,17 @@ def convert(key: str, value: Any, kind: Any, setting: "Setting") -> Any:
     number = _number(key, value, whole=kind is int)
     _check_bounds(key, number, setting)
     return number
+
+
+def _tuple(key: str, value: Any, kinds: tuple[Any, ...], setting: "Setting") -> tuple[Any, ...]:
+    """A lone value stands for a list of one. The setting's bounds hold for each item."""
+    items = value if isinstance(value, list | tuple) else [value]
+    if isinstance(value, str) and "," in value:
+        raise InputError(f"{key} is a list. Write it in square brackets: [{value.strip('()')}].")
+    kinds = kinds[:1] * len(items) if kinds[-1] is ... else kinds
+    if len(items) != len(kinds):
+        raise InputError(f"{key} must be a list of {len(kinds)} values, not {word(value)}.")
+    return tuple(convert(key, *pair, setting) for pair in zip(items, kinds, strict=True))
 
 
 def _choice(key: str, value: Any, choices: tuple[Any, ...]) -> Any:

@@ -86,7 +86,7 @@ def launch(
         _Dispatcher(proposal.design, plan, directory, tracker).run(executor, show)
         shutil.rmtree(directory.cache_path, ignore_errors=True)
         for run, result in tracker.results.items():
-            if result.status != "failed":  # a kill can come between the result and this
+            if result.status == "finished":  # a kill can come between the result and this
                 directory.run(run).drop_checkpoint()
         return tracker.status()
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ail.config.earlier import as_begun
 from ail.config.run import Config
 from ail.demos.selection import STUDY_TRAJECTORIES
 from ail.demos.sources import BUNDLED, canonical, may_download
@@ -83,7 +84,7 @@ def refuse_changes(stored: Plan, new: Plan, directory: SweepDirectory) -> None:
     old = dict(stored.definition)
     # Code or data that only one of them uses belongs to trials that only one of them has.
     old["sources"] = _shared(old["sources"], new.definition["sources"])
-    changed = differences(old | {"methods": _upgraded(old["methods"])}, new.definition)
+    changed = differences(old | {"methods": _upgraded(old["methods"], new)}, new.definition)
     if not changed:
         changed = [
             f"the hash of {line}"
@@ -123,17 +124,20 @@ def _shared(old: Mapping[str, str], new: Mapping[str, str]) -> dict[str, str]:
     return {name: old.get(name, digest) for name, digest in new.items()}
 
 
-def _upgraded(methods: dict[str, Any]) -> dict[str, Any]:
+def _upgraded(methods: dict[str, Any], new: Plan) -> dict[str, Any]:
     """Give stored presets the defaults of any settings that have been added since."""
 
-    def preset(stored: dict[str, Any]) -> dict[str, Any]:
+    def preset(name: str, task: str, stored: dict[str, Any]) -> dict[str, Any]:
+        today = new.definition["methods"].get(name, {}).get("preset", {}).get(task, stored)
         try:
             with plugins.only_loaded():
-                return dump(apply(Config(), stored))
+                config = apply(Config(), stored)
+                return today if config == as_begun(apply(Config(), today), stored) else dump(config)
         except InputError:  # it names a component that the sweep no longer has
             return stored
 
     return {
-        name: method | {"preset": {task: preset(old) for task, old in method["preset"].items()}}
+        name: method
+        | {"preset": {task: preset(name, task, old) for task, old in method["preset"].items()}}
         for name, method in methods.items()
     }

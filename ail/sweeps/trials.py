@@ -8,6 +8,8 @@ import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from ail.config.checks import CHECKS, note_idle_settings
 from ail.config.presets import with_swaps_named
 from ail.config.run import Config
@@ -137,8 +139,10 @@ class Trials:
     def program(self, trial: Trial) -> tuple[Any, ...]:
         """Return what two of its trials must share to train as one population."""
         traced = self._effective(self._changes(trial.drawn))
-        # A traced setting that is none takes a branch of its own.
-        return tuple((k, v is None if traced[k] else v) for k, v in trial.drawn.items())
+        # A traced setting that is none takes a branch of its own, and a list has a length.
+        return tuple(
+            (k, (v is None, np.shape(v)) if traced[k] else v) for k, v in trial.drawn.items()
+        )
 
     def _changes(self, point: Point) -> dict[str, Any]:
         return {**self._sweep.settings, **point, **self._fixed}

@@ -4,6 +4,7 @@ import glob
 import hashlib
 import itertools
 import os
+import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 
 import jax
 
+from ail.config.earlier import as_begun
 from ail.config.presets import build_config
 from ail.config.run import Config
 from ail.demos.sources import ARRAYS
@@ -42,19 +44,33 @@ def run(
     env_kwargs: Mapping[str, Any] | None = None,
     settings: Mapping[str, Any] | None = None,
     logger: Logger | None = None,
+    overwrite: bool = False,
+    debug: bool = False,
 ) -> Result:
     """Train an agent, or resume the same run in `out`, and return how it ended.
 
     `env` is a name, or a function that makes a Gymnasium environment. `demos` is a name, a path, a
     mapping of flat columns or a list of episodes. `settings` maps dotted keys to values, as `--set`
-    does. `logger`, such as one of Acme's, is given each row of the logs as it is made.
+    does. `logger`, such as one of Acme's, is given each row of the logs as it is made. `overwrite`
+    and `debug` do what the flags of those names do.
     Bad input raises `ail.InputError` before anything is written.
     """
     if logger is not None and not callable(getattr(logger, "write", None)):
         raise InputError(f"logger needs a method `write(row)`, which {logger!r} does not have.")
     keywords = Keywords.of(env_kwargs or {}, "env_kwargs").dump()
     flags = {"demos.source": demos, "seed": seed, "steps": steps, "env_kwargs": keywords}
-    return launch(env, preset, flags, settings or {}, out, lambda _: None, time.monotonic(), logger)
+    return launch(
+        env,
+        preset,
+        flags,
+        settings or {},
+        out,
+        lambda _: None,
+        time.monotonic(),
+        logger,
+        overwrite,
+        debug,
+    )
 
 
 def launch(
@@ -66,6 +82,8 @@ def launch(
     show: Callable[[Progress], None],
     started: float,
     logger: Logger | None = None,
+    overwrite: bool = False,
+    debug: bool = False,
 ) -> Result:
     """Do what `run` does, reporting progress. A flag of None was not given."""
     maker, arrays = EnvMaker.of(env), None
@@ -78,36 +96,80 @@ def launch(
         plain = build_config(maker.name, os.fspath(preset), [{"seed": config.seed}])
         out = _default_directory(setup, changed=config != plain)
     directory = RunDirectory(out)
-    _has_run(directory, setup)  # a refusal must not leave even a lock file behind
+    # A refusal must not leave even a lock file behind.
+    if overwrite:
+        _check_overwritable(directory, setup)
+    else:
+        _has_run(directory, setup)
     with directory.lock():
-        directory.forget_failure()
-        train([Run(setup, directory, logger)], show, started)
+        if not overwrite:
+            directory.forget_failure()
+            earlier = directory.read_result()
+            if debug and earlier and earlier.status == "diverged":
+                _repeat_divergence(setup, directory, earlier, show)
+        runs = [Run(setup, directory, logger)]
+        train(runs, show, started, overwrite=overwrite, debug_from=0 if debug else None)
         result = directory.read_result()
     assert result is not None
     return result
 
 
-def train(runs: Sequence[Run], show: Callable[[Progress], None], started: float) -> None:
+def train(
+    runs: Sequence[Run],
+    show: Callable[[Progress], None],
+    started: float,
+    *,
+    overwrite: bool = False,
+    debug_from: int | None = None,
+) -> None:
     """Carry a run, or a population, to its end, in directories that the caller has locked.
 
-    Its start-up began at `started`, by `time.monotonic`.
+    Its start-up began at `started`, by `time.monotonic`. The keywords are those of `Loop`.
     """
-    results = [run.directory.read_result() for run in runs]
-    new = []
-    for (setup, directory, _), result in zip(runs, results, strict=True):
+    runs, new, ended = list(runs), [], 0
+    for number, (setup, directory, _) in enumerate(runs):
+        result = None if overwrite else directory.read_result()
+        ended += result is not None
         if result and result.status == "failed":
             continue
-        if not _has_run(directory, setup):
+        if overwrite or not _has_run(directory, setup):
             new.append((directory, _record(setup)))
+        else:
+            config = as_begun(setup.config, directory.read_config() or {})
+            runs[number] = runs[number]._replace(setup=setup._replace(config=config))
         if result:
             check_same_demos(result.demos_sha256, setup, directory)
+        if result and result.status == "finished":
             directory.drop_checkpoint()
-    if not all(results):
+    if ended < len(runs):
         with jax.default_device(runs[0].setup.device):
-            loop = Loop(runs, started)  # a fault in a user's component shows here
+            # A fault in a user's component shows here, before anything is written.
+            loop = Loop(runs, started, overwrite=overwrite, debug_from=debug_from)
             for directory, record in new:
                 directory.write_config(record)
             loop.run(show)
+
+
+def _repeat_divergence(
+    setup: Setup, directory: RunDirectory, result: Result, show: Callable[[Progress], None]
+) -> None:
+    """Train a copy from the last good checkpoint, and without jit only for its last steps."""
+    with tempfile.TemporaryDirectory() as folder:
+        copy = RunDirectory(folder)
+        copy.write_config(directory.read_config() or {})
+        directory.copy_checkpoint(copy)
+        first = result.steps - 2 * setup.config.envs  # under `policy_lag`, it shows a call late
+        train([Run(setup, copy)], show, time.monotonic(), debug_from=first)
+
+
+def _check_overwritable(directory: RunDirectory, setup: Setup) -> None:
+    """Refuse to remove files that are not a run's, or that the new run takes its weights from."""
+    directory.read_config()
+    for key, path in setup.config.named_runs().items():
+        if Path(path).resolve() == directory.path.resolve():
+            raise InputError(
+                f"--overwrite would remove the run that {key} names. Choose another --out."
+            )
 
 
 def _has_run(directory: RunDirectory, setup: Setup) -> bool:
@@ -115,19 +177,19 @@ def _has_run(directory: RunDirectory, setup: Setup) -> bool:
     stored = directory.read_config()
     if stored is None:
         return False
-    config, old, new = setup.config, stored.pop("sources", {}), _record(setup).get("sources", {})
+    old, new = stored.pop("sources", {}), _record(setup).get("sources", {})
     if edited := sorted({name for name, _ in old.items() ^ new.items()}):
         raise InputError(
             f"{directory.path} holds a run made with other code or weights for "
-            f"{', '.join(edited)}. Put them and their settings back to resume it, or choose "
-            "another --out."
+            f"{', '.join(edited)}. Put them and their settings back to resume it, choose "
+            "another --out, or start it afresh with --overwrite."
         )
     with plugins.only_loaded():
-        changed = differences(dump(apply(Config(), stored)), dump(config))
+        changed = differences(dump(apply(Config(), stored)), dump(as_begun(setup.config, stored)))
     if changed:
         raise InputError(
             f"{directory.path} holds a run with other settings: {'; '.join(changed)}. Repeat its "
-            "settings to resume it, or choose another --out."
+            "settings to resume it, choose another --out, or start it afresh with --overwrite."
         )
     return True
 

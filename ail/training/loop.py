@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from ail.errors import Divergence, StorageError
 from ail.runs.directory import Row, RunDirectory
+from ail.training.debug import stopping_at_nan
 from ail.training.loggers import Logger
 from ail.training.recorder import Recorder, Stopwatch
 from ail.training.setup import Setup
@@ -39,17 +40,27 @@ class Loop:
     that the compiled program, and with it the rounding, is always the same.
     """
 
-    def __init__(self, runs: Sequence[Run], started: float) -> None:
+    def __init__(
+        self,
+        runs: Sequence[Run],
+        started: float,
+        *,
+        overwrite: bool = False,
+        debug_from: int | None = None,
+    ) -> None:
+        """`overwrite` clears the directories. From step `debug_from`, it trains without jit."""
         setups = [run.setup for run in runs]
         experts = [expert for setup in setups if (expert := setup.expert())]
         self._trainer = trainer = Trainer([s.config for s in setups], setups[0].make_env, experts)
-        self._config, stopwatch = trainer.config, Stopwatch(started)
+        self._config, self._debug_from, stopwatch = trainer.config, debug_from, Stopwatch(started)
         self._open: list[Recorder] = []
         for run, member in zip(runs, trainer.members, strict=True):
-            member.training = run.directory.read_result() is None
+            member.training = overwrite or run.directory.read_result() is None
             if member.training:
                 if inheritance := run.setup.inheritance:
                     member.write(**inheritance.changes(member.agent, member.state))
+                if overwrite:  # only now, when nothing is left that could refuse the new run
+                    run.directory.clear()
                 self._open.append(Recorder(*run, trainer, member, stopwatch))
         if earliest := min(self._open, key=lambda recorder: recorder.resumes_at).saved:
             stopwatch.add(earliest.header)
@@ -82,8 +93,10 @@ class Loop:
                 where = f"step {trainer.step:,} of {config.steps:,}"
                 raise Interrupted(signals[0], f"saved at {where} in {self._open[0].directory.path}")
             if trainer.pretraining:
-                trainer.pretrain()
+                with self._debugging():
+                    trainer.pretrain()
                 if not trainer.pretraining:
+                    self._each(lambda recorder: recorder.member.weights())  # which must be finite
                     self._each(Recorder.checkpoint)
             else:
                 self._iterate()
@@ -107,7 +120,8 @@ class Loop:
     def _iterate(self) -> None:
         trainer, config = self._trainer, self._config
         before = trainer.step
-        trainer.advance()
+        with self._debugging():
+            trainer.advance()
         last = trainer.step == config.steps
 
         def passed(every: int | None) -> bool:
@@ -121,13 +135,18 @@ class Loop:
         if passed(config.checkpoint.every) and not last:
             self._each(Recorder.checkpoint)
 
-    def _each(self, act: Callable[[Recorder], None]) -> None:
+    def _debugging(self) -> contextlib.AbstractContextManager[None]:
+        if self._debug_from is None or self._trainer.step < self._debug_from:
+            return contextlib.nullcontext()
+        return stopping_at_nan()
+
+    def _each(self, act: Callable[[Recorder], object]) -> None:
         """Do something for each member that has joined, and end those that it finds diverged."""
         for recorder in [recorder for recorder in self._open if not recorder.saved]:
             try:
                 act(recorder)
             except Divergence as error:
-                recorder.end("diverged", reason=str(error))
+                recorder.diverge(error)
                 self._open.remove(recorder)
 
     def _progress(self) -> Progress:

@@ -1,6 +1,7 @@
 """What one run leaves in its directory as it trains: logs, evaluations, checkpoints, the result."""
 
 import contextlib
+import logging
 import platform
 import statistics
 import time
@@ -8,14 +9,18 @@ from collections.abc import Iterator
 from importlib import metadata
 from typing import Any
 
-from ail.errors import InputError
+from ail.errors import Divergence, InputError
+from ail.machine import processor
 from ail.runs.archive import Archive
 from ail.runs.directory import Log, Row, RunDirectory
 from ail.runs.result import Result, Status
+from ail.settings.tree import differences
 from ail.training.evaluation import evaluate
 from ail.training.loggers import Logger, Padded, TensorBoard, labelled
 from ail.training.setup import Setup
 from ail.training.trainer import Member, Position, Trainer, position_of
+
+log = logging.getLogger(__name__)
 
 _RECORDED_PACKAGES = ("ail", "jax", "jaxlib", "flax", "optax", "numpy", "mujoco", "gymnasium")
 
@@ -68,6 +73,7 @@ class Recorder:
         if self.saved:
             check_same_demos(self.saved.header["demos_sha256"], setup, directory)
             self.logs, member.training = self.saved.header["logs"], False
+            self._note_other_hardware(self.saved.header)
 
     @property
     def resumes_at(self) -> Position:
@@ -101,7 +107,7 @@ class Recorder:
             found = evaluate(
                 policy,
                 setup.make_env,
-                config.eval.episodes,
+                self._episodes(),
                 config.seed,
                 during_run=True,
                 action=config.eval.action,
@@ -120,6 +126,7 @@ class Recorder:
         """Store all that an exact resume needs."""
         header, arrays = self.member.snapshot()
         header |= {"logs": self.logs, "demos_sha256": self._setup.demos_sha256}
+        header["hardware"] = self._hardware() | {"processor": processor()}
         self.directory.write_checkpoint(Archive(header | self._stopwatch.read(), arrays))
 
     def finish(self) -> None:
@@ -135,8 +142,17 @@ class Recorder:
             average_score=None if None in scores else statistics.fmean(scores),
         )
 
+    def diverge(self, error: Divergence) -> None:
+        """End the run, with a last row of metrics in which those that are not finite are null."""
+        step, rows = self._trainer.step, self.logs["metrics"]
+        if (metrics := self.member.state.tally.read()) and not (rows and rows[-1]["step"] == step):
+            self._log(
+                "metrics", {"step": step, "updates": self._config.updates_by(step), **metrics}
+            )
+        self.end("diverged", reason=str(error))
+
     def end(self, status: Status, **outcome: Any) -> None:
-        """Write the result. Only a failed run keeps its checkpoint, to be tried again."""
+        """Write the result. A run that has not finished keeps its last good checkpoint."""
         setup, self.member.training = self._setup, False
         versions = {name: metadata.version(name) for name in _RECORDED_PACKAGES}
         outcome |= self._stopwatch.read()
@@ -147,16 +163,40 @@ class Recorder:
             random_return=setup.score_scale.random_return,
             expert_return=setup.score_scale.expert_return,
             demos_sha256=setup.demos_sha256,
-            device=setup.device.device_kind,
             population=len(self._trainer.members),
             versions={"python": platform.python_version(), **versions},
+            **self._hardware(),
             **outcome,
         )
         if status != "failed":
             self._draw_curve()
         self.directory.write_result(result)
-        if status != "failed":
+        if status == "finished":
             self.directory.drop_checkpoint()
+
+    def _episodes(self) -> int:
+        settings = self._config.eval
+        if settings.interim_episodes is None or self._trainer.step == self._config.steps:
+            return settings.episodes
+        return min(settings.episodes, settings.interim_episodes)
+
+    def _hardware(self) -> dict[str, Any]:
+        """Return what the settings that may be `auto` have come to."""
+        return {
+            "device": self._setup.device.device_kind,
+            **self.member.agent.backend._asdict(),
+            "policy_lag": self._trainer.policy_lag,
+        }
+
+    def _note_other_hardware(self, header: dict[str, Any]) -> None:
+        before = header.get("hardware", {"kernels": "xla"})  # all that the first release had
+        now = self._hardware() | {"processor": processor()}
+        if changed := differences(before, {name: now.get(name) for name in before}):
+            log.warning(
+                "the run resumes on other hardware or kernels (%s), so from here on it differs "
+                "from an unbroken run, as one with another seed would.",
+                "; ".join(changed),
+            )
 
     def _names(self) -> list[str]:
         """Return every name that a logger will be given."""
@@ -164,7 +204,9 @@ class Recorder:
             "metrics": ["step", "updates", *self.member.state.tally.totals, "episode_length"],
             "evaluations": ["step", "return", "length", "score", "success", "train_seconds"],
         }
-        return [name for log, row in logs.items() for name in labelled(log, dict.fromkeys(row, 0))]
+        return [
+            name for kind, row in logs.items() for name in labelled(kind, dict.fromkeys(row, 0))
+        ]
 
     def _log(self, name: Log, row: Row) -> None:
         self.logs[name].append(row)
@@ -173,11 +215,14 @@ class Recorder:
             logger.write(labelled(name, row))
 
     def _draw_curve(self) -> None:
-        from ail.analysis.curve import draw_curve  # Matplotlib is slow to import
-
         config = self._config
         title = f"{config.method} on {config.env}, seed {config.seed}"
-        draw_curve(self.directory, title, *self._setup.score_scale)
+        try:
+            from ail.analysis.curve import draw_curve  # Matplotlib is slow to import
+
+            draw_curve(self.directory, title, *self._setup.score_scale)
+        except Exception as error:  # a picture must never cost a result
+            log.warning("the learning curve could not be drawn: %s", error)
 
 
 def check_same_demos(stored: str | None, setup: Setup, directory: RunDirectory) -> None:

@@ -45,6 +45,8 @@ class Trainer:
     ) -> None:
         self.config = configs[0]
         self.pretrained = self.step = 0
+        lag, on_cpu = self.config.policy_lag, find_device(self.config.device).platform == "cpu"
+        self.policy_lag = int(not on_cpu) if lag == "auto" else lag
         padded = same_shape(experts) if experts else [None] * len(configs)
         with contextlib.closing(conforming(make_env())) as env:
             agents = [_agent(c, expert, env) for c, expert in zip(configs, padded, strict=True)]
@@ -125,7 +127,7 @@ class Member:
     def check(self) -> None:
         """Raise `Divergence` if its latest updates or actions were not finite."""
         if name := self._population.first_non_finite(self._number):
-            raise Divergence(f"{name} is not finite")
+            raise Divergence(f"{name} was the first value that was not finite")
         finite(self.actions, "action")
 
     @property

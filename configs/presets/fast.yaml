@@ -24,6 +24,8 @@ learner:
 reward:
   learning_rate: 3.0e-4
   decay: 1
+eval:
+  interim_episodes: 5
 
 tasks:
   humanoid:

@@ -168,3 +168,23 @@ def test_a_module_beside_a_preset_is_found_and_a_class_works_as_its_name(own_mod
 def test_a_mistake_is_named(changes, message):
     with pytest.raises(ail.InputError, match=message):
         apply(Config(), changes)
+
+
+def test_a_setting_may_be_a_tuple(own_modules):
+    (own_modules / "layers.py").write_text(
+        "from ail.extend import SAC, component, setting\n@component\nclass Wide(SAC):\n"
+        "    widths: tuple[int, ...] = setting((8, 8), 'Units.', least=1)\n"
+        "    bounds: tuple[float, float] | None = setting(None, 'Of the scale.')\n"
+    )
+    config = apply(Config(), {"learner": {"name": "layers:Wide", "bounds": ["-5", "2e0"]}})
+    assert (config.learner.widths, config.learner.bounds) == ((8, 8), (-5, 2))
+    assert apply(config, {"learner.widths": "4"}).learner.widths == (4,)
+    assert dump(config)["learner"]["widths"] == [8, 8]
+    assert apply(Config(), dump(config)) == config
+    for key, value, message in [
+        ("widths", [4, 0], "at least 1"),
+        ("widths", "4,4", r"square brackets: \[4,4\]"),
+        ("bounds", [1], "a list of 2 values"),
+    ]:
+        with pytest.raises(ail.InputError, match=message):
+            apply(config, {f"learner.{key}": value})

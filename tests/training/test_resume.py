@@ -100,5 +100,6 @@ def test_a_damaged_checkpoint_is_named_and_kept(content, finished, capsys):
     (finished / "result.json").unlink()
     (finished / "checkpoint.npz").write_bytes(content)
     assert main(short_command(finished)) == 2
-    assert "checkpoint.npz is cut short" in capsys.readouterr().err
+    assert "checkpoint.npz is cut short" in (message := capsys.readouterr().err)
+    assert "delete it to train this run again" in message
     assert (finished / "checkpoint.npz").read_bytes() == content
