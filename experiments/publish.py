@@ -68,7 +68,7 @@ def study_values(*choices: str) -> pd.DataFrame:
             by_task = runs.groupby("env")["score"]
             rows.append(
                 {"Choice": "" if place else f"`{choice}`", "Value": value, "Runs": len(runs)}
-                | {task: f"{own.mean():z.3f} ± {own.sem():.3f}" for task, own in by_task}
+                | {task: f"{part.mean():z.3f} ± {part.sem():.3f}" for task, part in by_task}
             )
     return pd.DataFrame(rows)
 

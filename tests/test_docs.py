@@ -64,13 +64,11 @@ def test_the_page_on_a_paper_runs(own_modules):
     tiny = SHORT_RUN | {"steps": 200, "pretrain.steps": 0, "seeds": "[0, 1]"}
     flags = [part for item in tiny.items() for part in ("--set", "{}={}".format(*item))]
     assert main(["sweep", "paper.yaml", "--out", "out", *flags]) == 0
-    latex = (own_modules / "out/report/tables/scores.tex").read_text().splitlines()
-    assert latex[2] == r"method & all tasks & hopper & walker2d \\"
-    cell = r" & -?\d\.\d\d \{\[\}-?\d\.\d\d, -?\d\.\d\d\] \([24]\)"
-    assert all(
-        re.fullmatch(rf".* demos.trajectories=[14]({cell}){{3}} \\\\", x) for x in latex[4:10]
-    )
-    assert latex[4].startswith("ours demos.trajectories=1 ")
+    latex = (own_modules / "out/report/tables/scores.tex").read_text()
+    assert r"method & hopper & walker2d & all tasks \\" in latex
+    assert re.findall(r"emph\{(.*?)\}", latex) == ["1 demonstration", "4 demonstrations"]
+    names = re.findall(r"^([a-z ]+) & .*\d\.\d\d", latex, re.M)
+    assert names == ["ours", "spectral norm", "no regulariser"] * 2
     assert (own_modules / "out/report/figures/demonstrations.pdf").exists()
 
 

@@ -7,11 +7,12 @@ import importlib
 from typing import Any
 
 _HOMES = {
-    "tables": ["load_results", "load_curves"],
+    "tables": ["load_results", "load_curves", "load_metrics"],
     "scores": ["scored"],
     "choices": ["choice_table", "quantile_table", "pair_table"],
     "effects": ["importance", "interactions"],
-    "methods": ["interquartile_means", "paper_table", "performance_profiles", "improvement"],
+    "methods": ["interquartile_means", "performance_profiles", "improvement"],
+    "paper": ["paper_table"],
     "choice_figures": ["plot_choice", "plot_pair", "plot_importance"],
     "method_figures": [
         "plot_means",
@@ -19,8 +20,9 @@ _HOMES = {
         "plot_improvement",
         "plot_demonstrations",
         "plot_curves",
+        "plot_metric",
     ],
-    "export": ["to_latex"],
+    "latex": ["to_latex"],
     "report": ["write_report"],
 }
 __all__ = [name for names in _HOMES.values() for name in names]

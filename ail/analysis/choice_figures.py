@@ -27,6 +27,8 @@ def draw_choice(table: pd.DataFrame, metric: str) -> Figure:
     panels, values = list(table["panel"].unique()), list(table["value"].unique())
     quantile, counts = table["quantile"].iloc[0], table["runs"].iloc[: len(values)]
     colours = style.colours(len(values), ordered=bool(re.match(r"-?\d", values[0])))
+    if table["choice"].iloc[0] == "method":
+        colours = [look["color"] for look in style.looks(values).values()]
     # Margins are fixed, since working them out would take most of a large report's time.
     figure = Figure(figsize=(style.WIDTH, 4.2))
     margins = {"left": 0.11, "right": 0.76, "top": 0.91, "bottom": 0.13, "hspace": 0.12}

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ail.analysis import scores
+from ail.analysis.labels import distinguishing
 from ail.errors import unknown
 
 _HALVES = 20
@@ -29,7 +30,7 @@ class Sample(NamedTuple):
         if isinstance(results, Sample):
             return results
         runs = scores.scored(results, metric)
-        numbers = scores.configurations(runs, scores.varied(runs))
+        numbers = scores.configurations(runs, distinguishing(runs))
         return Sample(runs, scores.choices(runs), numbers, metric)
 
     def choice(self, name: str) -> pd.Series:
@@ -75,21 +76,21 @@ def choice_table(
     for half in kept[1:]:
         half[generator.permutation(numbers)[: len(numbers) // 2]] = True
     by_task = {
-        str(task): _statistics(own, kept, size, quantile) for task, own in runs.groupby("env")
+        str(task): _statistics(group, kept, size, quantile) for task, group in runs.groupby("env")
     }
 
     tables = []
     for panel, tasks in scores.panels(runs).items():
         found = np.mean([by_task[task] for task in tasks], axis=0)  # [statistic, subset, value]
-        own = runs[runs["env"].isin(tasks)].groupby("code")["number"]
-        distinct = own.nunique().reindex(range(size), fill_value=0).to_numpy()
+        by_value = runs[runs["env"].isin(tasks)].groupby("code")["number"]
+        distinct = by_value.nunique().reindex(range(size), fill_value=0).to_numpy()
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
             error = np.where(distinct >= 4, np.nanstd(found[:, 1:], axis=1), np.nan)
         columns = {
             "choice": choice,
             "panel": panel,
             "value": values.cat.categories,
-            "runs": own.size().reindex(range(size), fill_value=0).to_numpy(),
+            "runs": by_value.size().reindex(range(size), fill_value=0).to_numpy(),
             "quantile": quantile,
             "level": found[0, 0],
             "level_error": error[0],
@@ -113,9 +114,9 @@ def _statistics(runs: pd.DataFrame, kept: np.ndarray, size: int, quantile: float
             continue
         in_subset = keep[number]
         for value in range(size):
-            if len(own := score[in_subset & (code == value)]):
+            if len(values := score[in_subset & (code == value)]):
                 found[0, subset, value] = np.interp(
-                    quantile * (len(own) - 1), np.arange(len(own)), own
+                    quantile * (len(values) - 1), np.arange(len(values)), values
                 )
         codes = code[first][inside]
         top = np.bincount(codes, _in_top(mean[inside], 1 - quantile), size)
@@ -149,13 +150,13 @@ def quantile_table(results: pd.DataFrame) -> pd.DataFrame:
     """Return each task's quantiles of final and average score, where its runs can bear them."""
     rows = []
     for metric in ("final_score", "average_score"):
-        for task, own in scores.scored(results, metric).groupby("env")["score"]:
+        for task, values in scores.scored(results, metric).groupby("env")["score"]:
             quantiles = {
-                f"{q:.0%}": own.quantile(q)
-                if round(len(own) * (1 - q), 6) >= _LEAST_IN_A_TAIL
+                f"{q:.0%}": values.quantile(q)
+                if round(len(values) * (1 - q), 6) >= _LEAST_IN_A_TAIL
                 else np.nan
                 for q in (0.9, 0.95, 0.99)
             }
-            start = {"task": task, "metric": metric, "runs": len(own), "median": own.median()}
-            rows.append(start | quantiles | {"max": own.max()})
+            start = {"task": task, "metric": metric, "runs": len(values), "median": values.median()}
+            rows.append(start | quantiles | {"max": values.max()})
     return pd.DataFrame(rows)

@@ -3,7 +3,7 @@
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from ail.analysis.style import PALETTE
+from ail.analysis.style import PALETTE, text
 from ail.files import replacing
 from ail.runs.directory import RunDirectory
 
@@ -24,7 +24,8 @@ def draw_curve(
         scale = (lambda value: (value - low) / span, lambda score: low + score * span)
         axes.secondary_yaxis("right", functions=scale).set_ylabel("score")
         axes.legend()
-    axes.set(title=title, xlabel="steps", ylabel="return", xlim=(0, max([1, *steps]) * 1.03))
+    axes.set_title(text(title, 60), usetex=False)
+    axes.set(xlabel="steps", ylabel="return", xlim=(0, max([1, *steps]) * 1.03))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.grid(alpha=0.3)
     with replacing(run.curve_path) as file:

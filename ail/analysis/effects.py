@@ -75,7 +75,7 @@ def _units(sample: Sample) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         numbers = runs.groupby([numbers, "seed"]).ngroup().to_numpy()
     by_task = runs["score"].groupby([numbers, runs["env"]]).mean().unstack()
     firsts = np.unique(numbers, return_index=True)[1]
-    codes = {str(n): own.cat.codes.to_numpy(int)[firsts] for n, own in sample.choices.items()}
+    codes = {str(n): values.cat.codes.to_numpy(int)[firsts] for n, values in sample.choices.items()}
     return (by_task - by_task.mean()).mean(axis=1).to_numpy(), codes
 
 
@@ -94,7 +94,9 @@ def _select(
     floor = 1e-12 * np.var(score)  # below this, what is left is rounding
     while np.var(score) > floor:
         tests = (
-            (key, test(score, own, spent)) for key, own in candidates.items() if key not in clear
+            (key, test(score, codes, spent))
+            for key, codes in candidates.items()
+            if key not in clear
         )
         effects |= (tested := {key: effect for key, effect in tests if effect})
         best = min(tested, key=lambda key: (tested[key].p, -tested[key].squares), default=None)

@@ -1,30 +1,19 @@
-"""Tables as CSV and LaTeX, in which any name stays text."""
+"""Tables as CSV, in which any name stays text."""
 
-import re
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from ail.analysis.cells import cell_text as cell_text
+from ail.analysis.latex import to_latex as to_latex
 from ail.errors import InputError
 from ail.files import write_text
-from ail.settings.values import plain, word
+from ail.settings.values import plain
 
 _FORMULA = tuple("=+-@\t\r'")
 _TEXT_COLUMNS = ["run", "method", "env", "status", "reason", "demos_sha256", "device"]
-_LATEX = {
-    **{character: "\\" + character for character in "&%$#_{}"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",  # after the end of a row, LaTeX would take it for an argument
-    "*": "{*}",
-    "–": "--",
-    "\n": " ",
-}
+_TEXT_COLUMNS += ["changed", "tuned_on"]
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
@@ -62,31 +51,3 @@ def read_csv(path: Path) -> pd.DataFrame:
         for name in text.columns
     }
     return pd.DataFrame(columns).infer_objects()
-
-
-def cell_text(cell: Any) -> str:
-    """Return a cell as people read it."""
-    if pd.isna(cell):
-        return "–"
-    return f"{cell:z.2f}" if isinstance(cell, float) else word(cell)
-
-
-def to_latex(table: pd.DataFrame) -> str:
-    """Return a `tabular` for the booktabs package."""
-
-    def row(cells: Any) -> str:
-        texts = (
-            re.sub(".", lambda m: _LATEX.get(m[0], m[0]), cell_text(c), flags=re.S) for c in cells
-        )
-        return " & ".join(texts) + r" \\"
-
-    alignment = "l" + "r" * (len(table.columns) - 1)
-    body = map(row, table.itertuples(index=False))
-    lines = [
-        rf"\begin{{tabular}}{{{alignment}}}",
-        r"\toprule",
-        row(table.columns),
-        r"\midrule",
-        *body,
-    ]
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])

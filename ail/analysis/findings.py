@@ -2,24 +2,27 @@
 
 import pandas as pd
 
+from ail.analysis import labels
+from ail.analysis.cells import INTERVAL
 from ail.analysis.method_figures import overall
+from ail.analysis.paper import completed
 from ail.analysis.style import metric_name, runs_text
 
 _MOST_NAMED = 5
-_LEAST_FOR_A_CLAIM = 5  # with fewer runs, an interval is little more than their range
+_SWITCHES = {"true": "on", "false": "off"}
 
 
 def of_choices(ranking: pd.DataFrame, pairs: pd.DataFrame, metric: str) -> list[str]:
     """Word `importance` and `interactions`."""
     clear, name = ranking[ranking["matters"]], metric_name(metric)
     said = [
-        f"{row.choice} {'mattered most' if place == 0 else 'also mattered'}: {row.best} beat "
-        f"{row.worst} by {row.gap:,.2f} in mean {name}. "
-        f"It explains {row.share:.0%} of the variance."
+        f"{row.choice} {'mattered most' if place == 0 else 'also mattered'}. The mean {name} was "
+        f"{row.gap:,.2f} higher when it was {_SWITCHES.get(row.best, row.best)} than when it was "
+        f"{_SWITCHES.get(row.worst, row.worst)}, and it explains {row.share:.0%} of the variance."
         for place, row in enumerate(clear.head(_MOST_NAMED).itertuples())
     ]
     if len(clear) > _MOST_NAMED:
-        said.append(f"So did {', '.join(clear['choice'][_MOST_NAMED:])}.")
+        said.append(f"These mattered too: {', '.join(clear['choice'][_MOST_NAMED:])}.")
     said += [
         f"The effect of {row.first} depended on {row.second}."
         for row in pairs[pairs["matters"]].head(3).itertuples()
@@ -33,37 +36,53 @@ def of_choices(ranking: pd.DataFrame, pairs: pd.DataFrame, metric: str) -> list[
     return said
 
 
-def of_methods(means: pd.DataFrame, metric: str) -> list[str]:
-    """Word `interquartile_means`."""
-    ranked = overall(means)
+def of_methods(means: pd.DataFrame, metric: str, shared: pd.DataFrame | None = None) -> list[str]:
+    """Word `interquartile_means`, for each number of demonstrations.
+
+    `shared` is the same on the tasks that every method has, where those are not all.
+    """
+    means = completed(means)
+    said, tasks = [], set(means["panel"][means["tasks"] == 1])
+    for title, group in labels.by_demonstrations(means):
+        start, ranked = f"With {title}, " * bool(title), overall(group)
+        outside = group[~group["method"].isin(ranked["method"])]
+        said += _ranking(ranked, metric, start)
+        for name, rows in outside.groupby("name", sort=False):
+            lacking = ", ".join(sorted(tasks - set(rows["panel"])))
+            said.append(f"That leaves out {name}, which has no {metric_name(metric)} on {lacking}.")
+        if len(outside) and shared is not None:
+            everyone = overall(shared[shared["method"].isin(group["method"])])
+            said += _ranking(everyone, metric, "On the tasks that every method has, ")
+    return said
+
+
+def _ranking(ranked: pd.DataFrame, metric: str, start: str) -> list[str]:
     best, name = ranked.iloc[0], metric_name(metric)
     figure = f"{best['iqm']:z,.2f} on {best['panel']} ({runs_text(best['runs'])}"
-    few = best["runs"] < _LEAST_FOR_A_CLAIM
-    if pd.notna(best["low"]):
-        figure += (
-            f"; {'from' if few else '95% interval'} {best['low']:z,.2f} to {best['high']:z,.2f}"
-        )
+    if pd.notna(best["interval"]):
+        figure += f"; {best['interval']} {best['low']:z,.2f} to {best['high']:z,.2f}"
     if pd.notna(best["mean_return"]) and metric != "final_return":
         figure += f"; mean return {best['mean_return']:z,.0f}"
     kind = name if best["runs"] == 1 else f"interquartile mean of the {name}"
     if len(ranked) == 1:
-        return [f"For {best['method']}, the {kind} was {figure})."]
-    said = [f"{best['method']} had the highest {kind}: {figure})."]
-    if few or pd.isna(best["low"]):
-        return [*said, "With so few runs, this order may be chance."]
-    apart = ranked[ranked["high"] < best["low"]]["method"]
-    if len(apart):
-        said.append(f"Its interval lies wholly above that of {_some(apart.tolist())}.")
-    if close := [method for method in ranked["method"][1:] if method not in set(apart)]:
-        said.append(f"Its interval does not set it apart from {_some(close)}.")
-    return said
+        return [f"{start + 'for' if start else 'For'} {best['name']}, the {kind} was {figure})."]
+    said = f"{start}{best['name']} had the highest {kind}: {figure})."
+    if best["interval"] != INTERVAL:
+        return [f"{said} With so few runs, this order may be chance."]
+    others = ranked[1:]
+    apart = (others["interval"] == INTERVAL) & (others["high"] < best["low"])
+    if apart.any():
+        said += f" Its interval lies wholly above that of {_some(others['name'][apart])}."
+    if not apart.all():
+        said += f" The runs do not set it apart from {_some(others['name'][~apart])}."
+    return [said]
 
 
 def of_counts(results: pd.DataFrame) -> str:
     """Word how many runs are in each state, and what is done with them."""
     fates = {
         "finished": "finished",
-        "diverged": "diverged (counted as the worst score)",
+        "diverged": "diverged (counted as a random policy)",
         "failed": "failed (left out)",
         "unfinished": "unfinished (left out)",
     }
@@ -72,5 +91,5 @@ def of_counts(results: pd.DataFrame) -> str:
     return f"{runs_text(len(results))}: {', '.join(parts)}."
 
 
-def _some(names: list[str]) -> str:
+def _some(names: pd.Series) -> str:
     return "; ".join(names) if len(names) <= 3 else f"{len(names)} others"

@@ -1,5 +1,6 @@
-"""Figures that compare methods."""
+"""Figures that compare methods. Each number of demonstrations has its own panels."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,76 +10,104 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from ail.analysis import methods, scores, style
-from ail.analysis.style import metric_name, runs_text, text
-from ail.errors import unknown
+from ail.analysis import labels, methods, style
+from ail.analysis.cells import INTERVAL, RANGE
+from ail.analysis.paper import completed
+from ail.analysis.style import Look, metric_name, text
+from ail.errors import InputError, unknown
 
 _AXES = {"step": "steps", "train_seconds": "seconds of training"}
-_MARKERS = "osD^vP*X"
-_DEMONSTRATIONS = "demos.trajectories"
+_MOST_BANDS = 10  # any more would hide the lines
 
 
 def plot_means(results: pd.DataFrame, metric: str = "final_score", by: str | None = None) -> Figure:
     """Draw each method's interquartile mean over all tasks, with its interval."""
-    table = overall(methods.interquartile_means(results, metric, by))
-    panel = " and ".join(table["panel"].unique())
-    name = f"{metric_name(metric)} on {panel},\ninterquartile mean and 95% interval"
-    return _intervals(table, "method", "iqm", name)[0]
+    return draw_means(methods.interquartile_means(results, metric, by))
+
+
+def draw_means(means: pd.DataFrame) -> Figure:
+    """Draw a table from `interquartile_means`."""
+    ranked, looks = overall(means), _looks(means)
+    lacking = means[~means["method"].isin(ranked["method"])].drop_duplicates("method")
+    table = pd.concat([ranked, lacking[["name", "demonstrations"]]])
+    order = table.groupby("name")["iqm"].mean().sort_values(ascending=False).index
+    figure, _ = _intervals(table, "iqm", {name: looks[name] for name in order})
+    meaning = f"{metric_name(means['metric'].iloc[0])} on {ranked['panel'].iloc[0]}"
+    figure.supxlabel(f"{text(meaning, 70)},\ninterquartile mean{_spread(table)}", fontsize=10)
+    return figure
 
 
 def overall(means: pd.DataFrame) -> pd.DataFrame:
     """Return the rows of `interquartile_means` for its widest panel, the best first."""
-    widest = scores.ALL if scores.ALL in set(means["panel"]) else means["panel"].iloc[0]
+    widest = means["panel"].iloc[completed(means)["tasks"].argmax()]
     return means[means["panel"] == widest].sort_values("iqm", ascending=False, kind="stable")
 
 
 def plot_improvement(
     results: pd.DataFrame, method: str, metric: str = "final_score", by: str | None = None
 ) -> Figure:
-    """Draw the probability that a run of `method` beats one of each other method."""
-    table = methods.improvement(results, metric, by, method=method).sort_values("probability")
-    name = f"probability that a run is beaten by one of\n{text(method, 44)}"
-    figure, axes = _intervals(table, "other", "probability", name)
-    axes.axvline(0.5, color=style.GREY, linestyle="--")
-    axes.set_xlim(-0.03, 1.03)
+    """Draw the probability that a run of `method` beats one of each other method.
+
+    A method's short name compares it with those that had as many demonstrations, and the label of
+    one configuration compares that with all others.
+    """
+    runs = methods.labelled(results, metric, by)
+    known = runs.drop_duplicates("label").set_index("label")[["name", "demonstrations"]]
+    tables = [
+        methods.compare(group, group["label"][group["name"] == method].iloc[0])
+        for _, group in labels.by_demonstrations(runs)
+        if method in set(group["name"])
+    ]
+    table = pd.concat(tables or [methods.compare(runs, method)]).join(known, on="other")
+    order, looks = table.groupby("name")["probability"].mean().sort_values().index, _looks(runs)
+    figure, grid = _intervals(table, "probability", {name: looks[name] for name in order})
+    for axes in grid:
+        axes.axvline(0.5, color=style.GREY, linestyle="--")
+        axes.set(xlim=(-0.03, 1.03), xticks=[0, 0.5, 1])
+    figure.supxlabel(f"probability that a run is beaten by one of\n{text(method, 70)}", fontsize=10)
     return figure
 
 
 def plot_profiles(
     results: pd.DataFrame, metric: str = "final_score", by: str | None = None
 ) -> Figure:
-    """Draw the share of runs above each score, for the eight methods with the largest."""
+    """Draw the share of each method's runs above each score."""
     table = methods.performance_profiles(results, metric, by)
-    best = table.groupby("method")["share"].mean().astype(float).nlargest(len(style.PALETTE))
-    counts = table.groupby("method")["runs"].first()[best.index]
-    figure, (axes,), looks = _lines([""], counts)
-    for label, look in looks.items():
-        own = table[table["method"] == label]
-        _band(
-            axes, own["threshold"], own["share"], own["low"], own["high"], look | {"markevery": 7}
-        )
-    axes.set(xlabel=metric_name(metric), ylabel="share of runs above it", ylim=(-0.02, 1.02))
+    groups, looks = dict(labels.by_demonstrations(table)), _looks(table)
+    figure, grid = _lines(list(groups), looks)
+    for axes, group in zip(grid, groups.values(), strict=True):
+        for (_, name), rows in group.groupby(["method", "name"]):
+            band = [rows["low"], rows["high"]] * (len(looks) <= _MOST_BANDS)
+            _line(axes, rows["threshold"], [rows["share"], *band], looks[name] | {"markevery": 7})
+        axes.set(xlabel=metric_name(metric), ylim=(-0.02, 1.02))
+    spread = _spread(table) * (len(looks) <= _MOST_BANDS)
+    grid[0].set_ylabel("share of runs above it" + spread.replace(" and ", ",\nwith ", 1))
     return figure
 
 
 def plot_demonstrations(results: pd.DataFrame, metric: str = "final_score") -> Figure:
     """Draw each method's interquartile mean against the number of demonstrations."""
+    runs = methods.labelled(results, metric)
+    counts = pd.to_numeric(runs[labels.DEMONSTRATIONS], errors="coerce")
     tables = [
-        methods.interquartile_means(own, metric).assign(count=count)
-        for count, own in scores.scored(results, metric).groupby(_DEMONSTRATIONS)
-        if count != "none"
+        methods.summarise(group.assign(demonstrations=count), metric)
+        for count, group in runs.groupby(counts)
     ]
-    table = pd.concat(tables).astype({"count": int}).sort_values("count", kind="stable")
-    widest = overall(table).groupby("method")
-    best = widest["iqm"].mean().nlargest(len(style.PALETTE))
-    panels = list(table["panel"].unique())
-    figure, grid, looks = _lines(panels, widest["runs"].sum()[best.index])
+    return draw_demonstrations(pd.concat(tables))
+
+
+def draw_demonstrations(means: pd.DataFrame) -> Figure:
+    """Draw a table from `interquartile_means` in which the number of demonstrations varies."""
+    looks, table = _looks(means), means.dropna(subset="demonstrations")
+    panels = list(table.sort_values(["tasks", "panel"])["panel"].unique())
+    figure, grid = _lines(panels, looks)
     for axes, panel in zip(grid, panels, strict=True):
-        for label, look in looks.items():
-            own = table[(table["method"] == label) & (table["panel"] == panel)]
-            _band(axes, own["count"], own["iqm"], own["low"], own["high"], look)
-        axes.set(xticks=table["count"].unique(), xlabel="demonstrations")
-    grid[0].set_ylabel(f"{metric_name(metric)},\ninterquartile mean")
+        for name, rows in table[table["panel"] == panel].groupby("name"):
+            rows = rows.sort_values("demonstrations")
+            band = [rows["low"], rows["high"]] * (len(looks) <= _MOST_BANDS)
+            _line(axes, rows["demonstrations"], [rows["iqm"], *band], looks[name])
+        axes.set(xticks=table["demonstrations"].unique(), xlabel="demonstrations")
+    grid[0].set_ylabel(f"{metric_name(means['metric'].iloc[0])},\ninterquartile mean")
     return figure
 
 
@@ -89,68 +118,154 @@ def plot_curves(
     metric: str = "final_score",
     by: str | None = None,
 ) -> Figure:
-    """Draw the median run and the quartiles against `step` or `train_seconds`, for the best eight.
+    """Draw the median run and the quartiles against `step` or `train_seconds`.
 
-    A diverged run stays in, at the worst of its task, from where it diverged.
+    A diverged run counts as a random policy from where it diverged. A method that never steps the
+    environment, such as behaviour cloning, is a horizontal line.
     """
     if against not in _AXES:
         raise unknown("axis", against, _AXES)
-    runs = methods.labelled(results, metric, by)
     height = "return" if metric == "final_return" else "score"
-    best = runs.groupby("label")["score"].mean().nlargest(len(style.PALETTE))
-    tasks = sorted(runs["env"].unique())
-    figure, grid, looks = _lines(tasks, runs["label"].value_counts()[best.index])
-    for axes, task in zip(grid, tasks, strict=True):
-        for label, look in looks.items():
-            own = runs[(runs["label"] == label) & (runs["env"] == task)].set_index("run")
-            rows = curves[curves["run"].isin(own.index)]
-            wide = rows.pivot(index="step", columns="run", values=height).reindex(columns=own.index)
-            wide = wide.fillna(own.loc[own["status"] == "diverged", "score"].to_dict())
-            if len(wide):
-                middle, low, high = np.nanquantile(wide.to_numpy(float), [0.5, 0.25, 0.75], axis=1)
-                _band(axes, rows.groupby("step")[against].median(), middle, low, high, look)
-        axes.set(xlabel=_AXES[against], xlim=(0, None))
-        ticks = MaxNLocator(4, steps=[1, 2, 5, 10])
+
+    def draw(axes: Axes, runs: pd.DataFrame, look: Look, quantiles: list[float]) -> None:
+        rows = curves[curves["run"].isin(runs["run"])]
+        wide = _by_step(rows, height).reindex(columns=runs["run"])
+        diverged = runs[runs["status"] == "diverged"].set_index("run")["score"]
+        heights = wide.fillna(diverged.to_dict()).quantile(quantiles, axis=1).to_numpy()
+        if list(wide.index) == [0]:
+            axes.axhline(heights[0, 0], color=look["color"], linestyle=look["linestyle"])
+            axes.axhspan(heights.min(), heights.max(), color=look["color"], alpha=0.08, linewidth=0)
+            axes.plot(0, heights[0, 0], clip_on=False, **look)
+        else:
+            _line(axes, rows.groupby("step")[against].median()[wide.index], list(heights), look)
+
+    runs = methods.labelled(results, metric, by)
+    return _over_training(runs, draw, _AXES[against], height, _looks(runs))
+
+
+def plot_metric(
+    results: pd.DataFrame, metrics: pd.DataFrame, name: str, by: str | None = None
+) -> Figure:
+    """Draw a column of `load_metrics` against steps: the median run and the quartiles.
+
+    A run counts for as long as it logged the metric, whether it has ended or not.
+    """
+    if metrics.empty:
+        raise InputError("these runs have no metrics. Load them from the runs' own directories.")
+    if name not in (names := metrics.columns.difference(["run", "step"])):
+        raise unknown("training metric", name, names)
+    metrics, named = metrics.dropna(subset=name), labels.add_to(results, by)
+    if (logged := named[named["run"].isin(metrics["run"])]).empty:
+        raise InputError(f"none of these runs has logged {name}. Choose another metric.")
+
+    def draw(axes: Axes, runs: pd.DataFrame, look: Look, quantiles: list[float]) -> None:
+        wide = _by_step(metrics[metrics["run"].isin(runs["run"])], name)
+        heights = wide.quantile(quantiles, axis=1).to_numpy()
+        _line(axes, wide.index, list(heights), look | {"markevery": max(1, len(wide) // 8)})
+
+    looks = _looks(named)  # of all the methods, so that each has the colour that it has elsewhere
+    return _over_training(logged, draw, "steps", name, {n: looks[n] for n in logged["name"]})
+
+
+def _over_training(
+    runs: pd.DataFrame,
+    draw: Callable[[Axes, pd.DataFrame, Look, list[float]], None],
+    along: str,
+    height: str,
+    looks: dict[str, Look],
+) -> Figure:
+    """Return a panel for each task and number of demonstrations, with each method drawn in it."""
+    groups, tasks = dict(labels.by_demonstrations(runs)), sorted(runs["env"].unique())
+    panels = [(title, task) for title in groups for task in tasks]
+    in_rows = len(groups) > 1 and 1 < len(tasks) <= 5  # a row for each number of demonstrations
+    titles = [task if in_rows or not title else f"{task}, {title}" for title, task in panels]
+    figure, grid = _lines(titles, looks, len(tasks) if in_rows else None)
+    quantiles = [0.5, 0.25, 0.75] if len(looks) <= _MOST_BANDS else [0.5]
+    for axes, (title, task) in zip(grid, panels, strict=True):
+        if in_rows and title != panels[0][0]:
+            axes.set_title("")
+            axes.sharey(grid[tasks.index(task)])
+        if in_rows and task == tasks[0]:
+            axes.set_ylabel(title, fontsize=9)
+        group = groups[title]
+        for (_, name), rows in group[group["env"] == task].groupby(["label", "name"]):
+            draw(axes, rows, looks[name] | ({"markersize": 2.5} if in_rows else {}), quantiles)
+        ticks = MaxNLocator(3 if in_rows else 4, steps=[1, 2, 5, 10])
         axes.xaxis.set(major_formatter=EngFormatter(sep=""), major_locator=ticks)
-    grid[0].set_ylabel(f"{height}, median\nand quartiles")
+        axes.set(xlim=(0, max(1, 1.04 * axes.dataLim.x1)))
+    for axes in grid[-len(tasks) :] if in_rows else grid:
+        axes.set_xlabel(along.removesuffix(" of training") if in_rows else along)
+    meaning = f"{text(height)}, median{' and quartiles' * (len(quantiles) > 1)}"
+    if in_rows:
+        figure.supylabel(meaning, size=10)
+    else:
+        grid[0].set_ylabel(meaning.replace(" and ", "\nand "))
     return figure
 
 
-def _intervals(table: pd.DataFrame, names: str, values: str, meaning: str) -> tuple[Figure, Axes]:
-    labels = [text(name, 44) for name in table[names]]
-    lines = max([1, *(label.count("\n") + 1 for label in labels)])
-    height = 1.1 + (0.15 + 0.14 * lines) * len(table)
-    figure = Figure(figsize=(style.WIDTH, height), layout="constrained")
-    axes, places = figure.subplots(), -np.arange(len(table))
-    axes.hlines(places, table["low"], table["high"], color=style.PALETTE[4], linewidth=6)
-    axes.plot(table[values], places, "o", color=style.PALETTE[0], clip_on=False)
-    axes.set_yticks(places, labels)
-    axes.set(xlabel=meaning, ylim=(0.4 - max(1, len(table)), 0.6))
-    style.tidy(axes, "x")
-    counts = axes.secondary_yaxis("right")
-    counts.set_ticks(places, [runs_text(count) for count in table["runs"]], size=8)
-    counts.tick_params(length=0)
-    counts.spines["right"].set_visible(False)
-    return figure, axes
+def _by_step(rows: pd.DataFrame, column: str) -> pd.DataFrame:
+    return rows.groupby(["step", "run"])[column].last().unstack("run")
+
+
+def _looks(table: pd.DataFrame) -> dict[str, Look]:
+    """Return the look of each name. A method keeps its own where all its trials are pooled."""
+    plain = {name: name.removesuffix(labels.POOLED) for name in table["name"].unique()}
+    looks = style.looks(plain.values())
+    return {name: looks[method] for name, method in plain.items()}
+
+
+def _spread(table: pd.DataFrame) -> str:
+    """Word what the ends around a table's figures are."""
+    kinds = set(table["interval"].dropna())
+    if len(kinds) > 1:
+        return f" and {INTERVAL} ({RANGE} for few runs)"
+    return "".join(f" and {kind}" for kind in kinds)
+
+
+def _intervals(
+    table: pd.DataFrame, values: str, looks: dict[str, Look]
+) -> tuple[Figure, list[Axes]]:
+    """Return panels with a row for each of `looks`, which says so where it has no value."""
+    groups = dict(labels.by_demonstrations(table)) or {"": table}
+    names, places = [text(name, 44) for name in looks], {name: -i for i, name in enumerate(looks)}
+    lines = max([1, *(name.count("\n") + 1 for name in names)])
+    height = 0.5 + (0.12 + 0.14 * lines) * len(names)
+    figure, grid = style.panel_grid(list(groups), height=height)
+    for axes, group in zip(grid, groups.values(), strict=True):
+        for row in group.to_dict("records"):
+            place, look = places[row["name"]], {**looks[row["name"]], "markersize": 6}
+            if pd.isna(row[values]):
+                along = axes.get_yaxis_transform()
+                axes.text(0.02, place, "lacks a task", transform=along, va="center", size=8)
+                continue
+            axes.hlines(place, row["low"], row["high"], look["color"], linewidth=6, alpha=0.35)
+            axes.plot(row[values], place, clip_on=False, **look)
+        is_first = axes.get_subplotspec().is_first_col()  # type: ignore[union-attr]
+        axes.set_yticks(list(places.values()), names if is_first else [""] * len(names))
+        axes.set_ylim(0.4 - max(1, len(names)), 0.6)
+        axes.grid(visible=False, axis="y")
+        if axes is not grid[0]:
+            axes.sharex(grid[0])
+    grid[0].autoscale(axis="x")
+    return figure, grid
 
 
 def _lines(
-    titles: list[str], counts: pd.Series
-) -> tuple[Figure, list[Axes], dict[Any, dict[str, Any]]]:
-    """Return panels with a legend for the methods in `counts`, and how to draw each."""
-    figure, grid = style.panel_grid(titles, extra=0.17 * len(counts))
-    looks = {
-        label: {"color": colour, "marker": marker, "markersize": 4}
-        for label, colour, marker in zip(counts.index, style.PALETTE, _MARKERS, strict=False)
-    }
-    labels = [f"{label} ({runs_text(count)})" for label, count in counts.items()]
-    style.legend(figure, [Line2D([], [], **look) for look in looks.values()], labels)  # type: ignore[arg-type]
-    return figure, grid, looks
+    titles: list[str], looks: dict[str, Look], columns: int | None = None
+) -> tuple[Figure, list[Axes]]:
+    """Return panels with a legend of `looks`."""
+    names = list(looks)
+    height = 1.6 if (columns or 0) > 3 else 2.3
+    figure, grid = style.panel_grid(titles, style.legend_height(names), columns, height)
+    style.legend(figure, [Line2D([], [], **look) for look in looks.values()], names)
+    return figure, grid
 
 
-def _band(axes: Axes, x: Any, middle: Any, low: Any, high: Any, look: dict[str, Any]) -> None:
-    x, middle, low, high = (np.asarray(column, float) for column in (x, middle, low, high))
-    if len(x) == 1:  # a method that never steps, such as cloning
-        axes.vlines(x, low, high, color=look["color"], alpha=0.4, linewidth=4)
-    axes.fill_between(x, low, high, color=look["color"], alpha=0.13, linewidth=0)
+def _line(axes: Axes, x: Any, heights: list[Any], look: Look) -> None:
+    """Draw the first of `heights`, and a band between the other two if they are given."""
+    x, middle, *band = (np.asarray(column, float) for column in (x, *heights))
+    if band and len(x) == 1:
+        axes.vlines(x, band[0], band[1], color=look["color"], alpha=0.4, linewidth=4)
+    elif band:
+        axes.fill_between(x, band[0], band[1], color=look["color"], alpha=0.13, linewidth=0)
     axes.plot(x, middle, clip_on=False, **look)

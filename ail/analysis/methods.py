@@ -1,6 +1,7 @@
 """Compare methods over tasks and seeds, with the statistics of Agarwal et al. (2021).
 
-Intervals are 95%, from resampling runs within each task. They need two runs on every task.
+Intervals come from resampling runs within each task, and need two runs on every task. They are
+95% intervals where the runs are enough for that, and otherwise only a range.
 """
 
 import itertools
@@ -12,7 +13,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from ail.analysis import scores
+from ail.analysis import labels, scores
+from ail.analysis.cells import INTERVAL, interval_kind
+from ail.analysis.paper import paper_table as paper_table
 from ail.errors import InputError, unknown
 
 log = logging.getLogger(__name__)
@@ -21,29 +24,11 @@ Strata = Sequence[np.ndarray]
 """Scores for each task, with the runs along the last axis."""
 
 _RESAMPLES = 2000
-_MOST_VARIANTS = 40
 
 
 def labelled(results: pd.DataFrame, metric: str, by: str | None = None) -> pd.DataFrame:
-    """Return the scored runs, with what they are compared by as the column `label`.
-
-    That is the column `by` if one is given. Otherwise each configuration is told apart, or, in a
-    sweep of more than 40 for a method, each method.
-    """
-    runs = scores.scored(results, metric)
-    if by is not None:
-        if by not in runs:
-            raise unknown("column", by, runs.columns)
-        return runs.assign(label=runs[by].map(scores.value_text, na_action="ignore")).dropna(
-            subset="label"
-        )
-    settings = scores.varied(runs)
-    counts = pd.Series(scores.configurations(runs, settings), runs.index).groupby(runs["method"])
-    few = counts.transform("nunique") <= _MOST_VARIANTS
-    label = runs["method"].astype(object).where(few, runs["method"].astype(str) + " (all trials)")
-    if few.any():
-        label[few] = scores.variants(runs[few], settings[few])
-    return runs.assign(label=label)
+    """Return the scored runs, with what they are compared by as the column `label`."""
+    return labels.add_to(scores.scored(results, metric), by)
 
 
 def interquartile_mean(strata: Strata) -> np.ndarray:
@@ -57,57 +42,67 @@ def estimate(
     """Return a statistic, and the two ends of its interval.
 
     With few runs a plain percentile interval is too narrow, so its tails are moved out as far as
-    Student's t asks (Hesterberg, 2015).
+    Student's t asks (Hesterberg, 2015). With too few even for that, the ends are the lowest and
+    the highest resample.
     """
-    strata = [np.sort(own) for own in strata]  # so that the order of the rows changes nothing
-    value, sizes = statistic(strata), np.array([len(own) for own in strata])
-    if sizes.min() < 2:
+    strata = [np.sort(stratum) for stratum in strata]  # so that the rows' order changes nothing
+    value, sizes = statistic(strata), np.array([len(stratum) for stratum in strata])
+    if not (kind := interval_kind(sizes.tolist())):
         return value, value * np.nan, value * np.nan
     generator, degrees = np.random.default_rng(seed), (sizes - 1).sum()
     batch = max(1, min(_RESAMPLES, 2_000_000 // sizes.sum()))  # bounds the memory
     draws = [
-        statistic([generator.choice(own, (batch, len(own))) for own in strata])
+        statistic([generator.choice(stratum, (batch, len(stratum))) for stratum in strata])
         for _ in range(-(-_RESAMPLES // batch))
     ]
     tail = stats.norm.cdf(np.sqrt(sizes.sum() / degrees) * stats.t.ppf(0.025, degrees))
-    low, high = np.quantile(np.concatenate(draws), [tail, 1 - tail], axis=0)
+    ends = [tail, 1 - tail] if kind == INTERVAL else [0, 1]
+    low, high = np.quantile(np.concatenate(draws), ends, axis=0)
     return value, low, high
 
 
 def interquartile_means(
     results: pd.DataFrame, metric: str = "final_score", by: str | None = None, seed: int = 0
 ) -> pd.DataFrame:
-    """Return each method's `iqm` from `low` to `high`, on each panel whose tasks it has all of."""
-    runs, rows = labelled(results, metric, by), []
-    panels = scores.panels(runs)
-    for label, own in runs.groupby("label", sort=False):
-        strata = _strata(own)
+    """Return each method's `iqm` from `low` to `high`, on each panel whose tasks it has all of.
+
+    `interval` says whether those ends are a 95% interval or a range. `mean` is the mean of the
+    tasks' means, and `sd` the standard deviation that it would have with one run on each task.
+    """
+    return summarise(labelled(results, metric, by), metric, seed)
+
+
+def summarise(runs: pd.DataFrame, metric: str, seed: int = 0) -> pd.DataFrame:
+    """Return `interquartile_means` of runs that are labelled already."""
+    runs, rows = runs.assign(final_return=scores.figures(runs, "final_return")), []
+    panels, every_task = scores.panels(runs), set(runs["env"])
+    for label, group in runs.groupby("label", sort=False):
+        by_task = _strata(group)
         for panel, tasks in panels.items():
-            if strata.keys() >= set(tasks):
-                iqm, low, high = map(
-                    float, estimate(interquartile_mean, [strata[t] for t in tasks], seed)
-                )
-                inside = own[own["env"].isin(tasks)]
-                counts = {"runs": len(inside), "diverged": (inside["status"] == "diverged").sum()}
-                mean_return = inside["final_return"].mean() if len(tasks) == 1 else np.nan
-                figures = {"iqm": iqm, "low": low, "high": high, "mean_return": mean_return}
-                rows.append({"method": label, "panel": panel, **figures, **counts})
-        if len({len(own) for own in strata.values()}) > 1:
+            if by_task.keys() >= set(tasks):
+                inside, strata = group[group["env"].isin(tasks)], [by_task[t] for t in tasks]
+                iqm, low, high = map(float, estimate(interquartile_mean, strata, seed))
+                spread = inside.groupby("env")["score"].agg(["mean", "var"])
+                row = {
+                    "iqm": iqm,
+                    "low": low,
+                    "high": high,
+                    "mean_return": inside["final_return"].mean() if len(tasks) == 1 else np.nan,
+                    "runs": len(inside),
+                    "diverged": (inside["status"] == "diverged").sum(),
+                    "interval": interval_kind(list(map(len, strata))),
+                    "mean": spread["mean"].mean(),
+                    "sd": np.sqrt(spread["var"].sum(skipna=False)) / len(tasks),
+                    "tasks": len(tasks),
+                    "metric": metric,
+                }
+                rows.append({"method": label, "panel": panel, **row, **_names(group)})
+        if lacking := sorted(every_task - by_task.keys()):
+            words = label, metric, ", ".join(lacking)
+            log.warning("%s has no %s on %s, so it has no figure for all tasks.", *words)
+        if len(set(map(len, by_task.values()))) > 1:
             log.warning("%s has more runs on some tasks, which then weigh more in its mean.", label)
     return pd.DataFrame(rows)
-
-
-def paper_table(means: pd.DataFrame) -> pd.DataFrame:
-    """Lay `interquartile_means` out with a row a method and a column a panel, in words."""
-
-    def cell(row: Any) -> str:
-        interval = "" if np.isnan(row.low) else f" [{row.low:z,.2f}, {row.high:z,.2f}]"
-        return f"{row.iqm:z,.2f}{interval} ({row.runs:,})"
-
-    cells = means.assign(cell=list(map(cell, means.itertuples())))
-    table = cells.pivot(index="method", columns="panel", values="cell")
-    table = table.reindex(index=means["method"].unique(), columns=means["panel"].unique())
-    return table.rename_axis(index="method", columns=None).reset_index()
 
 
 def performance_profiles(
@@ -121,14 +116,19 @@ def performance_profiles(
 
     def shares(strata: Strata) -> np.ndarray:
         return np.mean(
-            [np.stack([(own > t).mean(-1) for t in thresholds], -1) for own in strata], 0
+            [np.stack([(stratum > t).mean(-1) for t in thresholds], -1) for stratum in strata], 0
         )
 
     tables = []
-    for label, own in runs.groupby("label", sort=False):
-        share, low, high = estimate(shares, list(_strata(own).values()), seed)
+    for label, group in runs.groupby("label", sort=False):
+        share, low, high = estimate(shares, strata := list(_strata(group).values()), seed)
         columns = {"threshold": thresholds, "share": share, "low": low, "high": high}
-        tables.append(pd.DataFrame({"method": label, **columns, "runs": len(own)}))
+        facts = {
+            "runs": len(group),
+            "interval": interval_kind(list(map(len, strata))),
+            **_names(group),
+        }
+        tables.append(pd.DataFrame({"method": label, **columns, **facts}))
     return pd.concat(tables, ignore_index=True)
 
 
@@ -143,8 +143,13 @@ def improvement(
 
     It is the mean over the tasks that both have, for every pair or those of one `method`.
     """
-    runs, rows = labelled(results, metric, by), []
-    strata = {str(label): _strata(own) for label, own in runs.groupby("label", sort=False)}
+    return compare(labelled(results, metric, by), method, seed)
+
+
+def compare(runs: pd.DataFrame, method: str | None, seed: int = 0) -> pd.DataFrame:
+    """Return the `improvement` of runs that are labelled already."""
+    rows = []
+    strata = {str(label): _strata(group) for label, group in runs.groupby("label", sort=False)}
     if method is not None and method not in strata:
         raise unknown("method", method, strata)
     for first, second in itertools.permutations(strata, 2):
@@ -167,7 +172,11 @@ def _wins(both: Strata) -> np.ndarray:
 
 
 def _strata(runs: pd.DataFrame) -> dict[str, np.ndarray]:
-    return {str(task): own.to_numpy() for task, own in runs.groupby("env")["score"]}
+    return {str(task): group.to_numpy() for task, group in runs.groupby("env")["score"]}
+
+
+def _names(runs: pd.DataFrame) -> dict[str, Any]:
+    return runs[["name", "family", "demonstrations"]].iloc[0].to_dict()
 
 
 def on_shared_tasks(runs: pd.DataFrame) -> pd.DataFrame:

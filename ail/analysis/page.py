@@ -11,7 +11,9 @@ import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ail.analysis.export import cell_text, to_latex, write_csv
+from ail.analysis.cells import Heading, cell_text
+from ail.analysis.export import write_csv
+from ail.analysis.latex import to_latex
 from ail.files import replacing, write_text, writing
 
 _MOST_ROWS = 60
@@ -112,4 +114,8 @@ class Page:
 
 
 def _row(tag: str, cells: Iterable[object]) -> str:
-    return f"<tr>{''.join(f'<{tag}>{escape(cell_text(cell))}</{tag}>' for cell in cells)}</tr>"
+    def element(cell: object) -> str:
+        name = "th" if isinstance(cell, Heading) else tag
+        return f"<{name}>{escape(cell_text(cell))}</{name}>"
+
+    return f"<tr>{''.join(map(element, cells))}</tr>"

@@ -3,33 +3,45 @@
 import contextlib
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import pandas as pd
 
-from ail.analysis import choice_figures, effects, findings, method_figures, methods, scores
+from ail.analysis import choice_figures, effects, findings, labels, method_figures, methods, scores
 from ail.analysis.choices import Sample, choice_table, quantile_table
 from ail.analysis.export import write_csv
 from ail.analysis.page import Page
+from ail.analysis.paper import check_names, paper_table
 from ail.analysis.style import metric_name
-from ail.analysis.tables import CURVES_FILE, RUNS_FILE, Paths, listed, load_curves, load_results
+from ail.analysis.tables import CURVES_FILE, RUNS_FILE, Paths, Sources, listed
+from ail.errors import InputError
+from ail.runs.search import REPORT_FOLDER
 
 _MOST_PAIRS = 4
 
 
-def write_report(paths: Paths, out: str | os.PathLike[str] | None = None) -> Path:
+def write_report(
+    paths: Paths, out: str | os.PathLike[str] | None = None, names: Mapping[str, str] | None = None
+) -> Path:
     """Write a report on the runs under `paths`, and return its page.
 
-    It goes to `out`, or else to `report` in the first of them.
+    It goes to `out`, or else to `report` in the first of them. `names` maps methods to what its
+    figures, findings and tables of scores call them.
     """
     folders = listed(paths)
+    folder = Path(out).expanduser() if out else folders[0] / REPORT_FOLDER
     with _collected_notices() as caveats:
-        results, curves = load_results(folders), load_curves(folders)
-        folder = Path(out).expanduser() if out else folders[0] / "report"
+        sources = Sources(folders, replaced=folder)
+        results, curves = sources.results, sources.curves()
+        renamed = _renamed(results, names or {})
         page, said = Page(folder), ["No run has ended yet."]
-        if results["status"].isin(["finished", "diverged"]).any():
-            said = _analyse(page, results, curves)
+        if scores.figures(results, "final_score").notna().any():
+            said = _analyse(page, renamed, curves, "average_score", "final_score")
+        elif scores.figures(results, "final_return").notna().any():
+            said = _analyse(page, renamed, curves, "final_return", "final_return")
+        elif (results["status"] != "unfinished").any():
+            said = ["No run has ended with a score or a return."]
     # A report is shared, so it does not say where the runs are kept.
     root = os.path.commonpath([os.path.dirname(run) for run in results["run"]] or [""])
     results, curves = (
@@ -46,18 +58,24 @@ def write_report(paths: Paths, out: str | os.PathLike[str] | None = None) -> Pat
     return page.write(title, said, findings.of_counts(results), list(caveats))
 
 
-def _analyse(page: Page, results: pd.DataFrame, curves: pd.DataFrame) -> list[str]:
-    has_scores = results["final_score"].notna().any() or results["final_return"].isna().all()
-    of_choices, of_methods = (
-        ("average_score", "final_score") if has_scores else ["final_return"] * 2
-    )
+def _renamed(results: pd.DataFrame, names: Mapping[str, str]) -> pd.DataFrame:
+    check_names(names, results["method"])
+    shown = results["method"].map(lambda method: names.get(method, method))
+    if shown.nunique() < results["method"].nunique():
+        raise InputError("two methods would share a name, and be pooled. Give each its own.")
+    return results.assign(method=shown)
+
+
+def _analyse(
+    page: Page, results: pd.DataFrame, curves: pd.DataFrame, of_choices: str, of_methods: str
+) -> list[str]:
     sample = Sample.of(results, of_choices)
     ranking = effects.importance(sample)
     # In a comparison, the method is no choice among others, and has a section of its own.
-    if set(ranking["choice"]) <= {"method", "demos.trajectories"}:
+    if set(ranking["choice"]) <= {"method", labels.DEMONSTRATIONS}:
         return _methods(page, results, curves, of_methods)
     said = _choices(page, sample, ranking)
-    if has_scores:
+    if of_methods == "final_score":
         page.heading("How high the scores go")
         caption = "A quantile is left out where fewer than two runs would lie above it."
         page.table("quantiles", quantile_table(results), caption)
@@ -109,34 +127,41 @@ def _choices(page: Page, sample: Sample, ranking: pd.DataFrame) -> list[str]:
 
 
 def _methods(page: Page, results: pd.DataFrame, curves: pd.DataFrame, metric: str) -> list[str]:
-    means = methods.interquartile_means(results, metric)
-    ranked = method_figures.overall(means)["method"]
+    runs = methods.labelled(results, metric)
+    means, shared = methods.summarise(runs, metric), methods.on_shared_tasks(runs)
     page.heading("Scores")
-    caption = (
-        f"Interquartile mean of the {metric_name(metric)}, its 95% interval from resampling runs, "
-        "and the number of runs. With under five runs an interval is about their range, and "
-        "covers the truth less often than that."
-    )
-    page.table("scores", methods.paper_table(means), caption, means)
-    if len(with_goals := results[results["final_success"].notna()]):
-        rates = methods.interquartile_means(with_goals, "final_success")
-        caption = "The same for the share of episodes that reached the goal."
-        page.table("success", methods.paper_table(rates), caption, rates)
-    if len(ranked) > 1:
-        page.figure("means", method_figures.plot_means(results, metric))
-        page.figure("improvement", method_figures.plot_improvement(results, ranked.iloc[0], metric))
-    if len(ranked) > 1 and len(methods.on_shared_tasks(methods.labelled(results, metric))):
-        caption = "Performance profiles, with 95% bands, of up to eight."
+    _table(page, "scores", means)
+    if results["final_success"].notna().any():
+        with_goals = results["env"].isin(results["env"][results["final_success"].notna()])
+        _table(page, "success", methods.interquartile_means(results[with_goals], "final_success"))
+    if len(numbered := runs[runs["name"].str.contains(labels.NUMBERED)]):
+        key = numbered[["name", "label"]].drop_duplicates().rename(columns={"label": "settings"})
+        page.table("names", key, "The configurations whose settings are too many for a name.")
+    if runs["name"].nunique() > 1:
+        page.figure("means", method_figures.draw_means(means))
+        best = method_figures.overall(means)["name"].iloc[0]
+        page.figure("improvement", method_figures.plot_improvement(results, best, metric))
+    if runs["name"].nunique() > 1 and len(shared):
+        caption = "Performance profiles, on the tasks that every method has."
         page.figure("profiles", method_figures.plot_profiles(results, metric), caption)
-    if "demos.trajectories" in scores.varied(scores.scored(results, metric)):
-        caption = "With 95% bands, for up to eight."
-        page.figure("demonstrations", method_figures.plot_demonstrations(results, metric), caption)
+    if runs["demonstrations"].nunique() > 1:
+        caption = "The bands are the intervals and ranges of the table of scores."
+        page.figure("demonstrations", method_figures.draw_demonstrations(means), caption)
 
     page.heading("Learning curves")
     for name, against in ("steps", "step"), ("time", "train_seconds"):
         figure = method_figures.plot_curves(results, curves, against, metric)
-        page.figure(f"curves by {name}", figure, "The best eight." * (len(ranked) > 8))
-    return findings.of_methods(means, metric)
+        page.figure(f"curves by {name}", figure)
+    if len(shared) in (0, len(runs)):
+        return findings.of_methods(means, metric)
+    on_shared = methods.summarise(shared, metric)
+    on_shared["panel"] = on_shared["panel"].replace(scores.ALL, ", ".join(sorted({*shared["env"]})))
+    return findings.of_methods(means, metric, on_shared)
+
+
+def _table(page: Page, name: str, means: pd.DataFrame) -> None:
+    table = paper_table(means, by_demonstrations=True)
+    page.table(name, table, f"{table.attrs['caption']} A cell ends with its number of runs.", means)
 
 
 @contextlib.contextmanager

@@ -1,6 +1,8 @@
 """The runs behind a statistic, what was varied among them, and what does not compare."""
 
 import logging
+import os
+import re
 from typing import Any
 
 import numpy as np
@@ -18,26 +20,21 @@ FAMILIES = {
     "locomotion": ("hopper", "halfcheetah", "walker2d", "ant", "humanoid"),
     "adroit": ("pen", "door", "hammer", "door-human", "hammer-human"),
 }
-_NOT_CHOICES = {"demos.seed", "demos.mirror", "protocol", "checkpoint.every", "log.every"}
+_NOT_CHOICES = ("demos.seed", "demos.mirror", "protocol", "tuned_on", "checkpoint.", "log.")
+"""How the keys begin that do not make one configuration another."""
 _MOST_VALUES, _BINS = 10, 4
 
 
 def scored(results: pd.DataFrame, metric: str = "average_score") -> pd.DataFrame:
     """Return the runs that finished or diverged, with `metric` as the column `score`.
 
-    A diverged run gets the worst of its task, and no more than 0. Runs that failed or are
-    unfinished have no score, and are left out.
+    A diverged run counts as a random policy: a score of 0, or the random return. Runs that failed,
+    are unfinished or have no such figure are left out.
     """
     if metric not in METRICS:
         raise unknown("metric", metric, METRICS)
-    runs = results[results["status"].isin(["finished", "diverged"])]
-    score, diverged = runs[metric].astype(float), runs["status"] == "diverged"
-    worst = score.groupby(runs["env"]).transform("min").fillna(0).clip(upper=0)
-    runs = pd.concat(
-        [runs.drop(columns="score", errors="ignore"), score.mask(diverged, worst).rename("score")],
-        axis=1,
-    )
-    runs = runs[runs["score"].notna()]
+    score = figures(results, metric).rename("score")
+    runs = pd.concat([results.drop(columns="score", errors="ignore"), score], axis=1)[score.notna()]
     if runs.empty:
         raise InputError(f"no run has ended with a {metric}. Wait for one, or use final_return.")
     for caveat in caveats(results, metric):
@@ -45,13 +42,33 @@ def scored(results: pd.DataFrame, metric: str = "average_score") -> pd.DataFrame
     return runs
 
 
+def figures(results: pd.DataFrame, metric: str) -> pd.Series:
+    """Return what each run counts as in `metric`, which is missing where it does not count."""
+    known = results.reindex(columns=[metric, "random_return", "expert_return"]).astype(float)
+    value = known[metric].where((results["status"] == "finished") & np.isfinite(known[metric]))
+    if metric == "final_return":
+        return value.mask(results["status"] == "diverged", known["random_return"])
+    # A diverged run records the score's ends if it has any. Where the finished runs of its task
+    # record nothing to go by, as with a goal, their figures show that the task has such a metric.
+    has_ends = known["expert_return"].notna() & (metric != "final_success")
+    has_metric = has_ends | (value.notna() & ~has_ends).groupby(results["env"]).transform("any")
+    return value.mask((results["status"] == "diverged") & has_metric, 0.0)
+
+
 def caveats(results: pd.DataFrame, metric: str) -> list[str]:
     """Return each reason why pooling these runs may mislead."""
-    finished = results[results["status"] == "finished"]
+    counted = figures(results, metric).notna()
     ended = results[results["status"].isin(["finished", "diverged"])]
     found = []
-    if missing := finished[metric].isna().sum():
-        found.append(f"{missing:,} finished runs have no {metric}, and are left out.")
+    for status in ("finished", "diverged"):
+        if len(tasks := results["env"][(results["status"] == status) & ~counted]):
+            found.append(
+                f"{len(tasks):,} {status} runs have no {metric}, and are left out. They are on "
+                f"{', '.join(sorted(set(tasks)))}."
+            )
+    if absent := sorted(set(results["method"]) - set(results["method"][counted])):
+        found.append(f"no run of {', '.join(absent)} has a {metric}, so no ranking includes it.")
+    found += _tuning_caveats(ended)
     mixes = {
         "different demonstrations": ["demos_sha256"],
         "different protocols": ["protocol"],
@@ -61,13 +78,27 @@ def caveats(results: pd.DataFrame, metric: str) -> list[str]:
     }
     for what, columns in mixes.items():
         kinds = ended.reindex(columns=["env", *columns]).drop_duplicates()["env"].value_counts()
-        if tasks := sorted(kinds.index[kinds > 1]):
-            found.append(f"runs with {what} are pooled on {', '.join(tasks)}.")
-    identity = [name for name in settings_of(ended) if name not in _NOT_CHOICES - {"demos.seed"}]
-    if copies := ended.duplicated(["method", "env", "seed", "demos_sha256", *identity]).sum():
+        if mixed := sorted(kinds.index[kinds > 1]):
+            found.append(f"runs with {what} are pooled on {', '.join(mixed)}.")
+    identity = ["method", "env", "seed", "demos_sha256", "demos.seed", *_choosable(ended)]
+    if copies := ended.reindex(columns=identity).duplicated().sum():
         found.append(
             f"{copies:,} runs repeat another's settings and seed, so intervals are too narrow."
         )
+    return found
+
+
+def _tuning_caveats(runs: pd.DataFrame) -> list[str]:
+    found = []
+    for (method, tuned_on), group in (
+        runs.groupby(["method", "tuned_on"]) if "tuned_on" in runs else ()
+    ):
+        chosen_on = set(map(int, re.findall(r"\d+", value_text(tuned_on))))
+        if seeds := sorted(chosen_on & set(group["seed"])):
+            found.append(
+                f"{method} is reported on seeds that it was tuned on "
+                f"({', '.join(map(value_text, seeds))}), which flatters it. Run it on other seeds."
+            )
     return found
 
 
@@ -76,19 +107,23 @@ def settings_of(results: pd.DataFrame) -> list[str]:
     return [name for name in results.columns if name not in (*RUN_COLUMNS, "score")]
 
 
+def _choosable(results: pd.DataFrame) -> list[str]:
+    return [name for name in settings_of(results) if not name.startswith(_NOT_CHOICES)]
+
+
 def panels(runs: pd.DataFrame) -> dict[str, list[str]]:
     """Return the tasks of each panel: all, each family that is only a part of those, and each."""
     tasks = sorted(runs["env"].unique())
     groups = {ALL: tasks} if len(tasks) > 1 else {}
     for family, members in FAMILIES.items():
-        if 1 < len(own := [task for task in tasks if task in members]) < len(tasks):
-            groups[family] = own
+        if 1 < len(present := [task for task in tasks if task in members]) < len(tasks):
+            groups[family] = present
     return groups | {task: [task] for task in tasks}
 
 
 def varied(runs: pd.DataFrame) -> pd.DataFrame:
     """Return each setting that differs among one method's runs on one task, for those methods."""
-    names = [name for name in settings_of(runs) if name not in _NOT_CHOICES]
+    names = _choosable(runs)
     counts = runs.groupby(["method", "env"])[names].nunique()
     varies = (counts > 1).groupby("method").any()
     columns = {
@@ -108,23 +143,48 @@ def configurations(runs: pd.DataFrame, settings: pd.DataFrame) -> np.ndarray:
 
 
 def variants(runs: pd.DataFrame, settings: pd.DataFrame) -> pd.Series:
-    """Label each run by its method and its varied settings, less those of a method's baseline.
+    """Label each run by its method and its `changes`."""
+    numbers, found = changes(runs, settings)
+    labels = [" ".join([method, *(f"{k}={v}" for k, v in made.items())]) for method, made in found]
+    return pd.Series(np.array(labels, object)[numbers], runs.index)
 
-    A value is the baseline's if all other values of its key occur in one configuration each.
+
+def changes(
+    runs: pd.DataFrame, settings: pd.DataFrame
+) -> tuple[np.ndarray, list[tuple[str, dict[str, str]]]]:
+    """Return `configurations`, and each one's method and settings, less those of a baseline.
+
+    Unless a sweep says what each trial changed, a value is taken for the baseline's if all other
+    values of its key occur in one configuration each.
     """
     numbers = configurations(runs, settings)
     firsts = np.unique(numbers, return_index=True)[1]
-    distinct, methods = settings.iloc[firsts], runs["method"].iloc[firsts]
-    labels = [[str(method)] for method in methods]
+    distinct, methods, told = (
+        table.iloc[firsts].reset_index(drop=True)
+        for table in (settings, runs["method"], from_one_sweep(runs))
+    )
+    found = [(str(method), dict[str, str]()) for method in methods]
     for name in settings:
-        for _, values in (
-            distinct[name].reset_index(drop=True).dropna().groupby(methods.reset_index(drop=True))
-        ):
+        for _, values in distinct[name].dropna().groupby(methods):
             counts = values.value_counts()
-            usual = counts.index[0] if counts.iloc[0] > 1 >= counts.iloc[1:].max() else None
-            for place, value in values[values != usual].items():
-                labels[place].append(f"{name}={value_text(value)}")
-    return pd.Series(np.array([" ".join(label) for label in labels], object)[numbers], runs.index)
+            if not told[values.index[0]] and counts.iloc[0] > 1 >= counts.iloc[1:].max():
+                values = values[values != counts.index[0]]
+            for place, value in values.items():
+                found[place][1][name] = value_text(value)
+    return numbers, found
+
+
+def from_one_sweep(runs: pd.DataFrame) -> pd.Series:
+    """Return whether each run's method comes from one sweep, which says what its trials changed."""
+    if "changed" not in runs:
+        return pd.Series(False, runs.index)
+    sweep = sweeps_of(runs).where(runs["changed"].notna(), "")
+    return runs["changed"].notna() & (sweep.groupby(runs["method"]).transform("nunique") == 1)
+
+
+def sweeps_of(runs: pd.DataFrame) -> pd.Series:
+    """Return what tells the runs of one sweep from another's: the folder that they are in."""
+    return runs["run"].map(lambda run: os.path.dirname(run) + os.sep)
 
 
 def choices(runs: pd.DataFrame) -> pd.DataFrame:
@@ -138,10 +198,10 @@ def choices(runs: pd.DataFrame) -> pd.DataFrame:
         parts = {str(name): values}
         if str(name).startswith("learner.") and name != "learner.name":
             by_learner = dict(list(values.dropna().groupby(runs["learner.name"])))
-            if len({_reach(own) for own in by_learner.values()}) > 1:
-                parts = {f"{name} ({learner})": own for learner, own in by_learner.items()}
-        columns |= {key: own for key, own in parts.items() if own.nunique() > 1}
-    return pd.DataFrame({name: _labelled(own) for name, own in columns.items()}, runs.index)
+            if len(set(map(_reach, by_learner.values()))) > 1:
+                parts = {f"{name} ({learner})": part for learner, part in by_learner.items()}
+        columns |= {key: part for key, part in parts.items() if part.nunique() > 1}
+    return pd.DataFrame({name: _labelled(part) for name, part in columns.items()}, runs.index)
 
 
 def value_text(value: Any) -> str:

@@ -1,48 +1,62 @@
-"""Runs as tidy tables: a row a run, and a row an evaluation."""
+"""Runs as tidy tables: a row a run, a row an evaluation, and a row of training metrics."""
 
+import functools
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from ail.analysis.export import read_csv
+from ail.analysis.rows import RESULT_COLUMNS as RESULT_COLUMNS
+from ail.analysis.rows import Row as Row
+from ail.analysis.rows import log_rows, result_row
 from ail.errors import InputError
-from ail.runs.formats import damaged
+from ail.runs.formats import check_types, damaged
 from ail.runs.result import Result
-from ail.runs.search import Found, find_runs
-from ail.settings.values import word
+from ail.runs.search import REPORT_FOLDER, Found, search
+from ail.runs.search import RUNS_FILE as RUNS_FILE
 
 log = logging.getLogger(__name__)
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
-Row = dict[str, Any]
 
-RESULT_COLUMNS = [name for name in Result.__annotations__ if name not in ("directory", "versions")]
-RUN_COLUMNS = ["run", "method", "env", "seed", "trial", *RESULT_COLUMNS]
+RUN_COLUMNS = ["run", "method", "env", "seed", "trial", "changed", *RESULT_COLUMNS]
 """The columns that are not settings. `config.steps` and `config.device` are the settings."""
 CURVE_COLUMNS = ["run", "step", "return", "length", "score", "train_seconds"]
-RUNS_FILE, CURVES_FILE = "runs.csv", "curves.csv"
+CURVES_FILE = "curves.csv"
+_STORED_TYPES = {
+    **{name: kind for name, kind in Result.__annotations__.items() if kind == float | None},
+    **dict.fromkeys(["seed", "trial", *CURVE_COLUMNS[1:]], float),
+}
+_PLACE = ["method", "env", "seed"]
 
 
 def load_results(paths: Paths) -> pd.DataFrame:
     """Return a row for each run under `paths`, with its result and every setting.
 
-    A path is a run, a sweep, a folder of those, or a folder with a report's `runs.csv`. A run with
+    A path is a run, a sweep, a folder with a report's `runs.csv`, or a folder of those. A run with
     no result has the status `unfinished`. A setting is missing where the run has no use for it,
     and the text `none` where that is its value. A damaged run is named in a warning and skipped.
     """
-    drawn: dict[tuple[int, str], set[str]] = {}
-    table = _load(paths, RUNS_FILE, lambda found: [_result_row(found, drawn)])
-    return table.reindex(columns=[*RUN_COLUMNS, *table.columns.difference(RUN_COLUMNS, sort=False)])
+    return Sources(paths).results
 
 
 def load_curves(paths: Paths) -> pd.DataFrame:
     """Return a row for each evaluation. Its `run` is that of `load_results`."""
-    table = _load(paths, CURVES_FILE, _curve_rows).reindex(columns=CURVE_COLUMNS)
-    return table.astype(dict.fromkeys(CURVE_COLUMNS[1:], float))
+    return Sources(paths).curves()
+
+
+def load_metrics(paths: Paths) -> pd.DataFrame:
+    """Return each row of each run's `metrics.jsonl`. Its `run` is that of `load_results`.
+
+    A report's tables do not hold the metrics, so those take the runs' own directories.
+    """
+    rows = _rows(Sources(paths).runs, lambda found: log_rows(found, "metrics"))
+    table = _led_by(pd.DataFrame(rows), ["run", "step"])
+    return table.astype(dict.fromkeys(table.columns[1:], float))
 
 
 def listed(paths: Paths) -> list[Path]:
@@ -53,82 +67,124 @@ def listed(paths: Paths) -> list[Path]:
     return [Path(path).expanduser() for path in given]
 
 
-def _load(paths: Paths, stored: str, rows_of: Callable[[Found], list[Row]]) -> pd.DataFrame:
-    seen: set[str] = set()
-    tables = []
-    for path in listed(paths):
-        if not path.is_dir():
-            raise InputError(f"{path} is not a folder. Give a run, a sweep or a folder of them.")
-        runs = list(find_runs(path))
-        if not runs and (path / RUNS_FILE).exists():
-            table = read_csv(path / stored) if (path / stored).exists() else pd.DataFrame()
-            tables.append(table.assign(run=os.path.abspath(path) + os.sep + table.get("run", "")))
-        elif not runs:
-            raise InputError(f"there are no runs under {path}. Check the path.")
-        else:
-            tables.append(pd.DataFrame(_rows(runs, rows_of, seen)))
-    return pd.concat(tables, ignore_index=True)
+class Sources:
+    """The run directories and the stored tables under some paths. Each run counts once.
+
+    A table in the folder `replaced` is an old report, and is read only if nothing else is there.
+    """
+
+    def __init__(self, paths: Paths, replaced: Path | None = None) -> None:
+        runs: dict[str, Found] = {}
+        self._named: dict[Path, Path] = {}
+        self._beside: dict[Path, Path] = {}
+        for path in listed(paths):
+            if not path.is_dir():
+                raise InputError(
+                    f"{path} is not a folder. Give a run, a sweep or a folder of them."
+                )
+            if not (found := list(search(path))):
+                raise InputError(f"there are no runs under {path}. Check the path.")
+            for source in found:
+                if isinstance(source, Found):
+                    runs.setdefault(os.path.realpath(source.directory.path), source)
+                elif len(found) == 1:
+                    self._named.setdefault(source.resolve(), source)
+                elif replaced is None or source.resolve() != replaced.resolve():
+                    self._beside.setdefault(source.resolve(), source)
+        self.runs = list(runs.values())
+
+    @functools.cached_property
+    def results(self) -> pd.DataFrame:
+        """The table of `load_results`."""
+        tables = [self._live, *self._stored.values()]
+        return _led_by(pd.concat(tables, ignore_index=True), RUN_COLUMNS)
+
+    def curves(self) -> pd.DataFrame:
+        """Return the table of `load_curves`."""
+        tables = [pd.DataFrame(_rows(self.runs, lambda found: log_rows(found, "evaluations")))]
+        for folder, runs in self._stored.items():
+            if (folder / CURVES_FILE).exists():
+                stored = _read_stored(folder / CURVES_FILE, ["step"])
+                tables.append(stored[stored["run"].isin(runs["run"])])
+        table = pd.concat(tables, ignore_index=True).reindex(columns=CURVE_COLUMNS)
+        return table.astype(dict.fromkeys(CURVE_COLUMNS[1:], float))
+
+    @functools.cached_property
+    def _live(self) -> pd.DataFrame:
+        drawn: dict[tuple[int, str], set[str]] = {}
+        return pd.DataFrame(_rows(self.runs, lambda found: [result_row(found, drawn)]))
+
+    @functools.cached_property
+    def _stored(self) -> dict[Path, pd.DataFrame]:
+        """Each table's rows, less those of runs that a directory or an earlier table has given."""
+        kept: dict[Path, pd.DataFrame] = {}
+        # A report's copies come last, so that they give way to the tables that they were made from.
+        beside = sorted(self._beside.items(), key=lambda item: item[1].name == REPORT_FOLDER)
+        for real, folder in (self._named | dict(beside)).items():
+            try:
+                table = _read_stored(folder / RUNS_FILE, [*_PLACE, "status"])
+            except InputError as error:
+                if real in self._named:
+                    raise
+                log.warning("%s is skipped: %s", folder, error)
+                continue
+            new = table[~_repeated(table, [self._live, *kept.values()])]
+            if real in self._named or not self._is_report(folder, table):
+                kept[folder] = new
+            elif len(new):
+                log.warning(
+                    "%s is left out as a report on the runs beside it, though %d of its runs are "
+                    "not among them. Name that folder too if they should count.",
+                    *(folder, len(new)),
+                )
+        return kept
+
+    def _is_report(self, folder: Path, table: pd.DataFrame) -> bool:
+        """Whether a table was made from runs beside it, which may since have been replaced."""
+        if _repeated(table[table["status"] == "finished"], [self._live]).any():
+            return True
+        others = [*(found.directory.path for found in self.runs), *self._beside.values()]
+        return folder.name == REPORT_FOLDER and any(
+            other != folder and other.absolute().is_relative_to(folder.parent.absolute())
+            for other in others
+        )
 
 
-def _rows(
-    runs: list[Found], rows_of: Callable[[Found], list[Row]], seen: set[str]
-) -> Iterator[Row]:
+def _rows(runs: list[Found], rows_of: Callable[[Found], list[Row]]) -> Iterator[Row]:
     for found in runs:
         path = found.directory.path
-        if (real := os.path.realpath(path)) in seen:
-            continue
-        seen.add(real)
         try:
-            yield from [{"run": os.path.abspath(path), **row} for row in rows_of(found)]
+            yield from [{**row, "run": os.path.abspath(path)} for row in rows_of(found)]
         except InputError as error:
             log.warning("%s is skipped: %s", path, error)
 
 
-def _result_row(found: Found, drawn: dict[tuple[int, str], set[str]]) -> Row:
-    directory, plan, planned = found
-    row: Row = {"status": "unfinished"}
-    if result := directory.read_result():
-        row = {name: getattr(result, name) for name in RESULT_COLUMNS}
-    if plan and planned and not directory.config_path.exists():
-        method = plan.trials[planned.trial].method
-        return row | {
-            "method": method,
-            "env": planned.task,
-            "seed": planned.seed,
-            "trial": planned.trial,
-        }
-
-    config = directory.read_config()
-    if not config or not config.keys() >= {"method", "env", "seed"}:
-        raise damaged(directory.config_path)
-    settings = dict(_flatten(config))
-    if plan and planned:
-        row["trial"], trial = planned.trial, plan.trials[planned.trial]
-        if (key := (id(plan), trial.method)) not in drawn:
-            own = (other.drawn for other in plan.trials if other.method == trial.method)
-            drawn[key] = set().union(*own)
-        if plan.definition["design"] != "one_at_a_time":  # where a key not drawn is the preset's
-            for name in drawn[key] - trial.drawn.keys():
-                settings.pop(name, None)
-    return row | {f"config.{k}" if k in RESULT_COLUMNS else k: v for k, v in settings.items()}
+def _read_stored(path: Path, needed: list[str]) -> pd.DataFrame:
+    table = read_csv(path)
+    for name in ("run", *needed):
+        if name not in table or table[name].isna().any():
+            raise damaged(path, f"a row has no {name}")
+    for name in table.select_dtypes(exclude="number").columns.intersection(_STORED_TYPES):
+        for value in table[name].dropna().tolist():
+            check_types({name: value}, _STORED_TYPES, path)
+    return table.assign(run=os.path.abspath(path.parent) + os.sep + table["run"].astype(str))
 
 
-def _flatten(section: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Yield each setting under its `--set` key."""
-    for name, value in section.items():
-        key = f"{prefix}{name}"
-        if key == "sources":
-            yield key, " ".join(f"{name}@{digest[:8]}" for name, digest in value.items())
-        elif key == "env_kwargs":  # one value, so that leaving an argument out shows
-            yield key, " ".join(f"{name}={word(own)}" for name, own in value.items()) or "none"
-        elif isinstance(value, dict):
-            if key == "reward.regularisers":
-                yield key, "+".join(value) or "none"
-            yield from _flatten(value, key + ".")
-        else:  # a user's function is a section only if it has settings
-            own = key.removesuffix(".name") if key == "reward.function.name" else key
-            yield own, word(value) if value is None or isinstance(value, list) else value
+def _repeated(table: pd.DataFrame, others: list[pd.DataFrame]) -> Any:
+    """Return which rows have the settings and the result of a row in the other tables.
+
+    A run that had not ended when its row was stored is known by its method, task and seed.
+    """
+    both = pd.concat([*others, table], ignore_index=True)
+    start = len(both) - len(table)
+
+    def among_others(columns: Iterable[str]) -> Any:
+        groups = both.groupby(list(columns), dropna=False, sort=False).ngroup()
+        return groups[start:].isin(groups[:start]).to_numpy()
+
+    same = among_others(both.columns.difference(["run", "trial", "changed"]))
+    return same | ((table["status"] == "unfinished").to_numpy() & among_others(_PLACE))
 
 
-def _curve_rows(found: Found) -> list[Row]:
-    return found.directory.read_log("evaluations")
+def _led_by(table: pd.DataFrame, first: list[str]) -> pd.DataFrame:
+    return table.reindex(columns=[*first, *table.columns.difference(first, sort=False)])

@@ -1,8 +1,8 @@
-"""Find the runs under a folder, those that a sweep has yet to start included."""
+"""Find the runs under a folder: those yet to start in a sweep, and those stored as a table too."""
 
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +11,10 @@ from ail.runs.directory import RunDirectory
 from ail.runs.sweep import Plan, PlannedRun, SweepDirectory
 
 log = logging.getLogger(__name__)
+
+RUNS_FILE, REPORT_FOLDER = "runs.csv", "report"
+_NOT_CURRENT = ("superseded", REPORT_FOLDER)
+"""A sweep's folders of the runs that it has set aside, and of copies of its results."""
 
 
 class Found(NamedTuple):
@@ -23,19 +27,31 @@ class Found(NamedTuple):
 
 def find_runs(folder: Path) -> Iterator[Found]:
     """Yield each run at any depth, in a fixed order."""
+    return (found for found in search(folder) if isinstance(found, Found))
+
+
+def search(folder: Path, passed: Set[str] = frozenset()) -> Iterator[Found | Path]:
+    """Yield each run, and each folder with a stored table of runs, outside the folders `passed`."""
     run, sweep, plan = RunDirectory(folder), SweepDirectory(folder), None
     if sweep.plan_path.exists():
+        passed = {*passed, *(str(sweep.path / name) for name in _NOT_CURRENT)}
         try:
             plan = sweep.read_plan()
         except InputError as error:
             log.warning("the sweep's runs are read on their own, since %s", error)
     if plan:
-        for planned in sorted(run for runs in plan.populations for run in runs):
-            yield Found(sweep.run(planned), plan, planned)
+        planned = sorted(run for runs in plan.populations for run in runs)
+        current = [Found(sweep.run(run), plan, run) for run in planned]
+        passed = {*passed, *(str(found.directory.path) for found in current)}
+        yield from current
     elif run.exists():
         yield Found(run)
-    else:
-        for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-            # A link is followed unless it leads back up.
-            if entry.is_dir() and not folder.resolve().is_relative_to(Path(entry).resolve()):
-                yield from find_runs(Path(entry))
+    if (folder / RUNS_FILE).is_file():
+        yield folder
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        if not entry.is_dir() or os.path.abspath(entry) in passed:
+            continue
+        if not os.access(entry, os.R_OK | os.X_OK):
+            log.warning("%s is skipped: you may not read it.", entry.path)
+        elif not folder.resolve().is_relative_to(Path(entry).resolve()):  # a link back up
+            yield from search(Path(entry), passed)

@@ -24,7 +24,7 @@ def store(name: str, directory: str | Path) -> None:
     if name not in (names := [path.stem for path in SWEEPS.glob("*.yaml")]):
         raise unknown("sweep", name, names)
     runs, curves = analysis.load_results(directory), analysis.load_curves(directory)
-    runs = runs[runs["status"].isin(["finished", "diverged"])].drop(columns="trial")
+    runs = runs[runs["status"].isin(["finished", "diverged"])].drop(columns=["trial", "changed"])
     if runs.empty:
         raise InputError(f"no run under {directory} has ended. Wait for one.")
     runs["demos.source"] = source = runs["demos.source"].map(lambda path: Path(path).name)

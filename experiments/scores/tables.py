@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from ail import analysis
+from ail.analysis.cells import INTERVAL, interval_kind
 from ail.analysis.methods import estimate, interquartile_mean
 from ail.analysis.scores import FAMILIES
 from scores.stored import curves_of, runs_of
@@ -18,8 +19,8 @@ def _groups(names: tuple[str, ...]) -> Iterator[tuple[dict[str, str], pd.DataFra
     order = dict.fromkeys([*FAMILIES["locomotion"], *sorted(stored["env"])])
     for task in order:
         of_task = stored[stored["env"] == task]
-        methods = [analysis.scored(own, "final_score") for _, own in of_task.groupby("method")]
-        for place, runs in enumerate(sorted(methods, key=lambda own: -own["score"].median())):
+        methods = [analysis.scored(runs, "final_score") for _, runs in of_task.groupby("method")]
+        for place, runs in enumerate(sorted(methods, key=lambda runs: -runs["score"].median())):
             yield {"Task": "" if place else f"`{task}`", "Method": runs["method"].iloc[0]}, runs
 
 
@@ -29,7 +30,8 @@ def scores(*names: str) -> pd.DataFrame:
     for cells, runs in _groups(names):
         average = analysis.scored(runs, "average_score")["score"].median()
         middle, low, high = estimate(interquartile_mean, [runs["score"].to_numpy()], seed=0)
-        interval = f" [{low:z.2f}, {high:z.2f}]" if len(runs) > 1 else ""
+        # Fewer seeds would give only their range, which the row shows already.
+        interval = f" [{low:z.2f}, {high:z.2f}]" * (interval_kind([len(runs)]) == INTERVAL)
         rows.append(
             cells
             | {
@@ -74,9 +76,9 @@ def machines(*names: str) -> pd.DataFrame:
     """Return which of each sweep's runs each processor made, and what they cost."""
 
     def listed(runs: pd.DataFrame) -> str:
-        seeds = runs.groupby("env")["seed"].agg(lambda own: ", ".join(map(str, sorted({*own}))))
+        seeds = runs.groupby("env")["seed"].agg(lambda used: ", ".join(map(str, sorted({*used}))))
         return "; ".join(
-            f"{', '.join(tasks.index)}: {own}" for own, tasks in seeds.groupby(seeds, sort=False)
+            f"{', '.join(tasks.index)}: {used}" for used, tasks in seeds.groupby(seeds, sort=False)
         )
 
     return pd.DataFrame(

@@ -8,6 +8,7 @@ import yaml
 
 from ail.runs.directory import RunDirectory
 from ail.runs.result import Result
+from ail.runs.sweep import SweepDirectory
 from ail.settings.values import word
 
 GRIDS = {
@@ -50,13 +51,13 @@ def sweep(count, seed=0, planted=1.0, tasks=("hopper", "halfcheetah")):
     drawn["sub"] = np.where(drawn["reward.depth"] == 3, generator.integers(3, size=count), np.nan)
     agree = drawn["reward.shaping"] == drawn["observations.absorbing"]
     effect = planted * (0.2 * (drawn["reward.function"] == "airl") + 0.15 * agree)
-    own = effect + generator.exponential(0.1, count)  # skewed, and shared by its tasks
+    shared = effect + generator.exponential(0.1, count)  # skewed, and shared by its tasks
     return table(
         pd.concat(
             drawn.assign(
                 env=task,
                 seed=range(count),
-                final_score=own + generator.normal(0.1 * i, 0.05, count),
+                final_score=shared + generator.normal(0.1 * i, 0.05, count),
             )
             for i, task in enumerate(tasks)
         ).reset_index(drop=True)
@@ -65,7 +66,9 @@ def sweep(count, seed=0, planted=1.0, tasks=("hopper", "halfcheetah")):
 
 def write_runs(results, folder):
     """Store a table as run directories, and return them."""
-    stored = yaml.safe_load((Path(__file__).parents[1] / "runs/format_1/config.yaml").read_text())
+    stored = yaml.safe_load(
+        (Path(__file__).parents[1] / "released/format_1/config.yaml").read_text()
+    )
     runs = []
     for row in results.to_dict("records"):
         config = stored | {name: row[name] for name in ("method", "env", "seed")}
@@ -87,3 +90,38 @@ def write_runs(results, folder):
             run.write_result(Result(directory=run.path, steps=1200, **figures))
         runs.append(run)
     return runs
+
+
+def write_sweep(folder, text, score):
+    """Store the sweep of a file as if it had run, in `sweep`, and return each run's settings.
+
+    `score` gives a planned run its score, the status of one that has none, or None if not started.
+    """
+    from ail.settings.tree import apply, dump
+    from ail.sweeps.file import read_sweep
+    from ail.sweeps.launch import propose
+    from ail.sweeps.plan import extend
+
+    (folder / "made-up.yaml").write_text(text)
+    directory, configs = SweepDirectory(folder / "sweep"), {}
+    directory.path.mkdir()
+    proposal = propose(read_sweep(str(folder / "made-up.yaml"), {}), directory, dry=True)
+    directory.write_plan(plan := extend(None, proposal.plan, proposal.design, 1))
+    for (planned,) in plan.populations:
+        configs[planned] = config = proposal.design.config(plan.trials[planned.trial], planned)
+        if (outcome := score(planned)) is None:
+            continue
+        resolved = {
+            "eval.every": config.eval.every or max(1, -(-config.steps // 10)),
+            "demos.trajectories": config.demos.trajectories or 11,
+            "demos.stride": 20,
+            "demos.seed": config.seed if config.demos.seed is None else config.demos.seed,
+        }
+        (run := directory.run(planned)).path.mkdir(parents=True)
+        run.write_config(dump(apply(config, resolved)))
+        figures = {"status": outcome}
+        if not isinstance(outcome, str):
+            figures = {"status": "finished", "final_score": outcome, "final_return": 1000 * outcome}
+        ends = {"random_return": 0, "expert_return": 1000}
+        run.write_result(Result(directory=run.path, steps=config.steps, **figures, **ends))
+    return configs

@@ -64,6 +64,9 @@ def test_a_stored_run_is_a_row_with_its_result_and_every_setting():
     [
         ("result.json", "{"),
         ("result.json", '{"format_version": 1}'),
+        ("result.json", '{"format_version": 1, "status": "finished", "steps": "many"}'),
+        ("config.yaml", "{format_version: 1, method: [a], env: hopper, seed: 0}"),
+        ("config.yaml", "{format_version: 1, method: a, env: hopper, seed: 0, sources: 1}"),
         ("config.yaml", ""),
         ("config.yaml", "format_version: 1"),
     ],
@@ -95,7 +98,7 @@ def test_a_sweep_has_rows_for_runs_yet_to_start_and_no_value_for_what_was_not_dr
             "For made-up, the final score was 0.50 on hopper (1 run; mean return 500).",
         ),
         ({"final_score": [0.5], "status": "unfinished"}, "No run has ended yet."),
-        ({"final_score": [0.5], "status": "diverged"}, "1 diverged (counted as the worst score)"),
+        ({"final_score": [0.5], "status": "diverged"}, "No run has ended with a score"),
         ({"final_score": [0.1, 0.2, 0.8, 0.9], "method": list("aabb")}, "order may be chance"),
         ({"final_score": [0.1, 0.9], "method": ["a", "b"], "env": ["ant", "hopper"]}, "2 finished"),
     ],
@@ -115,8 +118,9 @@ def test_a_folder_without_runs_is_refused_and_nothing_is_written(tmp_path, capsy
 def test_names_stay_text_in_the_page_the_plots_the_csv_and_the_latex(awkward):
     page = awkward.read_text()
     assert "<script" not in page
-    assert "reward.function mattered most: =cmd|&#x27; /C calc&#x27;!A0 beat" in page
-    assert "120 runs: 115 finished, 4 diverged (counted as the worst score), 1 unfinished" in page
+    assert "reward.function mattered most. The mean average score was" in page
+    assert "higher when it was =cmd|&#x27; /C calc&#x27;!A0 than when" in page
+    assert "120 runs: 115 finished, 4 diverged (counted as a random policy), 1 unfinished" in page
     drawn = re.search('alt="choice reward.function" src="[^,]*,([^"]*)', page)[1]
     texts = [text.strip() for text in ElementTree.fromstring(base64.b64decode(drawn)).itertext()]
     assert set(NAMES[1:]) <= set(texts)
@@ -124,8 +128,8 @@ def test_names_stay_text_in_the_page_the_plots_the_csv_and_the_latex(awkward):
         cells = [cell for row in csv.reader(path.read_text().splitlines()) for cell in row]
         assert not [cell for cell in cells if cell.startswith("=")]
     latex = (awkward.parent / "tables/scores.tex").read_text()
-    assert r"=\_\%\&" in latex
-    assert r"\$x\textasciicircum{}\$" in latex
+    assert r"\_\%\&" in latex
+    assert r"{\char36}x\textasciicircum{}{\char36}" in latex
     assert (awkward.parent / "figures/importance.pdf").read_bytes().startswith(b"%PDF")
 
 
@@ -133,9 +137,11 @@ def test_a_reports_own_tables_open_as_the_runs_do(awkward):
     for load in (ail.load_results, analysis.load_curves):
         stored, live = load(awkward.parent), load(awkward.parents[1])
         assert stored["run"].map(os.path.basename).equals(live["run"].map(os.path.basename))
-        stored, live = (own.drop(columns="run").dropna(axis=1, how="all") for own in (stored, live))
+        stored, live = (
+            rows.drop(columns="run").dropna(axis=1, how="all") for rows in (stored, live)
+        )
         pd.testing.assert_frame_equal(
-            *(own.astype(object).fillna(-1) for own in (stored, live)), check_dtype=False
+            *(rows.astype(object).fillna(-1) for rows in (stored, live)), check_dtype=False
         )
 
 

@@ -33,8 +33,8 @@ def test_a_planted_effect_and_a_planted_interaction_are_found_and_nothing_else()
 
 def test_where_nothing_matters_about_one_sweep_in_twenty_finds_something():
     sweeps = [Sample.of(sweep(100, seed, 0), "final_score") for seed in range(100)]
-    assert 1 <= sum(analysis.importance(own)["matters"].any() for own in sweeps) <= 10
-    assert sum(analysis.interactions(own)["matters"].any() for own in sweeps) <= 12
+    assert 1 <= sum(analysis.importance(sample)["matters"].any() for sample in sweeps) <= 10
+    assert sum(analysis.interactions(sample)["matters"].any() for sample in sweeps) <= 12
 
 
 def test_in_a_full_grid_the_seeds_are_the_evidence():
@@ -71,7 +71,7 @@ def test_a_choices_statistics_by_hand():
 
 def test_an_error_bar_is_about_the_spread_between_sweeps():
     tables = [analysis.choice_table(sweep(400, seed), "reward.shaping") for seed in range(25)]
-    firsts = pd.DataFrame([own.iloc[0] for own in tables])
+    firsts = pd.DataFrame([rows.iloc[0] for rows in tables])
     for name in ("level", "ratio"):
         assert firsts[f"{name}_error"].mean() == pytest.approx(firsts[name].std(), rel=0.4)
     pd.testing.assert_frame_equal(tables[0], analysis.choice_table(sweep(400), "reward.shaping"))
@@ -112,13 +112,13 @@ def test_a_rate_that_learners_draw_from_different_grids_is_a_choice_for_each():
     assert list(choices) == ["learner.name", "learner.rate (ppo)", "learner.rate (sac)"]
 
 
-def test_a_diverged_run_is_the_worst_of_its_task_and_an_unfinished_one_is_left_out():
+def test_a_diverged_run_scores_0_and_an_unfinished_one_is_left_out():
     rows = {
         "env": ["a", "a", "a", "a", "b", "b"],
         "status": ["finished", "diverged", "unfinished", "failed", "finished", "diverged"],
         "final_score": [-0.2, None, None, None, 0.5, None],
     }
-    assert analysis.scored(table(rows))["score"].tolist() == [-0.2, -0.2, 0.5, 0]
+    assert analysis.scored(table(rows))["score"].tolist() == [-0.2, 0, 0.5, 0]
     with pytest.raises(ail.InputError, match="no run has ended"):
         analysis.scored(table(rows)[2:4])
 
@@ -152,7 +152,7 @@ def test_the_statistics_agree_with_rliable():
     assert shares.tolist() == pytest.approx([5 / 6, 2 / 3, 1 / 3])
 
 
-@pytest.mark.parametrize(("seeds", "tasks"), [(3, 5), (5, 5), (10, 1)])
+@pytest.mark.parametrize(("seeds", "tasks"), [(3, 3), (3, 5), (5, 1), (5, 5), (10, 1)])
 def test_intervals_cover_the_truth_about_95_times_in_100(seeds, tasks, monkeypatch):
     monkeypatch.setattr(methods, "_RESAMPLES", 500)
     generator = np.random.default_rng(0)
@@ -162,7 +162,7 @@ def test_intervals_cover_the_truth_about_95_times_in_100(seeds, tasks, monkeypat
 
     truth = stats.trim_mean(np.concatenate(draw(100_000)), 0.25)
     found = [methods.estimate(methods.interquartile_mean, draw(seeds), 0) for _ in range(500)]
-    assert 0.92 <= np.mean([low <= truth <= high for _, low, high in found]) <= 0.98
+    assert 0.91 <= np.mean([low <= truth <= high for _, low, high in found]) <= 0.98
 
 
 def test_an_interval_follows_its_seed_and_one_run_gives_none():

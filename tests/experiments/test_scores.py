@@ -11,7 +11,7 @@ from speed.machine import processor
 
 
 @pytest.fixture(autouse=True)
-def own_folder(tmp_path, monkeypatch):
+def empty_store(tmp_path, monkeypatch):
     monkeypatch.setattr(stored, "FOLDER", tmp_path / "stored")
 
 
@@ -96,7 +96,7 @@ def test_the_tables_show_every_seed_and_count_a_diverged_one_as_0(tmp_path):
 
     fast, bc = tables.scores("fast").to_numpy().tolist()
     assert fast[:4] == ["`hopper`", "fast", "0.80, 0.00, 0.90", "**0.80**"]
-    assert fast[4].startswith("0.57 [")
+    assert fast[4] == "0.57"  # three seeds give no 95% interval
     assert fast[5] == "0.70"
     assert bc == ["", "bc", "0.25", "**0.25**", "0.25", "0.25", "250", "1.0"]
     assert list(tables.medians("fast")["hopper"]) == ["0.80 in 2 min", "0.25"]

@@ -10,7 +10,7 @@ from ail.errors import InputError
 from ail.runs.directory import RunDirectory
 from ail.runs.formats import check_types
 
-STORED = json.loads((Path(__file__).parent / "format_1/result.json").read_text())
+STORED = json.loads((Path(__file__).parents[1] / "released/format_1/result.json").read_text())
 
 
 def read(folder, **changes):

@@ -1,0 +1,45 @@
+"""The cells of a table that is meant for reading."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from ail.settings.values import word
+
+INTERVAL, RANGE = "95% interval", "range"
+"""What the two ends around a figure can be."""
+
+
+def interval_kind(sizes: Sequence[int]) -> str | None:
+    """Return what the ends from resampling may be called, given the runs on each task."""
+    # With less than this, even the whole range holds the truth at most about 9 times in 10.
+    if min(sizes) >= 5 or (min(sizes) >= 3 and sum(sizes) >= 8):
+        return INTERVAL
+    return RANGE if min(sizes) >= 2 else None
+
+
+class Estimate(str):
+    """A figure with its spread. It is text, and also keeps its parts for a layout to stack."""
+
+    value: str
+    spread: str
+    best: bool
+
+    @staticmethod
+    def of(text: str, value: str, spread: str, *, best: bool) -> "Estimate":
+        """Return the cell that reads as `text`."""
+        cell = Estimate(text)
+        cell.value, cell.spread, cell.best = value, spread, best
+        return cell
+
+
+class Heading(str):
+    """The first cell of a row that only heads the rows after it."""
+
+
+def cell_text(cell: Any) -> str:
+    """Return a cell as people read it."""
+    if pd.isna(cell):
+        return "–"
+    return f"{cell:z.2f}" if isinstance(cell, float) else word(cell)

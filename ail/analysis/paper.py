@@ -1,0 +1,121 @@
+"""The table of a paper: a row a method, and a column a task."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+
+from ail.analysis import labels, scores
+from ail.analysis.cells import INTERVAL, RANGE, Estimate, Heading, interval_kind
+from ail.errors import unknown
+
+STATISTICS = ("iqm", "mean")
+_NOTATION = {
+    INTERVAL: "Brackets hold a 95% interval, from resampling the runs of each task.",
+    RANGE: '"A to B" is only a range, where the runs are too few for a 95% interval.',
+}
+
+
+def paper_table(
+    means: pd.DataFrame,
+    *,
+    statistic: str = "iqm",
+    bold: bool = False,
+    names: Mapping[str, str] | None = None,
+    short: bool = False,
+    by_demonstrations: bool = False,
+) -> pd.DataFrame:
+    """Lay `interquartile_means` out in words, with a row a method and a column a panel.
+
+    `statistic` is `iqm`, with its interval, or `mean`, with the standard deviation. `bold` marks
+    the best of each column, among the rows with as many demonstrations. `names` maps methods and
+    tasks to what is shown for them. `short` gives the rows the figures' short names, as does
+    `by_demonstrations`, which groups them. The table's `attrs["caption"]` says what a cell is.
+    """
+    if statistic not in STATISTICS:
+        raise unknown("statistic", statistic, STATISTICS)
+    means = completed(means)
+    if means["metric"].iloc[0] == "final_return":  # different tasks' returns do not add up
+        means = means[means["tasks"] == 1]
+    shown = names or {}
+    check_names(shown, means[["family", "name", "method", "panel"]].to_numpy().ravel("F"))
+    order = means.assign(last=means["panel"] == scores.ALL).sort_values(["last", "tasks", "panel"])
+    panels = list(order["panel"].unique())
+    each_task = means["runs"] / means["tasks"]
+    means = means.assign(cell=_cells(means, statistic, bold, counts=each_task.nunique() > 1))
+
+    rows: list[list[Any]] = []
+    for title, group in labels.by_demonstrations(means) if by_demonstrations else [("", means)]:
+        if title:
+            rows.append([Heading(title), *[""] * len(panels)])
+        for label, found in group.groupby("method", sort=False):
+            cells = dict(zip(found["panel"], found["cell"], strict=True))
+            name, family, count = found[["name", "family", "demonstrations"]].iloc[0]
+            if not (short or by_demonstrations):
+                name = label
+            elif not by_demonstrations and pd.notna(count):
+                name += f", {labels.demonstrations_text(count)}"
+            if family in shown and name.startswith(family):
+                name = shown.get(name, shown[family] + name.removeprefix(family))
+            rows.append([shown.get(label, shown.get(name, name)), *map(cells.get, panels)])
+    columns = ["method", *(shown.get(panel, panel) for panel in panels)]
+    table = pd.DataFrame(rows, columns=columns, dtype=object)
+    table.attrs["caption"] = _caption(means, statistic, bold, each_task)
+    return table
+
+
+def completed(means: pd.DataFrame) -> pd.DataFrame:
+    """Return a table from `interquartile_means`, with any columns that an earlier one lacks."""
+    if "interval" in means:
+        return means
+    panels = set(means["panel"])
+    groups = {scores.ALL: panels - {scores.ALL, *scores.FAMILIES}, **scores.FAMILIES}
+    tasks = [len(panels.intersection(groups.get(panel, [panel]))) for panel in means["panel"]]
+    kinds = [interval_kind([runs // n] * n) for runs, n in zip(means["runs"], tasks, strict=True)]
+    return means.assign(
+        interval=pd.Series(kinds, means.index).where(means["low"].notna()),
+        tasks=tasks,
+        metric="score",
+        name=means["method"],
+        family=means["method"],
+        **dict.fromkeys(["mean", "sd", "demonstrations"], float("nan")),
+    )
+
+
+def check_names(names: Mapping[str, str], known: Iterable[str]) -> None:
+    """Refuse a display name for something that is not among `known`."""
+    known = dict.fromkeys(known)
+    for name in sorted(names.keys() - known.keys()):
+        raise unknown("name", name, known)
+
+
+def _cells(means: pd.DataFrame, statistic: str, bold: bool, *, counts: bool) -> pd.Series:
+    large = means[statistic].abs().groupby(means["panel"]).transform("max") >= 100
+    digits = large.map({True: 0, False: 2})
+    rounded = means[statistic].combine(digits, round)  # so that ties, as they are shown, share it
+    highest = rounded.groupby([means["panel"], means["demonstrations"].fillna(0)]).transform("max")
+    cells = []
+    for row, places, best in zip(means.itertuples(), digits, rounded == highest, strict=True):
+        value, low, high, sd = (
+            f"{getattr(row, name):z.{places}f}" for name in (statistic, "low", "high", "sd")
+        )
+        if statistic == "mean":
+            spread = f"± {sd}" if pd.notna(row.sd) else ""
+        else:
+            spreads = {INTERVAL: f"[{low}, {high}]", RANGE: f"{low} to {high}"}
+            spread = spreads.get(row.interval, "")
+        inline = f"({spread})" if " to " in spread else spread
+        text = " ".join(filter(None, [value, inline, runs := f"({row.runs:,})"]))
+        cells.append(Estimate.of(text, value + f" {runs}" * counts, spread, best=bold and best))
+    return pd.Series(cells, means.index, object)
+
+
+def _caption(means: pd.DataFrame, statistic: str, bold: bool, each_task: pd.Series) -> str:
+    kind = "Mean and standard deviation" if statistic == "mean" else "Interquartile mean"
+    runs = f"over {each_task.iloc[0]:,g} run{'s' * int(each_task.iloc[0] != 1)} on each task"
+    if each_task.nunique() > 1:
+        runs = "with the number of runs in parentheses"
+    said = [f"{kind} of the {means['metric'].iloc[0].replace('_', ' ')}, {runs}."]
+    if statistic == "iqm":
+        said += [words for name, words in _NOTATION.items() if name in set(means["interval"])]
+    return " ".join(said + ["The highest of each column is in bold."] * bold)
