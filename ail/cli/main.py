@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from ail import __version__
-from ail.cli import choices, demos, evaluate, report, reward, run, sweep, video, weights
+from ail.cli import choices, demos, evaluate, report, reward, run, sweep, tune, video, weights
 from ail.errors import InputError, StorageError
 
 
@@ -40,7 +40,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"ail {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (run, sweep, report, evaluate, video, weights, reward, demos, choices):
+    for module in (run, sweep, report, tune, evaluate, video, weights, reward, demos, choices):
         module.register(commands)
 
     logger, notices = logging.getLogger("ail"), _Notices()
