@@ -3,11 +3,14 @@
 import contextlib
 import functools
 import hashlib
+import math
 import os
 import platform
 from pathlib import Path
 
 import platformdirs
+
+_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
 
 def cache_folder() -> Path:
@@ -29,3 +32,13 @@ def processor() -> str:
     """Name this kind of processor, since code compiled for another may not run on it."""
     features = " ".join(sorted(processor_features()))
     return f"{platform.machine()}-{hashlib.sha256(features.encode()).hexdigest()[:8]}"
+
+
+def cores() -> list[int]:
+    """Return the cores that this process may use, or as many as a container's quota allows."""
+    affinity = getattr(os, "sched_getaffinity", lambda _: range(os.cpu_count() or 1))
+    found = sorted(affinity(0))
+    with contextlib.suppress(OSError, ValueError):  # no such file, or no limit in it
+        quota, period = map(int, _QUOTA.read_text().split())
+        return found[: math.ceil(quota / period)]
+    return found

@@ -2,6 +2,7 @@ import os
 import shutil
 import socket
 import sys
+import tempfile
 from importlib import metadata
 from pathlib import Path
 
@@ -20,16 +21,16 @@ settings.register_profile("ail", derandomize=True, max_examples=50, deadline=Non
 settings.load_profile("ail")
 
 
-@pytest.fixture(scope="session", autouse=True)
-def compilation_cache(tmp_path_factory):
-    """Compile each program once, however many processes run it."""
-    import jax
-
-    folder = os.environ.get("AIL_TEST_CACHE") or str(tmp_path_factory.mktemp("compiled"))
-    os.environ["JAX_COMPILATION_CACHE_DIR"] = folder
-    os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.2"
-    jax.config.update("jax_compilation_cache_dir", folder)
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
+def pytest_configure(config):
+    """Compile each program, and the kernels, once for all workers and the processes they start."""
+    if hasattr(config, "workerinput"):  # it inherits the variables
+        return
+    folder = os.environ.get("AIL_TEST_CACHE") or tempfile.mkdtemp(prefix="ail-tests-")
+    if "AIL_TEST_CACHE" not in os.environ:
+        config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
+    os.environ["AIL_CACHE"] = folder
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = os.path.join(folder, "programs")
+    os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.05"
 
 
 @pytest.fixture(autouse=True)

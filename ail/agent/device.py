@@ -1,20 +1,25 @@
 """Choose where the compiled code runs, and how precisely."""
 
 import contextlib
+import functools
 import os
 from collections.abc import Iterator
 from typing import Any
 
 import jax
+from jax.experimental.compilation_cache import compilation_cache
 
 from ail.errors import InputError
 from ail.kernels import XLA, Backend, using
+from ail.machine import cache_folder, processor
 
 # Left to itself, XLA on a GPU picks its kernels by timing them and adds in any order, so that two
 # processes round differently and a resumed run would drift from an unbroken one.
 _REPEATABLE = "--xla_gpu_deterministic_ops"
 # Left to itself, JAX rounds a product's inputs to TF32 on a recent GPU and to bfloat16 on a TPU.
 _PRODUCTS = {"float32": "float32", "bfloat16": "BF16_BF16_F32"}
+_CACHE_BYTES = 2**30
+_WORTH_CACHING = 0.1  # seconds of compiling
 
 
 def find_device(name: str) -> Any:
@@ -25,6 +30,7 @@ def find_device(name: str) -> Any:
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     if _REPEATABLE not in (flags := os.environ.get("XLA_FLAGS", "")):
         os.environ["XLA_FLAGS"] = f"{flags} {_REPEATABLE}=true".strip()
+    _keep_compiled_programs()
     try:
         return jax.devices(None if name == "auto" else name)[0]
     except RuntimeError:
@@ -45,3 +51,18 @@ def computing_on(backend: Backend) -> Iterator[None]:
         jax.default_matmul_precision(products),
     ):
         yield
+
+
+@functools.cache
+def _keep_compiled_programs() -> None:
+    """Give JAX a bounded cache that all runs share, unless the user has given it one."""
+    if jax.config.values["jax_compilation_cache_dir"] is not None:
+        return
+    folder = cache_folder() / "compiled" / processor()
+    with contextlib.suppress(OSError):  # a cache only saves time, so a run can do without
+        folder.mkdir(parents=True, exist_ok=True)
+    if os.access(folder, os.W_OK):
+        jax.config.update("jax_compilation_cache_dir", str(folder))
+        jax.config.update("jax_compilation_cache_max_size", _CACHE_BYTES)
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", _WORTH_CACHING)
+        compilation_cache.reset_cache()  # in a notebook, JAX may have found that it has none

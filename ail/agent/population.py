@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar, cast
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from ail.agent.device import computing_on
@@ -38,31 +39,54 @@ class _Programs(NamedTuple):
     pretrain: Any
     collect: Any
     advance: Any
+    learn: Any
     weights: Any
+
+
+def _pack(step: Step, observation: np.ndarray) -> np.ndarray:
+    """Join what the host hands over into one array, since each array passed costs time."""
+    wide = step.observation, step.next_observation, observation, step.action
+    narrow = step.reward, step.fell, step.ended, step.taken
+    return np.concatenate([*wide, *(column[:, None] for column in narrow)], 1, dtype=np.float32)
+
+
+def _unpacked(method: Any) -> Any:
+    """Return a method of `Agent` that takes a step, an observation and a `Due` packed."""
+
+    def call(agent: Agent, *arguments: Any) -> Any:
+        *first, packed, counters = arguments
+        size = agent.replay_shape[2]
+        seen, later, observation, action = jnp.split(packed[:, :-4], size * np.arange(1, 4), 1)
+        step = Step(*cast(Any, (seen, action, packed[:, -4], later, *(packed[:, -3:].T > 0))))
+        return method(agent, *first, step, observation, Due(*counters))
+
+    return functools.wraps(method)(call)
+
+
+def _learn(agent: Agent, state: State, counters: jax.Array) -> tuple[State, Health]:
+    return agent.learn(state, Due(*counters))
 
 
 def _compile(vmap: Callable[[Any, tuple[int | None, ...]], Any]) -> _Programs:
     """Counters have no population axis, so that loops and branches on them stay what they are."""
 
-    def over(method: Any, axes: tuple[int | None, ...]) -> Any:
-        @functools.wraps(method)
+    def program(method: Any, axes: tuple[int | None, ...], **options: Any) -> Any:
         def on_its_backend(agent: Agent, *arguments: Any) -> Any:
             with computing_on(agent.backend):
                 return vmap(method, axes)(agent, *arguments)
 
-        return on_its_backend
+        on_its_backend.__name__ = method.__name__
+        return jax.jit(on_its_backend, **options)
 
+    training: dict[str, Any] = {"donate_argnums": 1, "compiler_options": _CPU_TUNING}
     return _Programs(
-        init=jax.jit(over(Agent.init, (0,)), compiler_options=_RUN_ONCE),
-        act=jax.jit(over(Agent.act, (0, 0, 0, 0, None)), donate_argnums=1),
-        pretrain=jax.jit(over(Agent.pretrain, (0, 0, None, None)), donate_argnums=1),
-        collect=jax.jit(over(Agent.collect, (0, 0, 0, 0, 0, None)), donate_argnums=1),
-        advance=jax.jit(
-            over(Agent.advance_watched, (0, 0, 0, 0, None)),
-            donate_argnums=1,
-            compiler_options=_CPU_TUNING,
-        ),
-        weights=jax.jit(over(Agent.weights, (0, 0))),
+        init=program(Agent.init, (0,), compiler_options=_RUN_ONCE),
+        act=program(Agent.act, (0, 0, 0, 0, None), donate_argnums=1, compiler_options=_RUN_ONCE),
+        pretrain=program(Agent.pretrain, (0, 0, None, None), donate_argnums=1),
+        collect=program(_unpacked(Agent.collect), (0, 0, 0, 0, None), donate_argnums=1),
+        advance=program(_unpacked(Agent.advance_watched), (0, 0, 0, None), **training),
+        learn=program(_learn, (0, 0, None), **training),
+        weights=program(Agent.weights, (0, 0), compiler_options=_RUN_ONCE),
     )
 
 
@@ -86,7 +110,11 @@ class Population:
             not agents[0].reward.collects
         )
         """The fields of the state that only updates use."""
-        self._health: Health | None = None
+        self._pending: Health | None = None
+        """Of updates that the device may still be at work on."""
+        self._culprits: list[str | None] = [None] * len(agents)
+        self.broken = np.zeros(len(agents), bool)
+        """Which members' updates are known to have made a value that is not finite."""
 
     def pretrain(self, first: int, last: int) -> None:
         """Run pretraining steps `first` to `last`, exclusive."""
@@ -102,18 +130,33 @@ class Population:
         self, steps: Sequence[Step], observations: Sequence[np.ndarray], due: Due
     ) -> np.ndarray:
         """Store each member's step, make the updates that are due, and return the next actions."""
-        given = self._stack(steps), self._stack(observations), due
-        if due.first == due.last:
+        joined = Step(*map(np.concatenate, zip(*steps, strict=True)))
+        return self.advance_all(joined, np.concatenate(observations), due)
+
+    def advance_all(
+        self, step: Step, observation: np.ndarray, due: Due, lag: int = 0
+    ) -> np.ndarray:
+        """Do what `advance` does, given the rows of all the members, one after another.
+
+        With a `lag` of 1 it acts first, and returns while the device makes the updates.
+        """
+        packed, counters = _pack(step, observation), np.array(due, np.int32)
+        if not self._alone:
+            packed = packed.reshape(len(self.broken), -1, packed.shape[1])
+        if lag or due.first == due.last:
             policy = self._state.learner.policy.params
-            return self._call(self._programs.collect, self._resting, policy, *given)
-        return self._call(self._programs.advance, ["cloning"], *given)
+            actions = self._call(self._programs.collect, self._resting, policy, packed, counters)
+        else:
+            actions = self._call(self._programs.advance, ["cloning"], packed, counters)
+        self._settle()  # the actions have waited for any updates, so this does not
+        if lag and due.first != due.last:
+            (self._pending,) = self._run(self._programs.learn, ["cloning"], counters)
+        return actions
 
     def first_non_finite(self, member: int) -> str | None:
-        """Name what first stopped being finite in a member's latest updates, if anything did."""
-        if self._health is None:
-            return None
-        first = np.asarray(self._health.first).reshape(-1)[member]
-        return None if first < 0 else self._health.names[first]
+        """Name what first stopped being finite in a member's updates, if anything has."""
+        self._settle()
+        return self._culprits[member]
 
     def weights(self, member: int) -> dict[str, Params]:
         """Return a member's networks by name."""
@@ -125,6 +168,9 @@ class Population:
 
     def write(self, member: int, **fields: Any) -> None:
         """Replace fields of a member's state."""
+        if "learner" in fields:
+            self._settle()
+            self._culprits[member], self.broken[member] = None, False
         if not self._alone:
             fields = _put({name: getattr(self._state, name) for name in fields}, member, fields)
         # The old values go first, since replay may fill the device.
@@ -132,12 +178,24 @@ class Population:
         self._state = self._state._replace(**jax.device_put(fields))
 
     def _call(self, program: Any, unused: list[str], *arguments: Any) -> np.ndarray:
-        """Run a program that acts. Each array passed costs time, so the `unused` fields stay."""
-        state = self._state._replace(**dict.fromkeys(unused, cast(Any, None)))
-        state, actions, *health = program(self._agent, state, *arguments)
-        self._health = health[0] if health else None
-        self._state = state._replace(**{name: getattr(self._state, name) for name in unused})
+        """Run a program that acts, and wait for its actions."""
+        actions, *health = self._run(program, unused, *arguments)
+        self._pending = health[0] if health else self._pending
         return np.asarray(actions)[None] if self._alone else np.asarray(actions)
+
+    def _run(self, program: Any, unused: list[str], *arguments: Any) -> list[Any]:
+        """Start a program on the state. Each array passed costs time, so `unused` fields stay."""
+        state = self._state._replace(**dict.fromkeys(unused, cast(Any, None)))
+        state, *outputs = program(self._agent, state, *arguments)
+        self._state = state._replace(**{name: getattr(self._state, name) for name in unused})
+        return outputs
+
+    def _settle(self) -> None:
+        if self._pending is not None:
+            health, self._pending = self._pending, None
+            firsts = np.asarray(health.first).reshape(-1)
+            for member in np.flatnonzero((firsts >= 0) & ~self.broken):
+                self._culprits[member], self.broken[member] = health.names[firsts[member]], True
 
     def _of(self, tree: T, member: int) -> T:
         return tree if self._alone else _take(tree, member)

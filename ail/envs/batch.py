@@ -1,96 +1,113 @@
 """Step several environments together, each starting a new episode as soon as one ends."""
 
+import copy
 import logging
-import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 
 from ail.data.step import Step
+from ail.envs.locomotion import Locomotion
+from ail.envs.locomotion_batch import LocomotionBatch
 from ail.envs.protocol import conforming
+from ail.envs.simulators import OneByOne, Simulators
+from ail.machine import cores
 
 log = logging.getLogger(__name__)
 
-_ENVS_A_THREAD = 16  # at least, so that waking a thread is cheap beside its work
+_ENVS_A_THREAD = 2  # at least, so that waking a thread is cheap beside its work
 
 
 def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return len(cores())
+
+
+def make_simulators(make_env: Callable[[], Any], count: int) -> Simulators:
+    """Return `count` copies of an environment, in the form that steps fastest."""
+    first = make_env()
+    if type(first) is Locomotion:
+        return LocomotionBatch(first, count, max(1, min(_cores(), count // _ENVS_A_THREAD)))
+    return OneByOne([conforming(env) for env in (first, *(make_env() for _ in range(count - 1)))])
 
 
 class EnvBatch:
-    """Gymnasium environments that also have `snapshot` and `restore`, one for each seed.
-
-    A large batch of our own tasks is shared among the cores, as MuJoCo steps outside Python's lock.
-    They are independent, so the number of threads changes no result.
-    """
+    """An environment for each seed."""
 
     def __init__(self, make_env: Callable[[], Any], seeds: Sequence[int]) -> None:
-        self._envs = [conforming(make_env()) for _ in seeds]
-        starts = [env.reset(seed=seed)[0] for env, seed in zip(self._envs, seeds, strict=True)]
-        self.observations = np.array(starts, np.float32)
+        self._simulators = make_simulators(make_env, len(seeds))
+        self._numbers = np.arange(len(seeds))
+        self._observations = self._simulators.reset(self._numbers, seeds)
+        self._lengths = np.zeros(len(seeds), int)
+        self._ended: list[list[int]] = [[] for _ in seeds]
+        """The lengths of each environment's episodes that have yet to be reported."""
+
+    def part(self, rows: slice) -> "EnvBatch":
+        """Return a view of some of the environments, such as those of a population's member."""
+        part = copy.copy(self)
+        part._numbers, part._observations = self._numbers[rows], self._observations[rows]
+        part._lengths, part._ended = self._lengths[rows], self._ended[rows]
+        return part
+
+    @property
+    def observations(self) -> np.ndarray:
         """What each environment's next action should be chosen from."""
-        self._lengths = [0] * len(seeds)
-        self._ended: list[int] = []
-        cores = _cores() if self._envs[0].task else 1
-        self._threads = max(1, min(cores, len(seeds) // _ENVS_A_THREAD))
-        self._map = ThreadPoolExecutor(self._threads).map if self._threads > 1 else map
+        return self._observations.copy()
 
     def step(self, actions: np.ndarray, count: int) -> Step:
         """Step the first `count` environments. The others' rows are marked as not taken."""
-        size = len(self._envs)
+        return self.step_marked(actions, np.arange(len(self._numbers)) < count)
+
+    def step_marked(self, actions: np.ndarray, taken: np.ndarray) -> Step:
+        """Step the environments that are marked in `taken`."""
+        size = len(taken)
+        flags = np.zeros(size, bool), np.zeros(size, bool), taken
         step = Step(
-            observation=self.observations,
-            action=actions,
-            reward=np.zeros(size, np.float32),
-            next_observation=self.observations.copy(),
-            fell=np.zeros(size, bool),
-            ended=np.zeros(size, bool),
-            taken=np.arange(size) < count,
+            self.observations, actions, np.zeros(size, np.float32), self.observations, *flags
         )
-
-        def step_share(thread: int) -> None:
-            for i in range(thread, count, self._threads):
-                observation, reward, terminated, truncated, _ = self._envs[i].step(actions[i])
-                step.next_observation[i], step.reward[i] = observation, reward
-                step.fell[i], step.ended[i] = terminated, terminated or truncated
-                self._lengths[i] += 1
-
-        list(self._map(step_share, range(self._threads)))
-        self.observations = step.next_observation.copy()
-        for i in np.flatnonzero(step.ended).tolist():
-            self.observations[i] = self._envs[i].reset()[0]
-            self._ended.append(self._lengths[i])
-            self._lengths[i] = 0
+        rows = slice(None) if taken.all() else np.flatnonzero(taken)
+        if len(which := self._numbers[rows]):
+            outcome = self._simulators.step(which, actions[rows])
+            self._observations[rows] = step.next_observation[rows] = outcome.observation
+            step.reward[rows], step.fell[rows] = outcome.reward, outcome.terminated
+            step.ended[rows] = outcome.ended
+            self._lengths += taken
+        if len(ended := step.ended.nonzero()[0]):
+            self._observations[ended] = self._simulators.reset(self._numbers[ended])
+            for row in ended:
+                self._ended[row].append(int(self._lengths[row]))
+            self._lengths[ended] = 0
         return step
 
     def pop_episode_lengths(self) -> list[int]:
         """Return the lengths of the episodes that ended since the last call."""
-        lengths, self._ended = self._ended, []
+        lengths = [length for ended in self._ended for length in ended]
+        for ended in self._ended:
+            ended.clear()
         return lengths
 
     def snapshot(self) -> dict[str, Any]:
         """Return the batch's whole state as JSON values."""
         return {
-            "envs": [env.snapshot() for env in self._envs],
-            "observations": self.observations.tolist(),
-            "lengths": list(self._lengths),
-            "ended": list(self._ended),
+            "envs": [self._simulators.snapshot(number) for number in self._numbers],
+            "observations": self._observations.tolist(),
+            "lengths": self._lengths.tolist(),
+            "ended": [length for ended in self._ended for length in ended],
         }
 
     def restore(self, snapshot: dict[str, Any]) -> np.ndarray:
         """Return to a `snapshot`. Return which episodes could not be, and were cut short."""
-        self.observations = np.array(snapshot["observations"], np.float32)
-        self._lengths, self._ended = list(snapshot["lengths"]), list(snapshot["ended"])
-        cut = np.zeros(len(self._envs), bool)
-        for i, (env, saved) in enumerate(zip(self._envs, snapshot["envs"], strict=True)):
-            if not env.restore(saved):
-                log.warning(
-                    "the environment does not repeat itself from a seed, so the episodes in "
-                    "progress start afresh. All that was learnt and stored is kept."
-                )
-                cut[i], self._lengths[i] = self._lengths[i] > 0, 0
-                self.observations[i] = env.reset()[0]
+        self._observations[:], self._lengths[:] = snapshot["observations"], snapshot["lengths"]
+        self.pop_episode_lengths()
+        self._ended[0] += snapshot["ended"]
+        pairs = zip(self._numbers, snapshot["envs"], strict=True)
+        lost = np.array([not self._simulators.restore(*pair) for pair in pairs])
+        cut = lost & (self._lengths > 0)
+        if lost.any():
+            log.warning(
+                "the environment does not repeat itself from a seed, so the episodes in "
+                "progress start afresh. All that was learnt and stored is kept."
+            )
+            self._observations[lost] = self._simulators.reset(self._numbers[lost])
+            self._lengths[lost] = 0
         return cut

@@ -25,19 +25,13 @@ class Locomotion(gymnasium.Env[np.ndarray, np.ndarray]):
         """How many leading columns of an observation are positions."""
         self.data = mujoco.MjData(self.model)
         self.dt = self.model.opt.timestep * self.task.frame_skip
-        # These are views into the simulator, taken once because each look-up costs a microsecond.
-        self._qpos, self._qvel, self._ctrl = self.data.qpos, self.data.qvel, self.data.ctrl
-        self._tail = [
-            *(getattr(self.data, field).reshape(-1) for field in self.task.observed_fields),
-            np.zeros(self.task.contact_columns),
-        ]
         self._elapsed = 0
         self._x = 0.0  # how far forward the body was when last measured
         self.set_state(self.model.qpos0, np.zeros(self.model.nv))
         low, high = self.model.actuator_ctrlrange.T.astype(np.float32)
         self.action_space = gymnasium.spaces.Box(low, high)
         self.observation_space = gymnasium.spaces.Box(
-            -np.inf, np.inf, self._observe().shape, np.float64
+            -np.inf, np.inf, self.task.observe(self.data).shape, np.float64
         )
         self.observation_shapes, self.action_shape = [self.observation_space.shape], low.shape
 
@@ -47,41 +41,31 @@ class Locomotion(gymnasium.Env[np.ndarray, np.ndarray]):
         """Start an episode near the model's resting pose."""
         super().reset(seed=seed)
         mujoco.mj_resetData(self.model, self.data)
-        noise, random = self.task.reset_noise, self.np_random
-        qpos = self.model.qpos0 + random.uniform(-noise, noise, self.model.nq)
-        if self.task.normal_reset_velocity:
-            qvel = noise * random.standard_normal(self.model.nv)
-        else:
-            qvel = random.uniform(-noise, noise, self.model.nv)
-        self.set_state(qpos, qvel)
+        self.set_state(*self.task.start(self.model, self.np_random))
         self._elapsed = 0
-        return self._observe(), {}
+        return self.task.observe(self.data), {}
 
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         """Apply `action` for one control step."""
-        if np.shape(action) != self._ctrl.shape:
-            raise ValueError(f"an action has shape {self._ctrl.shape}, not {np.shape(action)}")
-        task, before = self.task, self._x
-        self._ctrl[:] = action
+        task, data, before = self.task, self.data, self._x
+        if np.shape(action) != self.action_shape:
+            raise ValueError(f"an action has shape {self.action_shape}, not {np.shape(action)}")
+        data.ctrl[:] = action
         # No `mj_forward` follows: the recorded rewards and observations read the derived fields
         # as `mj_step` leaves them.
-        mujoco.mj_step(self.model, self.data, task.frame_skip)
-        self._x = self._forward_position()
+        mujoco.mj_step(self.model, data, task.frame_skip)
+        self._x = float(task.forward_position(self.model, data))
         self._elapsed += 1
-        reward = (
-            task.speed_weight * (self._x - before) / self.dt
-            + task.alive_bonus
-            - task.control_cost * float(self._ctrl.dot(self._ctrl))
-        )
-        terminated = not task.stands(self._qpos, self._qvel)
-        return self._observe(), reward, terminated, self._elapsed >= self.time_limit, {}
+        reward = float(task.reward(np.asarray((self._x - before) / self.dt), data.ctrl))
+        terminated = not task.stands(data.qpos, data.qvel)
+        return task.observe(data), reward, terminated, self._elapsed >= self.time_limit, {}
 
     def set_state(self, qpos: np.ndarray, qvel: np.ndarray) -> None:
         """Put the body at the given positions and velocities."""
-        self._qpos[:] = qpos
-        self._qvel[:] = qvel
+        self.data.qpos[:] = qpos
+        self.data.qvel[:] = qvel
         mujoco.mj_forward(self.model, self.data)
-        self._x = self._forward_position()
+        self._x = float(self.task.forward_position(self.model, self.data))
 
     def terminates_at(self, observation: np.ndarray) -> bool:
         """Whether an episode terminates at this observation."""
@@ -108,17 +92,3 @@ class Locomotion(gymnasium.Env[np.ndarray, np.ndarray]):
         self._x, self._elapsed = snapshot["x"], snapshot["elapsed"]
         self.np_random.bit_generator.state = snapshot["generator"]
         return True
-
-    def _forward_position(self) -> float:
-        if self.task.speed_of == "root":
-            return float(self._qpos[0])
-        if self.task.speed_of == "torso":
-            return float(self.data.xpos[1, 0])
-        masses = self.model.body_mass
-        return float(masses @ self.data.xipos[:, 0] / masses.sum())
-
-    def _observe(self) -> np.ndarray:
-        velocity, clip = self._qvel, self.task.velocity_clip
-        if clip is not None:
-            velocity = np.minimum(np.maximum(velocity, -clip), clip)
-        return np.concatenate([self._qpos[self.task.hidden_positions :], velocity, *self._tail])

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from ail.data.episode import Episode
+from ail.envs.batch import make_simulators
+from ail.envs.simulators import Simulators, success_in
 
 _SIDE_BY_SIDE = 50  # bounds the simulators held in memory
 
@@ -30,7 +32,7 @@ class RollOut:
         self.actions.append(action)
         self.observations.append(observation)
         self.rewards.append(reward)
-        if (success := info.get("success", info.get("is_success"))) is not None:
+        if (success := success_in(info)) is not None:
             self.succeeded = bool(self.succeeded or success)
 
     @property
@@ -56,27 +58,36 @@ def roll_out(
     `act` maps a batch of observations to actions. The batch keeps its size as episodes end,
     and `begin` is called before each new one.
     """
-    with contextlib.ExitStack() as stack:
-        envs = [stack.enter_context(make_env()) for _ in seeds[:_SIDE_BY_SIDE]]
-        for first in range(0, len(seeds), _SIDE_BY_SIDE):
-            group = seeds[first : first + _SIDE_BY_SIDE]
+    if not len(seeds):
+        return
+    count = min(len(seeds), _SIDE_BY_SIDE)
+    with contextlib.closing(make_simulators(make_env, count)) as simulators:
+        for first in range(0, len(seeds), count):
             begin()
-            yield from _play(envs[: len(group)], act, group)
+            yield from _play(simulators, act, seeds[first : first + count])
 
 
 def _play(
-    envs: Sequence[Any], act: Callable[[np.ndarray], np.ndarray], seeds: Sequence[int]
+    simulators: Simulators, act: Callable[[np.ndarray], np.ndarray], seeds: Sequence[int]
 ) -> list[RollOut]:
-    starts = [env.reset(seed=seed)[0] for env, seed in zip(envs, seeds, strict=True)]
-    observations = np.array(starts, np.float32)
-    runs = [RollOut([start.copy()]) for start in observations]
-    playing = list(range(len(envs)))
-    while playing:
-        actions = act(observations)
-        for i in list(playing):
-            observations[i], reward, terminated, truncated, info = envs[i].step(actions[i])
-            runs[i].add(actions[i], observations[i].copy(), reward, info)
-            if terminated or truncated:
-                runs[i].fell = bool(terminated)
-                playing.remove(i)
+    playing = np.arange(len(seeds))
+    observations = simulators.reset(playing, seeds)
+    runs = [RollOut([start]) for start in observations.copy()]
+    reached = np.full(len(seeds), np.nan)
+    while len(playing):
+        actions = act(observations)[playing]
+        outcome = simulators.step(playing, actions)
+        observations[playing] = outcome.observation
+        if outcome.success is not None:
+            reached[playing] = np.fmax(reached[playing], outcome.success)
+        rows = playing.tolist(), actions, outcome.observation, outcome.reward.tolist()
+        for number, action, observation, reward in zip(*rows, strict=True):
+            runs[number].actions.append(action)
+            runs[number].observations.append(observation)
+            runs[number].rewards.append(reward)
+        for number in playing[outcome.terminated]:
+            runs[number].fell = True
+        playing = playing[~outcome.ended]
+    for run, success in zip(runs, reached, strict=True):
+        run.succeeded = None if np.isnan(success) else bool(success)
     return runs

@@ -84,7 +84,7 @@ def launch(
                     directory.run(run).forget_failure()
                     del tracker.results[run]
         _Dispatcher(proposal.design, plan, directory, tracker).run(executor, show)
-        shutil.rmtree(directory.cache_path, ignore_errors=True)
+        shutil.rmtree(directory.cache_path, ignore_errors=True)  # the first release kept one
         for run, result in tracker.results.items():
             if result.status == "finished":  # a kill can come between the result and this
                 directory.run(run).drop_checkpoint()

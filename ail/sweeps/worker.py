@@ -4,16 +4,13 @@ Every executor runs its jobs through this.
 """
 
 import contextlib
-import hashlib
 import json
 import os
-import platform
 import selectors
 import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from ail.errors import BusyError, StorageError
@@ -23,7 +20,6 @@ from ail.sweeps.job import Job
 _JOBS_A_PROCESS = 20  # each job leaves its compiled programs in memory
 _GRACE_SECONDS = 60  # for a silent process to write its checkpoint in
 _GONE = "the sweep's directory is gone"
-_CACHE_BYTES = 2**31
 _FROM_OUTSIDE = {-signal.SIGKILL, -signal.SIGTERM, -signal.SIGINT, 128 + signal.SIGTERM}
 
 
@@ -53,7 +49,7 @@ class Worker:
         if self._process and (worn or self._process.poll() is not None):
             self.close()
         if self._process is None:
-            self._process, self._jobs = self._start(sweep), 0
+            self._process, self._jobs = self._start(), 0
         process, self._jobs = self._process, self._jobs + 1
         if self._stopping:
             return "stopped"
@@ -83,11 +79,8 @@ class Worker:
             with contextlib.suppress(BrokenPipeError), process:
                 process.kill()
 
-    def _start(self, sweep: SweepDirectory) -> subprocess.Popen[bytes]:
+    def _start(self) -> subprocess.Popen[bytes]:
         variables = {
-            "JAX_COMPILATION_CACHE_DIR": str(sweep.cache_path / _processor()),
-            "JAX_COMPILATION_CACHE_MAX_SIZE": str(_CACHE_BYTES),
-            "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0.2",
             **os.environ,
             "PJRT_NPROC": "1",  # XLA's threads on a CPU, whose number would change the rounding
         }
@@ -137,12 +130,3 @@ def _death(code: int) -> dict[str, str]:
         hint = ", perhaps for want of memory" if code == -signal.SIGKILL else ""
         return {"cut": f"its process was killed{hint}"}
     return {"error": f"its process crashed: {how}"}
-
-
-def _processor() -> str:
-    """Name this kind of processor, since code compiled for another may not run on it."""
-    features = platform.machine()
-    with contextlib.suppress(OSError):
-        lines = Path("/proc/cpuinfo").read_text().splitlines()
-        features += "".join(sorted({x for x in lines if x.startswith(("flags", "Features"))}))
-    return hashlib.sha256(features.encode()).hexdigest()[:8]

@@ -127,7 +127,8 @@ class Loop:
         def passed(every: int | None) -> bool:
             return every is not None and trainer.step // every > before // every
 
-        self._each(lambda recorder: recorder.member.check())
+        if trainer.troubled:
+            self._each(lambda _: None)
         if passed(config.log.every) or last:
             self._each(Recorder.log_metrics)
         if passed(config.eval.every) or last:
@@ -141,9 +142,10 @@ class Loop:
         return stopping_at_nan()
 
     def _each(self, act: Callable[[Recorder], object]) -> None:
-        """Do something for each member that has joined, and end those that it finds diverged."""
+        """Do something for each member that has joined, and end those that have diverged."""
         for recorder in [recorder for recorder in self._open if not recorder.saved]:
             try:
+                recorder.member.check()
                 act(recorder)
             except Divergence as error:
                 recorder.diverge(error)

@@ -1,6 +1,7 @@
 """Drive agents: the host steps the environments, and one compiled call does all the rest."""
 
 import contextlib
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -52,9 +53,14 @@ class Trainer:
             agents = [_agent(c, expert, env) for c, expert in zip(configs, padded, strict=True)]
             self.shapes = Shapes.of(env)
         self.population = Population(agents)
+        envs = self.config.envs
+        seeds = [reset_seeds(c.seed, Purpose.TRAINING_RESETS, 0, envs) for c in configs]
+        self.envs = EnvBatch(make_env, list(itertools.chain(*seeds)))
+        """Those of all the members, so that one call steps them."""
+        self.actions = np.zeros((len(configs), envs, len(agents[0].action_low)), np.float32)
+        self.taking_part = np.ones(len(configs), bool)
         self.members = [
-            Member(self, number, config, agents[number], make_env)
-            for number, config in enumerate(configs)
+            Member(self, number, config, agents[number]) for number, config in enumerate(configs)
         ]
 
     @property
@@ -67,6 +73,16 @@ class Trainer:
         """Whether pretraining steps remain."""
         return self.pretrained < self.config.pretrain.steps
 
+    @property
+    def training(self) -> np.ndarray:
+        """Which members take part, with actions that a simulator can be given."""
+        return self.taking_part & np.isfinite(self.actions).all((1, 2))
+
+    @property
+    def troubled(self) -> bool:
+        """Whether some member's `check` is known to fail. It never waits for the device."""
+        return bool((self.taking_part & (self.population.broken | ~self.training)).any())
+
     def pretrain(self) -> None:
         """Run the next few pretraining steps."""
         last = min(self.pretrained + _PRETRAIN_CHUNK, self.config.pretrain.steps)
@@ -75,23 +91,22 @@ class Trainer:
 
     def advance(self) -> None:
         """Take a step in each environment, and make the updates that this brings due."""
-        config, members = self.config, self.members
+        config, population = self.config, self.population
         if not self.step:
-            starts = [member.envs.observations for member in members]
-            self._hand_out(self.population.first_actions(starts))
+            self.actions[:] = population.first_actions(self._by_member(self.envs.observations))
         count = min(config.envs, config.steps - self.step)
-        steps = [m.envs.step(m.actions, count if m.training else 0) for m in members]
+        taken = self.training[:, None] & (np.arange(config.envs) < count)
+        step = self.envs.step_marked(self.actions.reshape(taken.size, -1), taken.ravel())
         before, self.step = self.step, self.step + count
         due = Due(self.step, *map(config.updates_by, (before, self.step, config.span)))
-        self._hand_out(self.population.advance(steps, [m.envs.observations for m in members], due))
+        self.actions[:] = population.advance_all(step, self.envs.observations, due, self.policy_lag)
 
     def move_to(self, position: Position) -> None:
         """Carry on from where a checkpoint was taken."""
         self.pretrained, self.step = position
 
-    def _hand_out(self, actions: np.ndarray) -> None:
-        for member, chosen in zip(self.members, actions, strict=True):
-            member.actions = chosen
+    def _by_member(self, rows: np.ndarray) -> list[np.ndarray]:
+        return np.split(rows, len(self.members))
 
 
 class Member:
@@ -103,26 +118,29 @@ class Member:
         number: int,
         config: Config,
         agent: Agent,
-        make_env: Callable[[], Any],
+        make_env: object = None,  # the first release's argument; the trainer makes them now
     ) -> None:
         self._trainer, self._population, self._number = trainer, trainer.population, number
         self.config, self.agent = config, agent
-        seeds = reset_seeds(config.seed, Purpose.TRAINING_RESETS, 0, config.envs)
-        self.envs = EnvBatch(make_env, seeds)
-        self.actions = np.zeros((config.envs, len(agent.action_low)), np.float32)
-        self._takes_part = True
+        self.envs = trainer.envs.part(slice(number * config.envs, (number + 1) * config.envs))
+
+    @property
+    def actions(self) -> np.ndarray:
+        """What its environments are to do next."""
+        return self._trainer.actions[self._number].copy()
+
+    @actions.setter
+    def actions(self, actions: np.ndarray) -> None:
+        self._trainer.actions[self._number] = actions
 
     @property
     def training(self) -> bool:
-        """Whether it takes part, with actions that a simulator can be given.
-
-        If not, its environments stand still and its state means nothing.
-        """
-        return self._takes_part and bool(np.isfinite(self.actions).all())
+        """If not, its environments stand still and its state means nothing."""
+        return bool(self._trainer.training[self._number])
 
     @training.setter
     def training(self, takes_part: bool) -> None:
-        self._takes_part = takes_part
+        self._trainer.taking_part[self._number] = takes_part
 
     def check(self) -> None:
         """Raise `Divergence` if its latest updates or actions were not finite."""

@@ -1,8 +1,11 @@
 import numpy as np
+import pytest
 
 from ail.envs.batch import EnvBatch
+from ail.envs.locomotion import Locomotion
 from ail.envs.maker import make_env
 from ail.envs.rollout import roll_out
+from ail.envs.tasks import TASKS
 from tests.helpers import Counter
 
 
@@ -37,3 +40,28 @@ def test_the_number_of_threads_changes_no_step(monkeypatch):
     alone, shared = steps(1), steps(3)
     assert len(alone[1]) > 20
     np.testing.assert_equal(shared, alone)
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_batch_moves_as_single_environments_do_and_takes_their_snapshots(task):
+    envs = [Locomotion(task, time_limit=30) for _ in range(3)]
+    starts = [env.reset(seed=seed)[0] for seed, env in enumerate(envs)]
+    batch = EnvBatch(lambda: Locomotion(task, time_limit=30), range(3))
+    np.testing.assert_array_equal(batch.observations, np.float32(starts))
+    space, random = envs[0].action_space, np.random.default_rng(0)
+    for time in range(70):
+        actions = random.uniform(space.low, space.high, (3, *space.shape)).astype(np.float32)
+        step = batch.step(actions, count := 2 + time % 2)
+        for row, env in enumerate(envs[:count]):
+            observation, reward, terminated, truncated, _ = env.step(actions[row])
+            np.testing.assert_array_equal(step.next_observation[row], np.float32(observation))
+            assert (step.reward[row], step.fell[row]) == (np.float32(reward), terminated)
+            assert step.ended[row] == (terminated or truncated)
+            if step.ended[row]:
+                np.testing.assert_array_equal(batch.observations[row], np.float32(env.reset()[0]))
+        if time == 40:
+            snapshot = batch.snapshot()
+            assert snapshot["envs"] == [env.snapshot() for env in envs]
+            batch = EnvBatch(lambda: Locomotion(task, time_limit=30), [7] * 3)
+            batch.restore(snapshot)
+    assert len(batch.pop_episode_lengths()) >= 5

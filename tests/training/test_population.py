@@ -5,6 +5,7 @@ import jax
 import numpy as np
 import pytest
 
+import ail
 from ail.config.presets import build_config
 from ail.config.run import Config
 from ail.data.episode import Episode
@@ -17,7 +18,7 @@ from ail.training.recorder import Recorder
 from ail.training.setup import Preparer
 from ail.training.trainer import Trainer
 from tests.helpers import SHORT_RUN, Counter, outcome
-from tests.training.probes import PROBE, advance
+from tests.training.probes import PROBE, TRUE_REWARD, advance, probe
 
 prepare = Preparer()
 
@@ -99,3 +100,32 @@ def test_a_member_can_be_run_again_beside_those_that_have_ended(healthy, tmp_pat
     for run in healthy[:2]:
         shutil.copytree(run.path, tmp_path / run.path.name)
     assert outcome(population(tmp_path)[2].path) == outcome(healthy[2].path)
+
+
+def test_a_lagging_policy_acts_before_the_updates_and_still_resumes_exactly(
+    unbroken, tmp_path, monkeypatch
+):
+    def run(name):
+        ail.run("hopper", out=tmp_path / name, settings=SHORT_RUN | {"policy_lag": 1})
+        return RunDirectory(tmp_path / name)
+
+    whole = run("whole")
+    assert (whole.read_result().policy_lag, whole.read_log("metrics")[-1]["updates"]) == (1, 1100)
+    assert outcome(whole.path)["weights"] != outcome(unbroken)["weights"]
+    with monkeypatch.context() as patch:
+        patch.setattr(Recorder, "finish", lambda _: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            run("stopped")
+    assert outcome(run("stopped").path) == outcome(whole.path)
+
+
+def test_a_lag_changes_only_which_policy_acts():
+    def first_update(lag):
+        trainer = probe(Counter, TRUE_REWARD, {"policy_lag": lag})
+        return advance(trainer, 8)
+
+    prompt, lagging = first_update(0), first_update(1)
+    same = functools.partial(np.testing.assert_allclose, atol=1e-6)
+    jax.tree.map(same, prompt.weights(), lagging.weights())
+    same(lagging.actions, advance(probe(Counter, TRUE_REWARD, {"replay.start": 99}), 8).actions)
+    assert not np.allclose(lagging.actions, prompt.actions, atol=1e-3)

@@ -1,23 +1,12 @@
 """The cores and GPUs that this process may use, found without starting JAX."""
 
-import contextlib
-import math
 import os
 import subprocess
 from importlib import metadata
-from pathlib import Path
 
-_QUOTA = Path("/sys/fs/cgroup/cpu.max")
+from ail.machine import cores
 
-
-def cores() -> list[int]:
-    """Return the cores, or as many of them as a container's quota can keep busy."""
-    affinity = getattr(os, "sched_getaffinity", lambda _: range(os.cpu_count() or 1))
-    found = sorted(affinity(0))
-    with contextlib.suppress(OSError, ValueError):  # no such file, or no limit in it
-        quota, period = map(int, _QUOTA.read_text().split())
-        return found[: math.ceil(quota / period)]
-    return found
+__all__ = ["cores", "gpus"]
 
 
 def gpus() -> dict[str, int]:
