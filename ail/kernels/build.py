@@ -4,7 +4,6 @@ import hashlib
 import importlib.metadata
 import os
 import platform
-import shlex
 import shutil
 import subprocess
 import tempfile
@@ -17,8 +16,8 @@ from ail.machine import cache_folder, processor_features
 
 SOURCE = Path(__file__).with_name("kernels.cc")
 # No flag may assume that numbers are finite, or name this processor rather than a set.
-_FLAGS = "-std=c++17 -O2 -ftree-vectorize -ffp-contract=fast -fno-math-errno -fno-exceptions"
-_FLAGS += " -fno-strict-aliasing -fvisibility=hidden -fPIC -shared"
+FLAGS = "-std=c++17 -O2 -ftree-vectorize -ffp-contract=fast -fno-math-errno -fno-exceptions"
+FLAGS += " -fno-strict-aliasing -fvisibility=hidden -fPIC"
 
 
 class UnavailableError(Exception):
@@ -40,7 +39,7 @@ class InstructionSet(NamedTuple):
 
 _X86, _ARM = ("x86_64",), ("aarch64", "arm64")
 _AVX512 = "-mavx512f -mfma -mprefer-vector-width=512 -DLANES=16 -DTILE_ROWS=8 -DTILE_VECTORS=2"
-_NEON = "-DLANES=4 -DTILE_ROWS=6 -DTILE_VECTORS=4"
+_NEON = "-DLANES=4 -DTILE_ROWS=5 -DTILE_VECTORS=4"
 SETS = {
     "avx512": InstructionSet(_X86, "avx512f fma", _AVX512),
     "avx2": InstructionSet(
@@ -71,7 +70,7 @@ def library_name(instructions: str) -> str:
     The compiler is no part of it, so a cluster's nodes need none if its login node has one.
     """
     system = platform.system(), platform.machine(), *platform.libc_ver()
-    parts = _FLAGS, SETS[instructions].flags, importlib.metadata.version("jaxlib"), *system
+    parts = FLAGS, SETS[instructions].flags, importlib.metadata.version("jaxlib"), *system
     digest = hashlib.sha256(SOURCE.read_bytes() + repr(parts).encode()).hexdigest()
     return f"{instructions}-{digest[:16]}"
 
@@ -93,16 +92,16 @@ def built(instructions: str) -> Path:
 
 
 def _compile(flags: str, path: Path) -> None:
-    named = shlex.split(os.environ.get("CXX", ""))
+    named = os.environ.get("CXX", "").split()
     compiler = named or [next(filter(shutil.which, ("c++", "g++", "clang++")), "c++")]
     if not shutil.which(compiler[0]):
         raise UnavailableError(
             f"the C++ compiler '{compiler[0]}' was not found. Install g++ or clang++, or name one "
             "in CXX"
         )
-    command = [*compiler, *_FLAGS.split(), *flags.split(), "-I", jax.ffi.include_dir()]
+    command = [*compiler, *FLAGS.split(), *flags.split(), "-I", jax.ffi.include_dir()]
     done = subprocess.run(
-        [*command, SOURCE, "-o", path], capture_output=True, text=True, errors="replace"
+        [*command, "-shared", SOURCE, "-o", path], capture_output=True, text=True, errors="replace"
     )
     if done.returncode:
         errors = [line for line in done.stderr.splitlines() if "error" in line]

@@ -39,7 +39,7 @@ inline void put(float* p, Vector x) { memcpy(p, &x, sizeof x); }
 inline Vector splat(float x) { return x - Vector{}; }
 inline Size least(Size a, Size b) { return a < b ? a : b; }
 inline Size blocks_in(Size count) { return (count + BLOCK - 1) / BLOCK; }
-inline Vector relu(Vector x) { return Vector{} > x ? Vector{} : x; }  // in this order, NaN passes
+inline Vector at_least(Vector low, Vector x) { return low > x ? low : x; }  // a NaN in x passes
 
 inline Vector root(Vector x) {
   float lanes[LANES];
@@ -110,7 +110,7 @@ void pair_rows(const float* __restrict from, float* __restrict to, Size rows, Si
     pair(from[2 * i * columns + j], from[(2 * i + 1) * columns + j], to + i * columns + j);
 }
 
-inline Vector add_paired_products(Vector sum, Vector a, Vector b) {
+[[maybe_unused]] inline Vector add_paired_products(Vector sum, Vector a, Vector b) {
 #if defined(BFLOAT16) && defined(__ARM_NEON)
   return vbfdotq_f32(sum, (bfloat16x8_t)a, (bfloat16x8_t)b);
 #elif defined(BFLOAT16) && defined(__AVX512BF16__)
@@ -156,7 +156,8 @@ __attribute__((always_inline)) inline void tile(const Product& p, Size top) {
       a += p.a_step;
     } while ((b += BLOCK) != end);
   } while (++run < p.runs);
-  if (p.rectify) UNROLL EACH(i, ROWS) UNROLL EACH(j, TILE_VECTORS) sum[i][j] = relu(sum[i][j]);
+  if (p.rectify) UNROLL EACH(i, ROWS) UNROLL EACH(j, TILE_VECTORS)
+    sum[i][j] = at_least(Vector{}, sum[i][j]);
   if (p.gate) UNROLL EACH(i, ROWS) UNROLL EACH(j, TILE_VECTORS)
     sum[i][j] = at(p.gate + (top + i) * BLOCK + j * LANES) > 0 ? sum[i][j] : Vector{};
   UNROLL EACH(i, ROWS) UNROLL EACH(j, TILE_VECTORS)
@@ -168,7 +169,7 @@ template <bool PAIRED>
 __attribute__((noinline)) void tiles(const Product& given, Size rows) {
   const Product p = given;  // a copy, which no store can change
   Size top = 0;
-  if (rows >= TILE_ROWS)
+  if (rows >= TILE_ROWS)  // what one or two tiles of four would finish sooner is left to them
     for (; rows - top > 4 && (rows - top != 8 || TILE_ROWS == 8); top += TILE_ROWS)
       tile<TILE_ROWS, PAIRED>(p, least(top, rows - TILE_ROWS));
   if (rows >= 4) for (; top < rows; top += 4) tile<4, PAIRED>(p, least(top, rows - 4));
@@ -182,9 +183,29 @@ void multiply(const Product& p, Size rows, [[maybe_unused]] bool paired) {
   tiles<false>(p, rows);
 }
 
-// ---- Layer norm, then ReLU. `z` is a block with two more features: its mean and 1 / its spread.
+// ---- tanh x = e / (e + 2), where e = exp 2x - 1 comes from a series once 2x is split as n ln 2 + r.
 
-void normalise(float* z, const float* scale, const float* shift, float* h, Size width) {
+void squash(float* h, Size count) {
+  constexpr float WHOLE = 0x1.8p23f;  // adding it rounds to an integer, left in the lowest bits
+  for (Size i = 0; i < count; i += LANES) {
+    Vector x = -2 * at_least(splat(-10), -at_least(splat(-10), at(h + i)));
+    Vector bits = x * 1.44269504f + WHOLE, n = bits - WHOLE;
+    Vector r = x - n * 0.693359375f + n * 2.12194440e-4f;  // ln 2 in two parts, the first exact
+    Vector series = splat(1.f / 5040), power = (Vector)(((Words)bits + 127) << 23);
+    constexpr float TERMS[] = {1.f / 720, 1.f / 120, 1.f / 24, 1.f / 6, 1.f / 2, 1.f};
+    UNROLL EACH(k, 6) series = series * r + TERMS[k];
+    Vector e = power * (series * r) + (power - 1);
+    put(h + i, e / (e + 2));
+  }
+}
+
+void unsquash(float* g, const float* h, Size count) {
+  for (Size i = 0; i < count; i += LANES) put(g + i, at(g + i) * (1 - at(h + i) * at(h + i)));
+}
+
+// ---- Layer norm. `z` is a block with two more features: its mean and 1 / its spread.
+
+void normalise(float* z, const float* scale, const float* shift, float* h, Size width, float low) {
   Vector mean[TILE_VECTORS] = {}, square[TILE_VECTORS] = {}, inverse[TILE_VECTORS];
   EACH(f, width) UNROLL EACH(j, TILE_VECTORS) {
     Vector x = at(z + f * BLOCK + j * LANES);
@@ -192,14 +213,14 @@ void normalise(float* z, const float* scale, const float* shift, float* h, Size 
   }
   UNROLL EACH(j, TILE_VECTORS) {
     put(z + width * BLOCK + j * LANES, mean[j] /= float(width));
-    Vector variance = relu(square[j] / float(width) - mean[j] * mean[j]);
+    Vector variance = at_least(Vector{}, square[j] / float(width) - mean[j] * mean[j]);
     put(z + (width + 1) * BLOCK + j * LANES, inverse[j] = 1 / root(variance + 1e-6f));
   }
   EACH(f, width) {
     float times = scale[f], plus = shift[f];
     UNROLL EACH(j, TILE_VECTORS) {
       Size i = f * BLOCK + j * LANES;
-      put(h + i, relu((at(z + i) - mean[j]) * inverse[j] * times + plus));
+      put(h + i, at_least(splat(low), (at(z + i) - mean[j]) * inverse[j] * times + plus));
     }
   }
 }
@@ -264,7 +285,7 @@ void totals(const float* sums, float* to, Size count) {
 enum Weight { KERNEL, BIAS, SCALE, SHIFT };
 
 struct Network {
-  Size rows, inputs, width, outputs, depth, norm, bfloat16;  // as `Network` in mlp.py
+  Size rows, inputs, width, outputs, depth, norm, tanh, bfloat16;  // as in library.py
 
   Size fan_in(Size layer) const { return layer ? width : inputs; }
   Size fan_out(Size layer) const { return layer < depth ? width : outputs; }
@@ -327,7 +348,7 @@ struct Space {
 // Buffers: x, the weights; y, the records if kept, scratch.
 void forward(const Size* settings, float* const* buffers) {
   const Network n = *reinterpret_cast<const Network*>(settings);
-  const bool keep = settings[7];
+  const bool keep = settings[8];
   float *const *weights = buffers + 1, *const *results = weights + n.weights();
   Layer layers[n.depth + 1];
   const Space space(n, false, false, results[1 + keep], layers);
@@ -343,13 +364,16 @@ void forward(const Size* settings, float* const* buffers) {
       bool hidden = l < n.depth;
       Product p{w[KERNEL], 1, n.fan_out(l), record + n.input_at(l), n.fan_in(l),
                 hidden ? record + n.z_at(l) : space.block};
-      p.bias = w[BIAS], p.rectify = hidden && !n.norm;
+      p.bias = w[BIAS], p.rectify = hidden && !n.norm && !n.tanh;
       if (n.paired(l)) {
         pair_rows(p.b, space.pairs, n.width, BLOCK);
         p.a = layers[l].kernel, p.b = space.pairs, p.steps /= 2;
       }
       multiply(p, n.fan_out(l), n.paired(l));
-      if (hidden && n.norm) normalise(p.c, w[SCALE], w[SHIFT], record + n.input_at(l + 1), n.width);
+      if (!hidden) break;
+      float *h = record + n.input_at(l + 1), low = n.tanh ? -__builtin_inff() : 0;
+      if (n.norm) normalise(p.c, w[SCALE], w[SHIFT], h, n.width, low);
+      if (n.tanh) squash(h, n.width * BLOCK);
     }
     transpose(space.block, BLOCK, results[0] + top * n.outputs, n.outputs, n.outputs, rows);
   }
@@ -402,7 +426,7 @@ void conclude(const Network& n, Size l, const Layer& layer, const float* records
 // Buffers: y's gradient, the records, x, the weights; the gradients that are wanted, scratch.
 void backward(const Size* settings, float* const* buffers) {
   const Network n = *reinterpret_cast<const Network*>(settings);
-  const bool of_x = settings[7], of_weights = settings[8];
+  const bool of_x = settings[8], of_weights = settings[9];
   float *const *weights = buffers + 3, *const *results = weights + n.weights();
   Layer layers[n.depth + 1];
   const Space space(n, true, of_weights, results[of_x + of_weights * n.weights()], layers);
@@ -424,12 +448,13 @@ void backward(const Size* settings, float* const* buffers) {
       if (of_weights) note(n, l, layers[l], block, input, g, space.pairs);
       if (!l && !of_x) break;
       Product p{w[KERNEL], n.fan_out(l), 1, g, n.fan_out(l), next};
-      p.gate = l ? input : nullptr;
+      p.gate = l && !n.tanh ? input : nullptr;
       if (n.paired(l)) {
         pair_rows(g, space.pairs, n.width, BLOCK);
         p.a = layers[l].kernel, p.b = space.pairs, p.a_row = p.steps = n.width / 2;
       }
       multiply(p, n.fan_in(l), n.paired(l));
+      if (l && n.tanh) unsquash(next, input, n.width * BLOCK);
       std::swap(g, next);
     }
     if (of_x) transpose(g, BLOCK, results[0] + top * n.inputs, n.inputs, n.inputs, rows);

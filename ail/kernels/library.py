@@ -22,6 +22,8 @@ class Network(NamedTuple):
     outputs: int
     depth: int
     norm: bool
+    tanh: bool
+    """In place of ReLU."""
     bfloat16: bool
 
     def shapes(self) -> list[tuple[int, ...]]:
@@ -89,7 +91,7 @@ def _is_right(library: Library, bfloat16: bool) -> bool:
 
     Its numbers are small integers, which bfloat16 holds exactly, so there is one right answer.
     """
-    network = Network(37, 19, 42, 1, 2, False, bfloat16)
+    network = Network(37, 19, 42, 1, 2, norm=False, tanh=False, bfloat16=bfloat16)
     sizes, random = library.sizes(network), np.random.default_rng(0)
     x, g, *weights = (
         random.integers(-1, 2, shape).astype(np.float32)

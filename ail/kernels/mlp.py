@@ -1,4 +1,4 @@
-"""An MLP with ReLU as one native call, and its gradient as another."""
+"""An MLP as one native call, and its gradient as another."""
 
 import functools
 import math
@@ -23,15 +23,18 @@ def native_mlp(
     depth: int,
     width: int,
     outputs: int,
+    activation: str,
     layer_norm: bool,
 ) -> jax.Array | None:
     """Return what `MLP` would, or None if no kernels are in force or they lack what it takes."""
     backend = in_force()
-    # A lone row is most likely one of many under vmap, which XLA makes into one product.
-    if backend.instructions is None or jnp.ndim(x) < 2 or 0 in (x.size, depth, width, outputs):
+    if backend.instructions is None or activation not in ("relu", "tanh"):
         return None
-    rows, bfloat16 = math.prod(x.shape[:-1]), backend.precision == "bfloat16"
-    network = Network(rows, x.shape[-1], width, outputs, depth, layer_norm, bfloat16)
+    # A lone row is most likely one of many under vmap, which XLA makes into one product.
+    if jnp.ndim(x) < 2 or 0 in (x.size, depth, width, outputs):
+        return None
+    rows, flags = math.prod(x.shape[:-1]), (activation == "tanh", backend.precision == "bfloat16")
+    network = Network(rows, x.shape[-1], width, outputs, depth, layer_norm, *flags)
     weights = [params.get(layer, {}).get(name) for layer, name in _names(network)]
     if [getattr(w, "shape", None) for w in weights] != network.shapes():
         return None
@@ -72,7 +75,7 @@ def _plain(
         x = x @ take() + take()
         if network.norm:
             x = jax.nn.standardize(x, epsilon=1e-6) * take() + take()
-        x = hidden(jax.nn.relu(x), layer)
+        x = hidden(jnp.tanh(x) if network.tanh else jax.nn.relu(x), layer)
     return x @ take() + take()
 
 

@@ -34,9 +34,8 @@ class MLP(nn.Module):
     def __call__(self, x: jax.Array, hidden: Hook | None = None) -> jax.Array:
         """Map [..., inputs] to [..., outputs], with `hidden` applied after each activation."""
         # Flax has to see each layer in order to make its weights or to capture its output.
-        watched = self.is_initializing() or self.is_mutable_collection("intermediates")
-        if self.activation == "relu" and not watched:
-            shape = self.depth, self.width, self.outputs, self.layer_norm
+        if not (self.is_initializing() or self.is_mutable_collection("intermediates")):
+            shape = self.depth, self.width, self.outputs, self.activation, self.layer_norm
             y = native_mlp(self.variables.get("params", {}), x, hidden, *shape)
             if y is not None:
                 return y

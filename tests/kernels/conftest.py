@@ -6,7 +6,7 @@ from ail.kernels import Backend, build
 # which the compiler spreads over whatever vectors it has.
 STAND_INS = {
     "like-avx512": "-DLANES=16 -DTILE_ROWS=8 -DTILE_VECTORS=2 -DBFLOAT16",
-    "like-neon": "-DLANES=4 -DTILE_ROWS=6 -DTILE_VECTORS=4 -DBFLOAT16",
+    "like-neon": "-DLANES=4 -DTILE_ROWS=5 -DTILE_VECTORS=4 -DBFLOAT16",
 }
 
 

@@ -62,19 +62,31 @@ def everything(mlp):
 
 
 @settings(max_examples=6, suppress_health_check=list(HealthCheck))
-@example(rows=33, inputs=17, width=64, outputs=1, depth=2, norm=True)
-@example(rows=1, inputs=1, width=1, outputs=1, depth=1, norm=False)
+@example(mlp=MLP(2, 64, 1, "relu", True), rows=33, inputs=17)
+@example(mlp=MLP(2, 33, 6, "tanh", True), rows=32, inputs=3)
+@example(mlp=MLP(1, 1, 1), rows=1, inputs=1)
 @given(
+    mlp=st.builds(
+        MLP,
+        depth=st.integers(1, 3),
+        width=st.integers(3, 70),
+        outputs=st.integers(1, 40),
+        activation=st.sampled_from(["relu", "tanh"]),
+        layer_norm=st.booleans(),
+    ),
     rows=st.integers(1, 70),
     inputs=st.integers(1, 40),
-    width=st.integers(3, 70),
-    outputs=st.integers(1, 40),
-    depth=st.integers(1, 3),
-    norm=st.booleans(),
 )
-def test_values_and_gradients_agree_with_xla(each_set, rows, inputs, width, outputs, depth, norm):
-    mlp = MLP(depth, width, outputs, layer_norm=norm)
+def test_values_and_gradients_agree_with_xla(each_set, mlp, rows, inputs):
     assert_agrees(each_set, everything(mlp), *draw(mlp, (rows, inputs)))
+
+
+def test_tanh_is_right_to_the_last_few_bits(each_set):
+    sizes = np.float32([0, *np.geomspace(1e-30, 50, 5000), 1e38, np.inf, np.nan])
+    x, one = np.append(sizes, -sizes)[:, None], {"kernel": jnp.ones((1, 1)), "bias": jnp.zeros(1)}
+    params = {"params": {"hidden_0": one, "output": one}}
+    found = run(each_set, MLP(1, 1, 1, "tanh").apply, params, x)
+    np.testing.assert_allclose(found, np.tanh(np.float64(x)), rtol=4e-7)
 
 
 @pytest.mark.parametrize("width", [10, 38, 64])
@@ -110,7 +122,7 @@ def test_a_gradient_is_two_calls_and_computes_only_what_is_wanted(native):
     for wanted, flags in (0, "0, 1"), (1, "1, 0"), ((0, 1), "1, 1"):
         gradient = jax.grad(loss_of(SMALL), wanted)
         _, backward = kernels_in(native, gradient, params, x)
-        assert f"28, 5, 10, 3, 2, 1, 0, {flags}" in backward
+        assert f"28, 5, 10, 3, 2, 1, 0, 0, {flags}" in backward
     assert not kernels_in(XLA, gradient, params, x)
 
 
@@ -179,6 +191,11 @@ TRANSFORMS = {
 @pytest.mark.parametrize("name", TRANSFORMS)
 def test_any_transformation_agrees_with_xla(native, name):
     assert_agrees(native, TRANSFORMS[name](loss_of(SMALL)), *draw(SMALL, (3, 2)))
+
+
+def test_tanh_s_second_derivative_agrees_with_xla(native):
+    mlp = MLP(2, 10, 3, "tanh")
+    assert_agrees(native, jax.grad(penalty(loss_of(mlp))), *draw(mlp, (3, 2)))
 
 
 def test_it_runs_outside_jit(native):
