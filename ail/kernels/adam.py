@@ -36,7 +36,7 @@ def adam_step(params: Any, gradient: Any, state: Any, rate: Any) -> tuple[Any, A
     steps = optax.safe_increment(moments.count)
     arrays, structure = jax.tree.flatten((params, moments.mu, moments.nu))
     arrays = call(jnp.float32(rate), steps, *jax.tree.leaves(gradient), *arrays)
-    params, mu, nu = structure.unflatten(arrays)
+    params, mu, nu = jax.tree.unflatten(structure, arrays)
     return params, (optax.ScaleByAdamState(steps, mu, nu), *rest)
 
 

@@ -183,7 +183,7 @@ void multiply(const Product& p, Size rows, [[maybe_unused]] bool paired) {
   tiles<false>(p, rows);
 }
 
-// ---- tanh x = e / (e + 2), where e = exp 2x - 1 comes from a series once 2x is split as n ln 2 + r.
+// ---- tanh x = e / (e + 2), with e = exp 2x - 1 from a series once 2x is split as n ln 2 + r.
 
 void squash(float* h, Size count) {
   constexpr float WHOLE = 0x1.8p23f;  // adding it rounds to an integer, left in the lowest bits
@@ -506,7 +506,8 @@ inline void threefry(const uint32_t* key, T count, T& x, T& y) {
 // Settings: how many new keys. Buffers: a key, the first counter; the new keys.
 void derive(const Size* settings, uint32_t* const* buffers) {
   uint32_t* keys = buffers[2];
-  EACH(i, settings[0]) threefry<uint32_t>(buffers[0], *buffers[1] + i, keys[2 * i], keys[2 * i + 1]);
+  EACH(i, settings[0])
+    threefry<uint32_t>(buffers[0], *buffers[1] + i, keys[2 * i], keys[2 * i + 1]);
 }
 
 // Settings: how many words. Buffers: a key; the random words.

@@ -104,7 +104,8 @@ def _is_right(library: Library, bfloat16: bool) -> bool:
         pointers = (ctypes.c_void_p * len(buffers))(*(buffer.ctypes.data for buffer in buffers))
         library.code.ail_pass(back, _integers([*network, 1, 1]), pointers)
 
-    inputs, expected = [], []
+    inputs: list[np.ndarray] = []
+    expected: list[np.ndarray] = []
     for kernel, bias in zip(weights[::2], weights[1::2], strict=True):
         inputs.append(np.maximum(x, 0) if inputs else x)
         x = inputs[-1] @ kernel + bias

@@ -48,7 +48,8 @@ void network(Network n) {
     bool of_x = settings[8] = wanted & 1, of_weights = settings[9] = wanted >> 1;
     std::vector<float*> buffers = {drawn(n.rows * n.outputs, 1), records};
     buffers.insert(buffers.end(), operands.begin(), operands.end());
-    std::vector<Size> results(counts.begin() + !of_x, of_weights ? counts.end() : counts.begin() + 1);
+    auto end = of_weights ? counts.end() : counts.begin() + 1;
+    std::vector<Size> results(counts.begin() + !of_x, end);
     for (Size count : results) buffers.push_back(blank(count));
     buffers.push_back(blank(sizes[2 + of_weights]));
     backward(settings, buffers.data());
