@@ -26,19 +26,37 @@ def distinguishing(runs: pd.DataFrame) -> pd.DataFrame:
     In one sweep they are what each trial changed. Among other runs they are all that vary, and a
     setting that differs from task to task, as a preset's may, counts as one value.
     """
-    settings, told = scores.varied(runs), scores.from_one_sweep(runs).to_numpy()
-    known = runs.reindex(columns=["changed", "trial"])
-    codes, changed = pd.factorize(known["changed"], use_na_sentinel=False)
-    keys = [str(text).split() for text in changed]
+    index, runs = runs.index, runs.reset_index(drop=True)
+    told = scores.from_one_sweep(runs)
+    parts = [(_drawn, runs[told]), (_inferred, runs[~told])]
+    settings = pd.concat([find(part).astype(object) for find, part in parts if len(part)])
+    order = [name for name in runs if name in settings]
+    return settings.reindex(index=runs.index, columns=order).set_axis(index)
+
+
+def _drawn(runs: pd.DataFrame) -> pd.DataFrame:
+    """Return what each run's trial changed, less what all of a method's trials have in common."""
+    codes, changed = pd.factorize(runs["changed"])
+    keys, columns = [text.split() for text in changed], {}
+    for name in set().union(*keys).intersection(scores.choosable(runs)):
+        values = runs[name].where(np.array([name in drawn for drawn in keys])[codes])
+        differs = values.groupby(runs["method"]).nunique(dropna=False) > 1
+        if differs.any():
+            columns[name] = values.where(runs["method"].map(differs))
+    return pd.DataFrame(columns, runs.index)
+
+
+def _inferred(runs: pd.DataFrame) -> pd.DataFrame:
+    settings = scores.varied(runs).astype(object)
     methods, tasks = (pd.factorize(runs[name])[0] for name in ("method", "env"))
-    trials = known.groupby([scores.sweeps_of(runs), "trial"]).ngroup().fillna(-1).to_numpy(int)
+    by_trial = runs.reindex(columns=["trial"]).groupby([scores.sweeps_of(runs), "trial"])
+    trials = by_trial.ngroup().fillna(-1).to_numpy(int)
     for name in settings:
-        column = settings[name].mask(told & ~np.array([name in drawn for drawn in keys])[codes])
-        values, by_task = pd.factorize(column)[0], np.zeros(len(runs), bool)
-        for method in np.unique(methods[~told & (values >= 0)]):
+        values, by_task = pd.factorize(settings[name])[0], np.zeros(len(runs), bool)
+        for method in np.unique(methods[values >= 0]):
             rows = (methods == method) & (values >= 0)
             by_task[rows] = _set_by_task(values[rows], tasks[rows], trials[rows])
-        settings[name] = column.astype(object).mask(by_task, _BY_TASK) if by_task.any() else column
+        settings[name] = settings[name].mask(by_task, _BY_TASK)
     return settings
 
 

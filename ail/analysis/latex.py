@@ -122,7 +122,8 @@ def _row(cells: Sequence[Any], width: float | None) -> str:
         wrappings = (textwrap.wrap(name, length) for length in range(len(name), 0, -1))
         lines = next(lines for lines in wrappings if all(_width(line) <= width for line in lines))
         texts[0] = _lines([escape(line) for line in lines], "l")
-    return " & ".join(texts) + r" \\"
+    is_stacked = any(isinstance(cell, Estimate) and cell.spread for cell in cells)
+    return " & ".join(texts) + r" \\" + r" \addlinespace[2pt]" * is_stacked
 
 
 def _stacked(cell: Estimate) -> str:

@@ -135,7 +135,6 @@ def plot_curves(
         if list(wide.index) == [0]:
             axes.axhline(heights[0, 0], color=look["color"], linestyle=look["linestyle"])
             axes.axhspan(heights.min(), heights.max(), color=look["color"], alpha=0.08, linewidth=0)
-            axes.plot(0, heights[0, 0], clip_on=False, **look)
         else:
             _line(axes, rows.groupby("step")[against].median()[wide.index], list(heights), look)
 

@@ -1,10 +1,12 @@
 """One run's files as rows of a table."""
 
-from collections.abc import Iterator, Mapping
+import functools
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from ail.runs.directory import Log
-from ail.runs.formats import check_types, damaged
+from ail.runs.formats import damaged, type_check
 from ail.runs.result import Result
 from ail.runs.search import Found
 from ail.settings.values import word
@@ -12,13 +14,9 @@ from ail.settings.values import word
 Row = dict[str, Any]
 
 RESULT_COLUMNS = [name for name in Result.__annotations__ if name not in ("directory", "versions")]
-_CONFIG_TYPES = {
-    "method": str,
-    "env": str,
-    "seed": int,
-    "sources": dict[str, str],
-    "env_kwargs": dict,
-}
+_check_config = type_check(
+    {"method": str, "env": str, "seed": int, "sources": dict[str, str], "env_kwargs": dict}
+)
 
 
 def result_row(found: Found, drawn: dict[tuple[int, str], set[str]]) -> Row:
@@ -39,7 +37,7 @@ def result_row(found: Found, drawn: dict[tuple[int, str], set[str]]) -> Row:
     config = directory.read_config()
     if not config or not config.keys() >= {"method", "env", "seed"}:
         raise damaged(directory.config_path)
-    check_types(config, _CONFIG_TYPES, directory.config_path)
+    _check_config(config, directory.config_path)
     settings = dict(_flatten(config))
     if plan and planned:
         row["trial"], trial = planned.trial, plan.trials[planned.trial]
@@ -55,11 +53,15 @@ def result_row(found: Found, drawn: dict[tuple[int, str], set[str]]) -> Row:
 
 def log_rows(found: Found, name: Log) -> list[Row]:
     """Return the rows of one of a run's logs, all of whose values are numbers."""
-    rows = found.directory.read_log(name)
+    rows, path = found.directory.read_log(name), found.directory.path / f"{name}.jsonl"
     for row in rows:
-        kinds = dict.fromkeys(row, float | None) | {"step": float}
-        check_types({"step": None} | row, kinds, found.directory.path / f"{name}.jsonl")
+        _check_for(tuple(row))({"step": None, **row}, path)
     return rows
+
+
+@functools.cache
+def _check_for(names: tuple[str, ...]) -> Callable[[Row, Path], None]:
+    return type_check(dict.fromkeys(names, float | None) | {"step": float})
 
 
 def _column(key: str, settings: Row) -> str:

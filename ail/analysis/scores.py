@@ -80,7 +80,7 @@ def caveats(results: pd.DataFrame, metric: str) -> list[str]:
         kinds = ended.reindex(columns=["env", *columns]).drop_duplicates()["env"].value_counts()
         if mixed := sorted(kinds.index[kinds > 1]):
             found.append(f"runs with {what} are pooled on {', '.join(mixed)}.")
-    identity = ["method", "env", "seed", "demos_sha256", "demos.seed", *_choosable(ended)]
+    identity = ["method", "env", "seed", "demos_sha256", "demos.seed", *choosable(ended)]
     if copies := ended.reindex(columns=identity).duplicated().sum():
         found.append(
             f"{copies:,} runs repeat another's settings and seed, so intervals are too narrow."
@@ -107,7 +107,8 @@ def settings_of(results: pd.DataFrame) -> list[str]:
     return [name for name in results.columns if name not in (*RUN_COLUMNS, "score")]
 
 
-def _choosable(results: pd.DataFrame) -> list[str]:
+def choosable(results: pd.DataFrame) -> list[str]:
+    """Return the names of the settings that can tell two configurations apart."""
     return [name for name in settings_of(results) if not name.startswith(_NOT_CHOICES)]
 
 
@@ -123,7 +124,7 @@ def panels(runs: pd.DataFrame) -> dict[str, list[str]]:
 
 def varied(runs: pd.DataFrame) -> pd.DataFrame:
     """Return each setting that differs among one method's runs on one task, for those methods."""
-    names = _choosable(runs)
+    names = choosable(runs)
     counts = runs.groupby(["method", "env"])[names].nunique()
     varies = (counts > 1).groupby("method").any()
     columns = {

@@ -14,7 +14,7 @@ from ail.analysis.rows import RESULT_COLUMNS as RESULT_COLUMNS
 from ail.analysis.rows import Row as Row
 from ail.analysis.rows import log_rows, result_row
 from ail.errors import InputError
-from ail.runs.formats import check_types, damaged
+from ail.runs.formats import damaged, type_check
 from ail.runs.result import Result
 from ail.runs.search import REPORT_FOLDER, Found, search
 from ail.runs.search import RUNS_FILE as RUNS_FILE
@@ -27,10 +27,9 @@ RUN_COLUMNS = ["run", "method", "env", "seed", "trial", "changed", *RESULT_COLUM
 """The columns that are not settings. `config.steps` and `config.device` are the settings."""
 CURVE_COLUMNS = ["run", "step", "return", "length", "score", "train_seconds"]
 CURVES_FILE = "curves.csv"
-_STORED_TYPES = {
-    **{name: kind for name, kind in Result.__annotations__.items() if kind == float | None},
-    **dict.fromkeys(["seed", "trial", *CURVE_COLUMNS[1:]], float),
-}
+_NUMBERS = [name for name, kind in Result.__annotations__.items() if kind == float | None]
+_NUMBERS += ["seed", "trial", *CURVE_COLUMNS[1:]]
+_check_numbers = type_check(dict.fromkeys(_NUMBERS, float))
 _PLACE = ["method", "env", "seed"]
 
 
@@ -84,10 +83,11 @@ class Sources:
                 )
             if not (found := list(search(path))):
                 raise InputError(f"there are no runs under {path}. Check the path.")
+            only_tables = not any(isinstance(source, Found) for source in found)
             for source in found:
                 if isinstance(source, Found):
                     runs.setdefault(os.path.realpath(source.directory.path), source)
-                elif len(found) == 1:
+                elif only_tables and (source == path or len(found) == 1):
                     self._named.setdefault(source.resolve(), source)
                 elif replaced is None or source.resolve() != replaced.resolve():
                     self._beside.setdefault(source.resolve(), source)
@@ -143,7 +143,8 @@ class Sources:
         """Whether a table was made from runs beside it, which may since have been replaced."""
         if _repeated(table[table["status"] == "finished"], [self._live]).any():
             return True
-        others = [*(found.directory.path for found in self.runs), *self._beside.values()]
+        others = [found.directory.path for found in self.runs]
+        others += [*self._named.values(), *self._beside.values()]
         return folder.name == REPORT_FOLDER and any(
             other != folder and other.absolute().is_relative_to(folder.parent.absolute())
             for other in others
@@ -164,9 +165,9 @@ def _read_stored(path: Path, needed: list[str]) -> pd.DataFrame:
     for name in ("run", *needed):
         if name not in table or table[name].isna().any():
             raise damaged(path, f"a row has no {name}")
-    for name in table.select_dtypes(exclude="number").columns.intersection(_STORED_TYPES):
+    for name in table.select_dtypes(exclude="number").columns.intersection(_NUMBERS):
         for value in table[name].dropna().tolist():
-            check_types({name: value}, _STORED_TYPES, path)
+            _check_numbers({name: value}, path)
     return table.assign(run=os.path.abspath(path.parent) + os.sep + table["run"].astype(str))
 
 

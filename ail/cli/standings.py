@@ -119,7 +119,6 @@ def _table(best: list[Standing], among: int) -> Table:
         choices = [f"{key}={word(value)}" for key, value in drawn.items()]
         if len(choices) > _CHANGES:
             choices[_CHANGES:] = [f"and {len(choices) - _CHANGES} more"]
-        table.add_row(
-            str(number), *scores, f"{mean_return:z,.0f}", runs, Text(" ".join([method, *choices]))
-        )
+        returned = "" if mean_return is None else f"{mean_return:z,.0f}"
+        table.add_row(str(number), *scores, returned, runs, Text(" ".join([method, *choices])))
     return table

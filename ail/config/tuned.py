@@ -15,6 +15,8 @@ Settings = dict[str, Any]
 _MEMBER_LISTS = [key for key, field, _ in walk(Config()) if "any_of" in field.metadata]
 _RUN_KEYS = ("env", "seed", "method", "tuned_on")
 """They say which run it was. A preset has its own, or leaves them to the command."""
+_LIMITS = {"time_limit", "action_limit"}
+"""Unless a sweep sets them, they come from one task's demonstrations, and suit no other."""
 
 
 def preset_of(
@@ -44,7 +46,7 @@ def preset_of(
             for settings in wanted.values()
         )
 
-    needed = {*asked, *(key for made in changes.values() for key in made)}
+    needed = {key for made in changes.values() for key in made} - _LIMITS | set(asked)
     shared = {key: value for key, value in first.items() if key in needed and is_shared(key)}
     tasks = {
         task: {k: v for k, v in made.items() if k not in shared} for task, made in changes.items()

@@ -17,10 +17,11 @@ import yaml
 from ail.errors import InputError
 from ail.files import locked, open_npz, partial_path, replacing, write_text, writing
 from ail.runs.archive import Archive
-from ail.runs.formats import VERSIONS, check_types, damaged, read_versioned
+from ail.runs.formats import VERSIONS, damaged, read_versioned, type_check
 from ail.runs.result import Result
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # the first is ten times as quick
+_check_result = type_check(Result.__annotations__)
 
 Row = dict[str, Any]
 Log = Literal["evaluations", "metrics"]
@@ -76,7 +77,7 @@ class RunDirectory:
         if not self._result.exists():
             return None
         content = read_versioned(self._result, "result", json.loads)
-        check_types(content, Result.__annotations__, self._result)
+        _check_result(content, self._result)
         try:
             return Result(directory=self.path, **content)
         except TypeError:

@@ -1,6 +1,5 @@
 """The version of each stored format. Raising one takes a migration from the last, and a test."""
 
-import functools
 import reprlib
 import types
 import typing
@@ -33,21 +32,34 @@ def damaged(path: Path, fault: str = "") -> InputError:
     )
 
 
-def check_types(content: Mapping[str, Any], kinds: Mapping[str, Any], path: Path) -> None:
-    """Refuse a stored file if a value in its `content` is not of the type that `kinds` names."""
-    for name, value in content.items():
-        if name in kinds and not _test_for(kinds[name])(value):
-            raise damaged(path, f"{name} cannot be {reprlib.repr(value)}")
+def type_check(kinds: Mapping[str, Any]) -> Callable[[Mapping[str, Any], Path], None]:
+    """Return what refuses a stored file in which a value is not of the type that `kinds` names."""
+    tests = {name: _test_for(kind) for name, kind in kinds.items()}
+    # A large sweep's status reads every result, and most values pass on their type alone.
+    sure = {
+        name: {float, str, type(None)} & {kind, *(typing.get_args(kind) * _is_union(kind))}
+        for name, kind in kinds.items()
+    }
+
+    def check(content: Mapping[str, Any], path: Path) -> None:
+        for name, value in content.items():
+            if name in sure and type(value) not in sure[name] and not tests[name](value):
+                raise damaged(path, f"{name} cannot be {reprlib.repr(value)}")
+
+    return check
 
 
-@functools.cache
+def _is_union(kind: Any) -> bool:
+    return typing.get_origin(kind) in (typing.Union, types.UnionType)
+
+
 def _test_for(kind: Any) -> Callable[[Any], bool]:
     """Return what tells whether a value from JSON or YAML fits an annotation."""
     origin, arguments = typing.get_origin(kind) or kind, typing.get_args(kind)
     if origin is typing.Literal:
         return arguments.__contains__
     parts = [_test_for(argument) for argument in arguments]
-    if origin in (typing.Union, types.UnionType):
+    if _is_union(kind):
         return lambda value: any(fits(value) for fits in parts)
     if origin is dict and parts:
         return lambda value: type(value) is dict and all(map(parts[1], value.values()))

@@ -92,6 +92,13 @@ def test_an_ablation_of_a_preset_that_differs_by_task_has_a_row_a_trial(tmp_path
     assert over_all_tasks(results.drop(columns="changed"))["iqm"].tolist() == list(range(6))
 
 
+def test_two_trials_that_have_ended_on_different_tasks_are_not_pooled(tmp_path):
+    text = "tasks: [hopper, ant]\nspace: {reward.width: [8, 16]}"
+    write_sweep(tmp_path, text, lambda run: 1 if run.trial == (run.task == "ant") else None)
+    means = analysis.interquartile_means(ail.load_results(tmp_path / "sweep"))
+    assert means["name"].tolist() == ["fast: width 8", "fast: width 16"]
+
+
 def test_runs_outside_a_sweep_are_matched_across_tasks_only_where_that_is_clear():
     rows = {"env": ["ant", "hopper"] * 2, "a.b": [1, 2, 3, 3], "final_score": [0, 0, 1, 1]}
     found = over_all_tasks(table(rows))
@@ -132,6 +139,13 @@ def test_a_stored_table_counts_once_however_it_is_reached(tmp_path):
         assert len(analysis.load_curves([stored, *others])) == 6
 
 
+def test_a_report_of_a_report_counts_once(tmp_path):
+    write_runs(table({"final_score": [0.1, 0.2]}), runs := tmp_path / "runs")
+    for name in ("report", "report/report"):
+        store(runs, tmp_path / name)
+    assert ail.load_results(tmp_path / "report")["final_score"].tolist() == [0.1, 0.2]
+
+
 def test_a_stored_table_beside_a_run_counts(tmp_path):
     write_runs(table({"final_score": [0.1, 0.2], "method": "theirs"}), tmp_path / "theirs")
     write_runs(table({"final_score": [0.3]}), tmp_path / "all")
@@ -161,6 +175,13 @@ def test_a_run_inside_a_sweep_counts_and_a_superseded_one_does_not(tmp_path, cap
     assert not caplog.text
     (sweep / "sweep.json").write_text("{")
     assert sorted(ail.load_results(tmp_path)["final_score"]) == [0.1, 0.2, 0.5]
+
+
+def test_a_report_survives_when_every_result_is_damaged(tmp_path):
+    (run,) = write_runs(table({"final_score": [0.1]}), tmp_path)
+    result = {"format_version": 1, "status": "finished", "steps": 1, "final_score": "high"}
+    (run.path / "result.json").write_text(json.dumps(result))
+    assert "final_score cannot be" in analysis.write_report(tmp_path).read_text()
 
 
 @pytest.mark.parametrize("row", [{"step": 1, "score": "high"}, {"step": [1]}, {"score": 1}])

@@ -8,7 +8,7 @@ import pytest
 
 from ail.errors import InputError
 from ail.runs.directory import RunDirectory
-from ail.runs.formats import check_types
+from ail.runs.formats import type_check
 
 STORED = json.loads((Path(__file__).parents[1] / "released/format_1/result.json").read_text())
 
@@ -41,7 +41,7 @@ def test_any_number_may_stand_for_a_figure(tmp_path):
 
 
 def test_nested_annotations_are_followed():
-    kinds = {"a": list[int] | None, "b": dict[str, Any], "c": bool}
-    check_types({"a": [1], "b": {"x": [None]}, "c": False, "other": 1}, kinds, Path("f"))
+    check = type_check({"a": list[int] | None, "b": dict[str, Any], "c": bool})
+    check({"a": [1], "b": {"x": [None]}, "c": False, "other": 1}, Path("f"))
     with pytest.raises(InputError, match="a cannot be"):
-        check_types({"a": [1.5]}, kinds, Path("f"))
+        check({"a": [1.5]}, Path("f"))
