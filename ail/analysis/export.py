@@ -34,12 +34,16 @@ def read_csv(path: Path) -> pd.DataFrame:
     """Return a table that `write_csv` has stored."""
     try:
         text = pd.read_csv(path, dtype=object, keep_default_na=False, na_values=[""])
+        text = text.dropna(how="all").reset_index(drop=True)  # a spreadsheet leaves empty rows
     except (OSError, ValueError) as error:
         raise InputError(
             f"cannot read {path}: {error}. Write it again with `ail report`."
         ) from None
     if "run" not in text:
-        raise InputError(f"{path} has no column `run`. Write it again with `ail report`.")
+        raise InputError(
+            f"{path} has no column `run`: its first line must name the columns as `ail report` "
+            "did, with commas between them. Put that back, or write it again."
+        )
 
     def value(cell: str, column: str) -> Any:
         if cell.startswith("'") or column in _TEXT_COLUMNS:

@@ -14,7 +14,7 @@ from ail.analysis.rows import RESULT_COLUMNS as RESULT_COLUMNS
 from ail.analysis.rows import Row as Row
 from ail.analysis.rows import log_rows, result_row
 from ail.errors import InputError
-from ail.runs.formats import damaged, type_check
+from ail.runs.formats import damaged
 from ail.runs.result import Result
 from ail.runs.search import REPORT_FOLDER, Found, search
 from ail.runs.search import RUNS_FILE as RUNS_FILE
@@ -29,7 +29,6 @@ CURVE_COLUMNS = ["run", "step", "return", "length", "score", "train_seconds"]
 CURVES_FILE = "curves.csv"
 _NUMBERS = [name for name, kind in Result.__annotations__.items() if kind == float | None]
 _NUMBERS += ["seed", "trial", *CURVE_COLUMNS[1:]]
-_check_numbers = type_check(dict.fromkeys(_NUMBERS, float))
 _PLACE = ["method", "env", "seed"]
 
 
@@ -104,7 +103,7 @@ class Sources:
         tables = [pd.DataFrame(_rows(self.runs, lambda found: log_rows(found, "evaluations")))]
         for folder, runs in self._stored.items():
             if (folder / CURVES_FILE).exists():
-                stored = _read_stored(folder / CURVES_FILE, ["step"])
+                stored = _read_stored(folder / CURVES_FILE, ["step"], "score")
                 tables.append(stored[stored["run"].isin(runs["run"])])
         table = pd.concat(tables, ignore_index=True).reindex(columns=CURVE_COLUMNS)
         return table.astype(dict.fromkeys(CURVE_COLUMNS[1:], float))
@@ -122,7 +121,7 @@ class Sources:
         beside = sorted(self._beside.items(), key=lambda item: item[1].name == REPORT_FOLDER)
         for real, folder in (self._named | dict(beside)).items():
             try:
-                table = _read_stored(folder / RUNS_FILE, [*_PLACE, "status"])
+                table = _read_stored(folder / RUNS_FILE, [*_PLACE, "status"], "final_score")
             except InputError as error:
                 if real in self._named:
                     raise
@@ -160,14 +159,19 @@ def _rows(runs: list[Found], rows_of: Callable[[Found], list[Row]]) -> Iterator[
             log.warning("%s is skipped: %s", path, error)
 
 
-def _read_stored(path: Path, needed: list[str]) -> pd.DataFrame:
+def _read_stored(path: Path, filled: list[str], figure: str) -> pd.DataFrame:
+    """Return a table that has a value in each of the columns `filled`, and a column `figure`."""
     table = read_csv(path)
-    for name in ("run", *needed):
-        if name not in table or table[name].isna().any():
+    for name in ("run", *filled, figure):
+        if name not in table:
+            raise damaged(path, f"it has no column `{name}`")
+        if name != figure and table[name].isna().any():
             raise damaged(path, f"a row has no {name}")
     for name in table.select_dtypes(exclude="number").columns.intersection(_NUMBERS):
-        for value in table[name].dropna().tolist():
-            _check_numbers({name: value}, path)
+        try:
+            table[name] = table[name].astype(float)
+        except ValueError as error:
+            raise damaged(path, f"in the column {name}, {error}") from None
     return table.assign(run=os.path.abspath(path.parent) + os.sep + table["run"].astype(str))
 
 

@@ -122,6 +122,7 @@ def write_sweep(folder, text, score):
         figures = {"status": outcome}
         if not isinstance(outcome, str):
             figures = {"status": "finished", "final_score": outcome, "final_return": 1000 * outcome}
+            figures["average_score"] = outcome / 2
         ends = {"random_return": 0, "expert_return": 1000}
         run.write_result(Result(directory=run.path, steps=config.steps, **figures, **ends))
     return configs

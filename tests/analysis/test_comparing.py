@@ -197,3 +197,14 @@ def test_a_wrongly_typed_cell_of_a_stored_table_is_named(column, value, tmp_path
     write_csv(table({"final_score": [0.1, 0.2]}).assign(**{column: value}), tmp_path / "runs.csv")
     with pytest.raises(ail.InputError, match=f"runs.csv is damaged: .*{column}"):
         ail.load_results(tmp_path)
+
+
+def test_a_stored_table_that_a_spreadsheet_has_saved(tmp_path):
+    text = "run,method,env,seed,status,final_score\r\na,m,ant,0,finished,0.5\r\n,,,,,\r\n"
+    text += "b,m,ant,1,finished,inf\r\n"
+    (path := tmp_path / "runs.csv").write_text(text, encoding="utf-8-sig")
+    assert analysis.scored(ail.load_results(tmp_path), "final_score")["score"].tolist() == [0.5]
+    for old, new, words in [(",", ";", "with commas"), ("l_s", "l s", "no column `final_score`")]:
+        path.write_text(text.replace(old, new))
+        with pytest.raises(ail.InputError, match=words):
+            ail.load_results(tmp_path)

@@ -15,7 +15,7 @@ from ail.analysis.curve import draw_curve
 from ail.analysis.latex import escape
 from ail.analysis.scores import FAMILIES
 from ail.cli.main import main
-from tests.analysis.made_up import table, write_runs
+from tests.analysis.made_up import table, write_runs, write_sweep
 
 NAMES = [
     "α-GAIL",
@@ -135,6 +135,17 @@ def test_the_command_writes_the_table_and_refuses_an_unknown_name(tmp_path, caps
     assert "Did you mean 'ours'" in capsys.readouterr().err
     assert main(["report", str(tmp_path / "runs"), "--name", "ours=bc"]) == 2
     assert "two methods would share a name" in capsys.readouterr().err
+
+
+def test_a_reports_table_groups_by_demonstrations_and_takes_display_names(tmp_path):
+    text = "methods: [fast, bc]\ntasks: [hopper]\nspace: {demos.trajectories: [1, 4]}"
+    write_sweep(tmp_path, text, lambda run: run.trial / 10)
+    report = analysis.write_report(tmp_path / "sweep", names={"bc": "BC"}).parent
+    latex = (report / "tables/scores.tex").read_text()
+    assert re.findall(r"emph\{(.*?)\}", latex) == ["1 demonstration", "4 demonstrations"]
+    rows = re.findall(r"^(\w+) & (\d\.\d\d)", latex, re.M)
+    assert rows == [("fast", "0.00"), ("BC", "0.10"), ("fast", "0.20"), ("BC", "0.30")]
+    assert set(ail.load_results(report)["method"]) == {"fast", "bc"}
 
 
 def test_a_method_has_one_colour_in_every_figure_and_none_is_dropped():
