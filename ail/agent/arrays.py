@@ -13,11 +13,36 @@ def _name(path: Any) -> str:
     return jax.tree_util.keystr(path, simple=True, separator="/")
 
 
+def _is_key(leaf: Any) -> bool:
+    return hasattr(leaf, "dtype") and jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
+
+
+def _numbers(leaf: Any) -> Any:
+    return jax.random.key_data(leaf) if _is_key(leaf) else leaf
+
+
+def _typed(like: Any, numbers: Any) -> Any:
+    if not _is_key(like):
+        return numbers
+    return jax.random.wrap_key_data(numbers, impl=jax.random.key_impl(like))
+
+
 def to_named(tree: Any) -> dict[str, np.ndarray]:
     """Return each leaf of `tree` under its path, such as `policy/hidden_0/kernel`."""
-    return {_name(path): np.asarray(leaf) for path, leaf in jax.tree.leaves_with_path(tree)}
+    leaves = jax.tree.leaves_with_path(tree)
+    return {_name(path): np.asarray(_numbers(leaf)) for path, leaf in leaves}
 
 
 def from_named(like: T, arrays: Mapping[str, np.ndarray]) -> T:
     """Return a tree with the structure of `like` and the leaves of `arrays`."""
-    return jax.tree.map_with_path(lambda path, _: arrays[_name(path)], like)
+    return jax.tree.map_with_path(lambda path, leaf: _typed(leaf, arrays[_name(path)]), like)
+
+
+def with_key_types_of(like: T, tree: T) -> T:
+    """Return `tree` with each random key of the type that it has in `like`.
+
+    The native kernels' keys give the same numbers as JAX's, but a loop cannot swap the two.
+    """
+    return jax.tree.map(
+        lambda old, new: _typed(old, _numbers(new)) if _is_key(old) else new, like, tree
+    )

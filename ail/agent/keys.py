@@ -26,6 +26,8 @@ class Purpose(enum.IntEnum):
     ROLL_OUT_RESETS = 12
     ROLL_OUT_ACTIONS = 13
     EVALUATION_ACTIONS = 14
+    RELABEL = 15
+    PRETRAIN_LOSS = 16
 
 
 def keys_at(seed: jax.typing.ArrayLike, step: jax.typing.ArrayLike) -> jax.Array:

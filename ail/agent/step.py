@@ -1,12 +1,14 @@
 """One run's training step, as pure functions of its settings and its state."""
 
 import functools
+import itertools
 from typing import Any, NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from ail.agent.arrays import with_key_types_of
 from ail.agent.health import Health, in_order
 from ail.agent.keys import Purpose, keys_at
 from ail.agent.tally import Tally
@@ -16,10 +18,10 @@ from ail.data.encoding import Encoding, Scales
 from ail.data.expert import ExpertData
 from ail.data.moments import Moments
 from ail.data.replay import Replay
-from ail.data.rows import STEP
+from ail.data.rows import STEP, Rows
 from ail.data.step import Step
 from ail.kernels import XLA, Backend
-from ail.learners.base import Learner, cloning_loss
+from ail.learners.base import Learner
 from ail.learners.pretraining import PretrainSettings
 from ail.networks.mlp import Params
 from ail.networks.optimiser import Trainable
@@ -92,7 +94,7 @@ class Agent:
         """Return the state before any training."""
         keys = keys_at(self.seed, 0)
         envs, _, columns = self.replay_shape
-        demonstrations = self.expert and self.expert.take(jnp.arange(len(self.expert.used))).rows
+        demonstrations = self._demonstrations()
         moments = Moments.empty(columns)
         # A pretrained policy's online statistics start as the expert's, to keep its inputs' scale.
         kind = self.encoding.normalisation
@@ -109,27 +111,28 @@ class Agent:
         )
         features = self.encoding.observe(scales, jnp.zeros((envs, columns)))
         state = state._replace(memory=blank_state(self.policy, features))
-        context = Context(example, demonstrations, envs, self.time_limit)
-        state = state._replace(reward=self.reward.init(keys[Purpose.INIT_REWARD], context))
+        state = state._replace(reward=self.fresh_reward(state))
         return state._replace(tally=Tally.empty(self._outline(state).metrics))
 
+    def fresh_reward(self, state: State) -> Any:
+        """Return the reward source's first state, given the policy that `state` has."""
+        envs = self.replay_shape[0]
+        context = Context(self._example(state), self._demonstrations(), envs, self.time_limit)
+        if self.reward.needs_policy:
+            params = state.learner.policy.params
+            context = context._replace(policy=self.policy, policy_params=params)
+        return self.reward.init(keys_at(self.seed, 0)[Purpose.INIT_REWARD], context)
+
     def pretrain(self, state: State, first: int, last: int) -> State:
-        """Run steps `first` to `last`, exclusive, of behaviour cloning."""
-
-        def clone(step: jax.Array, policy: Trainable) -> Trainable:
-            key = keys_at(self.seed, step)[Purpose.PRETRAIN]
-            batch = self.learner.sampler.cloning_batch(
-                self._pool(state), key, self.pretraining.batch_size
-            )
-            return policy.descend(
-                lambda params: (
-                    cloning_loss(self.policy(params, batch.observation).mode(), batch),
-                    {},
-                ),
-                self.pretraining.learning_rate,
-            )[0]
-
-        return self._start_from(state, jax.lax.fori_loop(first, last, clone, state.cloning))
+        """Run steps `first` to `last`, exclusive, of behaviour cloning and then of any warm-up."""
+        warm_up = int(self.learner.warm_up_share * self.pretraining.steps)
+        if not warm_up:
+            return self._clone(state, first, last)
+        turn = self.pretraining.steps - warm_up
+        state = jax.lax.cond(
+            first < turn, lambda: self._clone(state, first, jnp.minimum(last, turn)), lambda: state
+        )
+        return self._warm_up(state, jnp.maximum(first, turn), last)
 
     def act(
         self, state: State, policy: Params, observation: jax.Array, step: jax.typing.ArrayLike
@@ -182,7 +185,9 @@ class Agent:
     def cut(self, state: State, streams: np.ndarray) -> State:
         """Truncate the episodes in progress in the marked environments, as a resume may have to."""
         return state._replace(
-            replay=state.replay.cut(streams), memory=forget(state.memory, streams)
+            replay=state.replay.cut(streams),
+            memory=forget(state.memory, streams),
+            reward=self.reward.cut(state.reward, streams),
         )
 
     def weights(self, state: State) -> dict[str, Params]:
@@ -198,8 +203,9 @@ class Agent:
             state = state._replace(reward=reward)
         batch, steps = self._learner_batch(state, keys)
         learner, learnt = self.learner.update(state.learner, batch, keys[Purpose.LEARNER], clock)
-        rewards = dict.fromkeys(("reward_mean", "reward_min", "reward_max"), steps.reward)
-        of_learner = summarise(rewards, steps.weight) | learnt
+        learner = with_key_types_of(state.learner, learner)
+        names = ("reward_mean", "reward_min", "reward_max") if self.learner.needs_reward else ()
+        of_learner = summarise(dict.fromkeys(names, steps.reward), steps.weight) | learnt
         watched = in_order(of_reward, self.reward.weights(state.reward))
         watched |= in_order(of_learner, self.learner.weights(learner))
         return _Update(learner, state.reward, of_reward | of_learner, watched)
@@ -218,6 +224,40 @@ class Agent:
         replay = state.replay.insert(step)
         return state._replace(reward=reward, replay=replay, scales=scales, memory=memory)
 
+    def _demonstrations(self) -> Rows | None:
+        if self.expert is None:
+            return None
+        rows = self.expert.take(jnp.arange(len(self.expert.used))).rows
+        return rows._replace(action=jnp.clip(rows.action, self.action_low, self.action_high))
+
+    def _clone(self, state: State, first: Any, last: Any) -> State:
+        def clone(step: jax.Array, policy: Trainable) -> Trainable:
+            keys = keys_at(self.seed, step)
+            batch = self.learner.sampler.cloning_batch(
+                self._pool(state, keys), keys[Purpose.PRETRAIN], self.pretraining.batch_size
+            )
+            key = keys[Purpose.PRETRAIN_LOSS]
+            return policy.descend(
+                lambda params: (self.learner.cloning_loss(params, batch, key), {}),
+                self.pretraining.learning_rate,
+            )[0]
+
+        state = self._start_from(state, jax.lax.fori_loop(first, last, clone, state.cloning))
+        return (
+            state._replace(reward=self.fresh_reward(state)) if self.reward.needs_policy else state
+        )
+
+    def _warm_up(self, state: State, first: Any, last: Any) -> State:
+        def warm_up(step: jax.Array, learner: Any) -> Any:
+            keys = keys_at(self.seed, step)
+            rows = self.learner.sampler.warm_up_batch(
+                self._pool(state, keys), keys[Purpose.PRETRAIN], self.pretraining.batch_size
+            )
+            new = self.learner.warm_up(learner, *rows, keys[Purpose.PRETRAIN_LOSS])
+            return with_key_types_of(learner, new)
+
+        return state._replace(learner=jax.lax.fori_loop(first, last, warm_up, state.learner))
+
     def _start_from(self, state: State, cloning: Trainable) -> State:
         """Return `state` with a fresh learner, targets and all, around the cloned policy."""
         _, key = jax.random.split(keys_at(self.seed, 0)[Purpose.INIT_LEARNER])
@@ -225,14 +265,15 @@ class Agent:
         return state._replace(learner=learner, cloning=cloning)
 
     def _update_reward(self, state: State, keys: jax.Array, clock: Clock) -> tuple[Any, Metrics]:
-        pool, size = self._pool(state), self.replay.batch_size
+        pool, size = self._pool(state, keys), self.replay.batch_size
         capacity = self.reward.replay_capacity or self.replay.capacity
 
         def update(reward: Any, keys: tuple[jax.Array, ...]) -> tuple[Any, Metrics]:
             expert = pool.expert_batch(keys[0], size)
             policy = pool.encode(state.replay.sample(keys[1], size, capacity))
             expert, policy = self._with_log_prob(state, expert), self._with_log_prob(state, policy)
-            return self.reward.update(reward, expert, policy, keys[2], clock)
+            new, metrics = self.reward.update(reward, expert, policy, keys[2], clock)
+            return with_key_types_of(reward, new), metrics
 
         purposes = Purpose.REWARD_EXPERT_ROWS, Purpose.REWARD_POLICY_ROWS, Purpose.REWARD
         count = self.learner.sampler.reward_updates(self.reward.updates)
@@ -245,12 +286,15 @@ class Agent:
     def _learner_batch(self, state: State, keys: jax.Array) -> tuple[Batch, Batch]:
         """Return the learner's batch, and the single steps whose rewards it starts with."""
         rows = keys[Purpose.LEARNER_POLICY_ROWS], keys[Purpose.LEARNER_EXPERT_ROWS]
-        return self.learner.sampler.draw(self._pool(state), self.replay, *rows)
+        return self.learner.sampler.draw(self._pool(state, keys), self.replay, *rows)
 
-    def _pool(self, state: State) -> Pool:
+    def _pool(self, state: State, keys: jax.Array) -> Pool:
+        calls = itertools.count()  # a sampler may relabel a batch in parts
+
         def relabel(batch: Batch) -> Batch:
+            key = jax.random.fold_in(keys[Purpose.RELABEL], next(calls))
             batch = self._with_log_prob(state, batch)
-            return batch._replace(reward=self.reward.reward(state.reward, batch))
+            return batch._replace(reward=self.reward.sample_reward(state.reward, batch, key))
 
         discount = self.learner.discount
         return Pool(state.replay, self.expert, self.encoding, state.scales, discount, relabel)
@@ -262,7 +306,8 @@ class Agent:
         return batch._replace(log_prob=jnp.where(batch.absorbing, 0, policy.log_prob(batch.action)))
 
     def _example(self, state: State) -> Batch:
-        return self._pool(state).encode(state.replay.sample(jax.random.key(0), 1))
+        drawn = state.replay.sample(jax.random.key(0), 1)
+        return self.encoding.batch(state.scales, drawn, self.learner.discount, from_expert=False)
 
 
 def _for_update(state: State) -> State:

@@ -7,9 +7,12 @@ import logging
 import operator
 from typing import TYPE_CHECKING
 
+from ail.config.tables import LEARNERS, REWARDS
 from ail.errors import InputError
-from ail.learners import LEARNERS
-from ail.rewards import REWARDS
+from ail.networks.policies import POLICIES, CustomPolicy
+from ail.networks.recurrent import RecurrentPolicy
+from ail.rewards.fixed import NoReward
+from ail.settings import plugins
 from ail.settings.tree import name_of, requires, walk
 
 if TYPE_CHECKING:
@@ -36,7 +39,13 @@ def _demonstrations_are_given(config: "Config") -> None:
 
 def _expert_rows_suit_the_batch(config: "Config") -> None:
     rows = config.learner.sampler.expert_rows(config.replay)
-    config.reward.check_batches(with_expert_rows=rows is not None)
+    if rows is None and config.learner.needs_expert_rows:
+        raise InputError(
+            f"{name_of(config.learner, LEARNERS)} learns from the expert's rows, and no batch has "
+            "any. Set replay.policy_per_expert=1."
+        )
+    if config.learner.needs_reward:
+        config.reward.check_batches(with_expert_rows=rows is not None)
     if rows == 0:
         raise InputError(
             f"replay.policy_per_expert={config.replay.policy_per_expert} leaves no expert row in "
@@ -77,11 +86,41 @@ def _policy_has_log_probabilities(config: "Config") -> None:
         )
 
 
+def _reward_suits_the_learner(config: "Config") -> None:
+    learner, reward = config.learner, config.reward
+    if not learner.needs_reward:
+        return
+    name, source = name_of(learner, LEARNERS), name_of(reward, REWARDS)
+    if isinstance(reward, NoReward):
+        raise InputError(f"{name} needs a reward source. Choose one, as in reward=discriminator.")
+    if reward.needs_density and not learner.stochastic:
+        raise InputError(
+            f"the {source} reward needs ln π(a | s), which {name}'s deterministic policy does not "
+            "have. Choose another learner or reward."
+        )
+    if reward.needs_policy and learner.remembers:
+        raise InputError(
+            f"the {source} reward applies the policy to single steps, and {name}'s has memory. "
+            "Choose another learner or reward."
+        )
+
+
+def _policy_can_be_stored(config: "Config") -> None:
+    if type(config.learner) in LEARNERS.values():
+        return
+    network = config.learner.policy(1)
+    head = network.head if isinstance(network, RecurrentPolicy) else network
+    if type(head) not in POLICIES.values():
+        plugins.load(type(head), CustomPolicy, "the learner's policy")
+
+
 CHECKS = (
     _demonstrations_are_given,
     _expert_rows_suit_the_batch,
     _replay_holds_a_step,
     _policy_has_log_probabilities,
+    _reward_suits_the_learner,
+    _policy_can_be_stored,
     _updates_can_be_made,
 )
 
@@ -89,6 +128,8 @@ CHECKS = (
 def note_idle_settings(config: "Config") -> None:
     """Give notice of each setting that has been changed to no effect."""
     idle = _idle(config)
+    if not config.learner.needs_reward and config.reward not in (NoReward(), type(config).reward):
+        log.warning("reward has no effect, since %s.", _describe(config, "learner.needs_reward"))
     for key, field, value in walk(config):
         if "setting" in field.metadata and value != field.default:
             for path, wanted in requires(field).items():
@@ -108,8 +149,10 @@ def _idle(config: "Config") -> dict[str, str]:
     if not replay.expert_rows:
         idle["learner.cloning_weight"] = "replay.policy_per_expert is none"
     if not config.pretrain.steps:
-        keys = ("pretrain.learning_rate", "pretrain.batch_size")
+        keys = ("pretrain.learning_rate", "pretrain.batch_size", "learner.critic_pretraining")
         idle |= dict.fromkeys(keys, "pretrain.steps is 0")
+    if not int(config.pretrain.steps * config.learner.warm_up_share):
+        idle["learner.critic_pretraining_rate"] = "no step of pretraining goes to the critic"
     if config.observations.normalisation == "none":
         idle["observations.spread_floor"] = "observations.normalisation is none"
     return idle

@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from ail.config.run import Config
+from ail.config.tables import LEARNERS, REWARDS
 from ail.envs.names import body_of, env_name
 from ail.errors import InputError
-from ail.learners import LEARNERS
-from ail.rewards import REWARDS
 from ail.runs.formats import check_version
 from ail.settings import plugins
 from ail.settings.files import find_config, read_yaml
@@ -44,7 +43,8 @@ def with_swaps_named(config: Config, preset: Config) -> Config:
 
 
 def _parts(config: Config) -> list[str]:
-    names = name_of(config.learner, LEARNERS), name_of(config.reward, REWARDS)
+    reward = name_of(config.reward, REWARDS) if config.learner.needs_reward else ""
+    names = name_of(config.learner, LEARNERS), reward
     frozen = "frozen" if config.reward.frozen else ""
     warm = "warm_start" if config.start_from else ""
     return [*(name.rpartition(":")[2] for name in names), frozen, warm]

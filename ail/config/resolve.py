@@ -48,6 +48,8 @@ def open_settings(
         "action_limit": action_limit or action_limit_for(env, episodes),
         "eval.every": config.eval.every or max(1, -(-config.steps // 10)),
     }
+    if not config.learner.needs_reward:
+        decided["reward"] = "none"
     if config.demos.source is not None:
         decided["demos"] = selection_settings(config.demos, len(episodes), config.seed)
         if episodes[0].actions is None:
@@ -76,10 +78,11 @@ def _without_actions(config: Config, inherited: Mapping[str, Any]) -> dict[str, 
     changes: dict[str, Any] = {"pretrain.steps": 0} if pretrains else {}
     if config.learner.sampler.expert_rows(config.replay) is not None:
         changes["replay.policy_per_expert"] = None
-    if reward.needs_actions if reward.learns or reward.needs_demonstrations else changes:
+    needed = reward.needs_actions if reward.learns or reward.needs_demonstrations else changes
+    if needed or config.learner.needs_expert_rows or (reward.needs_policy and pretrains):
         raise InputError(
             f"{source} has no actions, and this method needs them. Use a discriminator with "
-            "reward.inputs=ss or s, and no reward.logit_shift."
+            "reward.inputs=ss or s, and no reward.logit_shift, as the preset gaifo does."
         )
     if changes:
         log.warning("%s has no actions, so these are turned off: %s.", source, ", ".join(changes))

@@ -16,12 +16,11 @@ from ail.config.sections import (
     PretrainSettings,
     ReplaySettings,
 )
+from ail.config.tables import LEARNERS, REWARDS
 from ail.data.encoding import Encoding
 from ail.envs.maker import EnvMaker
-from ail.learners import LEARNERS
 from ail.learners.base import Learner
 from ail.learners.sac import SAC
-from ail.rewards import REWARDS
 from ail.rewards.base import RewardSource
 from ail.rewards.discriminator import Discriminator
 from ail.settings.fields import component, one_of, setting

@@ -31,6 +31,16 @@ class Batch(NamedTuple):
         """Each row's weight in a loss on the policy, which has no say in the absorbing state."""
         return self.weight * ~self.absorbing
 
+    @property
+    def expert_weight(self) -> jax.Array:
+        """Each row's weight in a mean over the expert's rows alone."""
+        return self.weight * self.from_expert
+
+    @property
+    def policy_weight(self) -> jax.Array:
+        """Each row's weight in a mean over the policy's rows alone."""
+        return self.weight * ~self.from_expert
+
 
 def join(*batches: T) -> T:
     """Return the rows of all the batches."""

@@ -1,15 +1,11 @@
-"""Reinforcement learners. A new one is a file here and a line in `LEARNERS`."""
+"""Reinforcement learners. A new one is a file here and a line in `ail.config.tables`."""
 
-from ail.learners.d4pg import D4PG
-from ail.learners.ppo import PPO
-from ail.learners.recurrent import RecurrentSAC
-from ail.learners.sac import SAC
-from ail.learners.td3 import TD3
+import importlib
+from typing import Any
 
-LEARNERS: dict[str, type] = {
-    "sac": SAC,
-    "td3": TD3,
-    "d4pg": D4PG,
-    "ppo": PPO,
-    "recurrent_sac": RecurrentSAC,
-}
+
+def __getattr__(name: str) -> Any:
+    # The table is fetched on first use, since its baselines are built on this package.
+    if name != "LEARNERS":
+        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+    return importlib.import_module("ail.config.tables").LEARNERS

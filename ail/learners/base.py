@@ -38,6 +38,10 @@ class Learner:
     """Whether it trains on sequences. If so, it has the settings `sequence` and `burn_in`."""
     critic_takes_actions: ClassVar[bool] = True
     """Whether its critic is Q(s, a), and not V(s)."""
+    needs_expert_rows: ClassVar[bool] = False
+    """Whether a run is refused unless `replay.policy_per_expert` mixes them into its batches."""
+    needs_reward: ClassVar[bool] = True
+    """Whether it reads `batch.reward`. If not, the run has no reward source."""
     passes: ClassVar[tuple[int, int]] = (4, 12)
     """Through the policy and through one critic in a gradient step, to estimate a sweep's cost."""
 
@@ -93,6 +97,24 @@ class Learner:
 
     def init(self, key: jax.Array, example: Batch, policy: Params) -> Any:
         """Return a fresh state around the weights `policy`, for batches shaped like `example`."""
+        raise NotImplementedError
+
+    def cloning_loss(self, params: Params, batch: Batch, key: jax.Array) -> jax.Array:
+        """Return what pretraining minimises on the expert's rows: the mode's squared error."""
+        policy = self.policy(batch.action.shape[-1])
+        return cloning_loss(policy(params, batch.observation).mode(), batch)
+
+    @property
+    def warm_up_share(self) -> float:
+        """The share of `pretrain.steps`, below 1, that goes to `warm_up` after cloning."""
+        return 0.0
+
+    def warm_up(self, state: Any, batch: Batch, next_action: jax.Array, key: jax.Array) -> Any:
+        """Return the state after a step on the expert's rows, which carry the source's rewards.
+
+        `next_action` is what the expert did next, whatever the stride. It is 0 after a termination,
+        and the last row before a time limit has no weight.
+        """
         raise NotImplementedError
 
     def update(self, state: Any, batch: Batch, key: jax.Array, clock: Clock) -> tuple[Any, Metrics]:

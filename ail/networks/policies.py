@@ -8,6 +8,7 @@ from jax.scipy.special import log_ndtr
 from jax.scipy.stats import norm
 
 from ail.networks.mlp import MLP, Params
+from ail.settings.fields import component
 
 MIN_SCALE = 1e-3
 EDGE = 0.999  # beyond it, a given action is known only to lie in the tail
@@ -111,8 +112,21 @@ class DeterministicPolicy(NamedTuple):
         return Noisy(jnp.tanh(raw), self.noise)
 
 
-PolicyNetwork = GaussianPolicy | DeterministicPolicy
-POLICIES: dict[str, type[PolicyNetwork]] = {
+@component
+class CustomPolicy:
+    """A policy network that a learner brings. A stored policy names its class and its settings."""
+
+    def init(self, key: jax.Array, observation: jax.Array) -> Params:
+        """Return fresh weights, as nested dictionaries of arrays."""
+        raise NotImplementedError
+
+    def __call__(self, params: Params, observation: jax.Array) -> TanhNormal | Noisy:
+        """Return a distribution over actions in [-1, 1], with a `mode` and a `draw`."""
+        raise NotImplementedError
+
+
+PolicyNetwork = GaussianPolicy | DeterministicPolicy | CustomPolicy
+POLICIES: dict[str, type[GaussianPolicy | DeterministicPolicy]] = {
     "gaussian": GaussianPolicy,
     "deterministic": DeterministicPolicy,
 }

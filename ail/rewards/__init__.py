@@ -1,13 +1,11 @@
-"""Reward sources. A new one is a class here and a line in `REWARDS`."""
+"""Reward sources. A new one is a file here and a line in `ail.config.tables`."""
 
-from ail.rewards.discriminator import Discriminator
-from ail.rewards.fixed import SQIL, ConstantReward, TaskReward
-from ail.rewards.pwil import PWIL
+import importlib
+from typing import Any
 
-REWARDS: dict[str, type] = {
-    "discriminator": Discriminator,
-    "constant": ConstantReward,
-    "sqil": SQIL,
-    "pwil": PWIL,
-    "task": TaskReward,
-}
+
+def __getattr__(name: str) -> Any:
+    # The table is fetched on first use, since its baselines are built on this package.
+    if name != "REWARDS":
+        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+    return importlib.import_module("ail.config.tables").REWARDS

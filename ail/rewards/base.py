@@ -3,6 +3,8 @@
 from typing import Any, ClassVar, NamedTuple
 
 import jax
+import jax.numpy as jnp
+import numpy as np
 
 from ail.data.batch import Batch, Metrics
 from ail.data.clock import Clock
@@ -10,6 +12,7 @@ from ail.data.rows import Rows
 from ail.data.step import Step
 from ail.errors import InputError
 from ail.networks.mlp import Params
+from ail.networks.optimiser import Trainable
 
 
 class Context(NamedTuple):
@@ -18,9 +21,13 @@ class Context(NamedTuple):
     example: Batch
     """A batch of the shape that it will be given, but for the number of rows."""
     demonstrations: Rows | None
-    """The selected rows, raw."""
+    """The selected rows in the task's units, with actions clipped to its bounds."""
     envs: int
     time_limit: int
+    policy: Any = None
+    """The policy network, for a source that `needs_policy`."""
+    policy_params: Params = None
+    """Its weights as behaviour cloning, or `start_from`, left them."""
 
 
 class RewardSource:
@@ -28,6 +35,10 @@ class RewardSource:
 
     needs_demonstrations: ClassVar[bool] = False
     """Whether a run without them is refused, as it is anyway if the source learns."""
+    needs_policy: ClassVar[bool] = False
+    """Whether its `Context` holds the policy. If so, `init` is called again after cloning."""
+    needs_density: ClassVar[bool] = False
+    """Whether a learner with a deterministic policy is refused."""
     updates: int = 1
     """Calls of `update` for each of the learner's."""
     replay_capacity: int | None = None
@@ -67,6 +78,10 @@ class RewardSource:
         """See a raw step from each environment, and return it with the reward to be stored."""
         return state, step
 
+    def cut(self, state: Any, streams: np.ndarray) -> Any:
+        """Return the state after a resume has truncated the marked environments' episodes."""
+        return state
+
     def update(
         self, state: Any, expert: Batch, policy: Batch, key: jax.Array, clock: Clock
     ) -> tuple[Any, Metrics]:
@@ -77,14 +92,43 @@ class RewardSource:
         """Return a reward for each row."""
         raise NotImplementedError
 
+    def sample_reward(self, state: Any, batch: Batch, key: jax.Array) -> jax.Array:
+        """Return a reward for each row. Write this in place of `reward` if it takes randomness."""
+        return self.reward(state, batch)
+
     def weights(self, state: Any) -> dict[str, Params]:
-        """Return every network's weights under the name that it is stored by."""
-        return {}
+        """Return every network's weights under the name that it is stored by.
+
+        By default these are the weights of each `Trainable` in the state, under `reward`.
+        """
+        trained = jax.tree.map(
+            lambda part: part.params if isinstance(part, Trainable) else None,
+            state,
+            is_leaf=lambda part: isinstance(part, Trainable),
+        )
+        return {"reward": trained} if jax.tree.leaves(trained) else {}
 
     def with_weights(self, state: Any, weights: dict[str, Params]) -> Any:
-        """Return `state` with some of what `weights` returns replaced, for a warm start."""
-        return state
+        """Return `state` with some of what `weights` returns replaced.
+
+        By default each array goes where `weights` takes it from, so this needs writing only if
+        `weights` computes them.
+        """
+        state = jax.tree.map(jnp.array, state)  # copies, so that no two places hold one object
+        named = self.weights(state)
+        pairs = ((named[name], weights[name]) for name in weights)
+        new = {
+            id(place): array
+            for pair in pairs
+            for place, array in zip(*map(jax.tree.leaves, pair), strict=True)
+        }
+        if new.keys() - set(map(id, jax.tree.leaves(state))):
+            raise InputError(
+                f"{type(self).__name__}.weights returns arrays that are not in its state, so they "
+                "cannot be put back. Give it a `with_weights` method."
+            )
+        return jax.tree.map(lambda leaf: new.get(id(leaf), leaf), state)
 
     def as_stored(self) -> "RewardSource":
         """Return the source that gives the learnt reward from the stored weights alone."""
-        raise InputError("that run has no discriminator. Give one that learnt its reward.")
+        return self

@@ -5,17 +5,20 @@ import functools
 import zlib
 from typing import Any, Literal, NamedTuple
 
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import optax
 
 from ail.data.batch import Batch, Metrics, summarise
 from ail.data.clock import Clock
+from ail.errors import InputError
 from ail.networks.mlp import ACTIVATIONS, MLP, Params
 from ail.networks.optimiser import Trainable
 from ail.rewards.base import Context, RewardSource
-from ail.rewards.examples import Examples, Fit, cross_entropy
+from ail.rewards.examples import Examples, Fit
 from ail.rewards.functions import AIRL, REWARD_FUNCTIONS, RewardFunction
+from ail.rewards.objectives import OBJECTIVES, CrossEntropy, Objective, regularised_objective
 from ail.rewards.regularisers import REGULARISERS, Regulariser, SpectralNorm
 from ail.settings.fields import any_of, component, one_of, setting
 
@@ -33,6 +36,7 @@ class DiscriminatorState(NamedTuple):
 class Discriminator(RewardSource):
     """Tells the expert's transitions, labelled 1, from the policy's."""
 
+    objective: Objective = one_of(OBJECTIVES, CrossEntropy(), "What its training minimises.")
     function: RewardFunction = one_of(
         REWARD_FUNCTIONS, AIRL(), "Turns a logit into a reward.", study="C30"
     )
@@ -112,12 +116,26 @@ class Discriminator(RewardSource):
         """Whether it looks at the expert's actions."""
         return "a" in self.inputs or self.logit_shift
 
+    @property
+    def network(self) -> nn.Module:
+        """A Flax module that maps (inputs, hidden) to [row, 1]. A subclass may give its own.
+
+        It should pass each hidden layer's output through `hidden(x, layer number)`, for dropout.
+        `output_scale` acts on a layer named `output`, and shaping needs the first named `hidden_0`.
+        """
+        return MLP(self.depth, self.width, 1, self.activation)
+
     def init(self, key: jax.Array, context: Context) -> DiscriminatorState:
         """Return a fresh network."""
         example = context.example
         params = self._fresh(key, jnp.concatenate(self._seen(example), -1))
         if self.shaping:
             potential = self._fresh(jax.random.fold_in(key, 1), example.observation)
+            if "hidden_0" not in potential:
+                raise InputError(
+                    "reward.shaping reads the size of an observation from the network's first "
+                    f"layer. In {type(self).__name__}.network, give that layer name='hidden_0'."
+                )
             params |= {_POTENTIAL + name: layer for name, layer in potential.items()}
         states = tuple(regulariser.init(params) for regulariser in self.regularisers)
         return DiscriminatorState(Trainable.of(params, self._optimiser), states)
@@ -136,7 +154,8 @@ class Discriminator(RewardSource):
         With a key, the regularisers act on the hidden layers as they do in training.
         """
         main = {name: layer for name, layer in params.items() if not name.startswith(_POTENTIAL)}
-        logit = self._apply(main, rows.inputs[:, : len(main["hidden_0"]["kernel"])], key)
+        seen = len(main["hidden_0"]["kernel"]) if self.shaping else None
+        logit = self._apply(main, rows.inputs[:, :seen], key)
         if self.shaping:
             potential = {n.removeprefix(_POTENTIAL): params[n] for n in params.keys() - main.keys()}
             size = len(potential["hidden_0"]["kernel"])
@@ -153,18 +172,17 @@ class Discriminator(RewardSource):
         policy: Batch,
         key: jax.Array,
     ) -> tuple[jax.Array, Metrics]:
-        """Return the cross-entropy, with both sides weighing the same, as regularised."""
+        """Return the objective, with both sides weighing the same, as regularised."""
         inputs_key, expert_key, policy_key, penalty_key = jax.random.split(key, 4)
         sides = self.examples(expert), self.examples(policy)
         for regulariser in self.regularisers:
             sides = regulariser.inputs(*sides, _key_of(inputs_key, regulariser))
         params = self._constrained(params, state)
         logit = functools.partial(self.logit, params)
-        fit = Fit(*sides, logit(sides[0], expert_key), logit(sides[1], policy_key), params, logit)
+        logits = logit(sides[0], expert_key), logit(sides[1], policy_key)
+        fit = Fit(*sides, *logits, params, logit, self.objective)
 
-        loss = fit.mean(cross_entropy)
-        for regulariser in self.regularisers:
-            loss = regulariser.objective(loss, fit)
+        loss = regularised_objective(fit, self.regularisers)
         metrics = {"discriminator_accuracy": fit.mean(lambda h, label: (h > 0) == (label > 0.5))}
         for regulariser in self.regularisers:
             penalty, logged = regulariser.penalty(fit, _key_of(penalty_key, regulariser))
@@ -210,17 +228,15 @@ class Discriminator(RewardSource):
         """Return the depth and width of its network."""
         return self.depth, self.width
 
-    @property
-    def _mlp(self) -> MLP:
-        return MLP(self.depth, self.width, 1, self.activation)
-
     def _seen(self, batch: Batch) -> list[jax.Array]:
         later = {"a": batch.action, "s": batch.next_observation}
         return [batch.observation, *(later[letter] for letter in self.inputs[1:])]
 
     def _fresh(self, key: jax.Array, inputs: jax.Array) -> Params:
-        params = self._mlp.init(key, inputs)["params"]
-        return {**params, "output": jax.tree.map(lambda w: w * self.output_scale, params["output"])}
+        params = dict(self.network.init(key, inputs, lambda x, layer: x)["params"])
+        if "output" in params:
+            params["output"] = jax.tree.map(lambda w: w * self.output_scale, params["output"])
+        return params
 
     def _apply(self, params: Params, inputs: jax.Array, key: jax.Array | None) -> jax.Array:
         def hidden(x: jax.Array, layer: int) -> jax.Array:
@@ -229,7 +245,7 @@ class Discriminator(RewardSource):
                     x = regulariser.hidden(x, _key_of(jax.random.fold_in(key, layer), regulariser))
             return x
 
-        return jnp.asarray(self._mlp.apply({"params": params}, inputs, hidden))[..., 0]
+        return jnp.asarray(self.network.apply({"params": params}, inputs, hidden))[..., 0]
 
     def _constrained(self, params: Params, state: DiscriminatorState) -> Params:
         for regulariser, tracked in zip(self.regularisers, state.regularisers, strict=True):

@@ -9,6 +9,11 @@ from ail.data.batch import weighted_mean
 from ail.networks.mlp import Params
 
 
+def cross_entropy(logit: jax.Array, label: jax.Array) -> jax.Array:
+    """Return −label ln D − (1 − label) ln(1 − D), for D = sigmoid(logit)."""
+    return label * jax.nn.softplus(-logit) + (1 - label) * jax.nn.softplus(logit)
+
+
 class Examples(NamedTuple):
     """Labelled rows."""
 
@@ -36,14 +41,11 @@ class Fit(NamedTuple):
     params: Params
     logit: Callable[[Examples, jax.Array], jax.Array]
     """Applies it to other rows, as in training, given a random key."""
+    objective: Callable[[jax.Array, jax.Array], jax.Array] = cross_entropy
+    """The run's `reward.objective`, which gives each row's loss from its logit and label."""
 
     def mean(self, of: Callable[[jax.Array, jax.Array], jax.Array]) -> jax.Array:
         """Return the mean of `of(logit, label)`, with both sides weighing the same."""
         expert = weighted_mean(of(self.expert_logit, self.expert.label), self.expert.weight)
         policy = weighted_mean(of(self.policy_logit, self.policy.label), self.policy.weight)
         return (expert + policy) / 2
-
-
-def cross_entropy(logit: jax.Array, label: jax.Array) -> jax.Array:
-    """Return −label ln D − (1 − label) ln(1 − D), for D = sigmoid(logit)."""
-    return label * jax.nn.softplus(-logit) + (1 - label) * jax.nn.softplus(logit)

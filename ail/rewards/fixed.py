@@ -29,6 +29,15 @@ class TaskReward(RewardSource):
 
 
 @component
+class NoReward(RewardSource):
+    """Stands in a run whose learner needs no reward source."""
+
+    def reward(self, state: Any, batch: Batch) -> jax.Array:
+        """Return zeros, so that the task's reward cannot leak."""
+        return jnp.zeros_like(batch.reward)
+
+
+@component
 class ConstantReward(RewardSource):
     """A control that rewards staying alive and nothing else."""
 

@@ -59,4 +59,19 @@ class FAIRL(RewardFunction):
         return -logit * jnp.exp(jnp.minimum(logit, 20))
 
 
-REWARD_FUNCTIONS: dict[str, type] = {"gail": GAIL, "airl": AIRL, "log_d": LogD, "fairl": FAIRL}
+@component
+class AMP(RewardFunction):
+    """For the least-squares objective (Peng et al., 2021). It is never negative."""
+
+    def __call__(self, logit: jax.Array) -> jax.Array:
+        """Return max(0, 1 − ¼ (1 − h)²)."""
+        return jnp.maximum(0, 1 - (1 - logit) ** 2 / 4)
+
+
+REWARD_FUNCTIONS: dict[str, type] = {
+    "gail": GAIL,
+    "airl": AIRL,
+    "log_d": LogD,
+    "fairl": FAIRL,
+    "amp": AMP,
+}

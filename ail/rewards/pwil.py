@@ -4,6 +4,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from ail.data.batch import Batch
 from ail.data.moments import Moments
@@ -51,6 +52,10 @@ class PWIL(RewardSource):
         left = jnp.where(step.taken[:, None], left, state.left)
         left = jnp.where(step.ended[:, None], state.full, left)
         return state._replace(left=left), step._replace(reward=reward)  # type: ignore[arg-type]
+
+    def cut(self, state: PWILState, streams: np.ndarray) -> PWILState:
+        """Refill the mass of the environments that start a new episode."""
+        return state._replace(left=jnp.where(streams[:, None], state.full, state.left))
 
     def reward(self, state: PWILState, batch: Batch) -> jax.Array:
         """Return each step's stored reward. An expert's step lies at distance 0."""

@@ -1,10 +1,11 @@
 """The discriminator's regularisers. A new one is a class here and a line in `REGULARISERS`."""
 
-from typing import Any
+from typing import Any, Literal
 
 import jax
 import jax.numpy as jnp
 import optax
+from flax import traverse_util
 
 from ail.data.batch import Metrics, join, weighted_mean
 from ail.networks.mlp import Params
@@ -27,7 +28,7 @@ class Regulariser:
         return x
 
     def objective(self, loss: jax.Array, fit: Fit) -> jax.Array:
-        """Return what stands in place of `loss`, the cross-entropy."""
+        """Return what stands in place of `loss`, the mean of `fit.objective`."""
         return loss
 
     def penalty(self, fit: Fit, key: jax.Array) -> tuple[jax.Array, Metrics]:
@@ -64,27 +65,30 @@ class SpectralNorm(Regulariser):
     def init(self, params: Params) -> dict[str, jax.Array]:
         """Return each layer's leading singular vector."""
         return {
-            name: jnp.linalg.svd(layer["kernel"], full_matrices=False)[2][0]
-            for name, layer in params.items()
+            name: jnp.linalg.svd(matrix, full_matrices=False)[2][0]
+            for name, matrix in _matrices(params).items()
         }
 
     def track(self, state: dict[str, jax.Array], params: Params) -> dict[str, jax.Array]:
         """Run one power iteration."""
-        moved = {
-            name: layer["kernel"] @ state[name] @ layer["kernel"] for name, layer in params.items()
-        }
+        moved = {name: matrix @ state[name] @ matrix for name, matrix in _matrices(params).items()}
         return {name: vector / jnp.linalg.norm(vector) for name, vector in moved.items()}
 
     def constrain(self, state: dict[str, jax.Array], params: Params) -> Params:
         """Scale down each matrix that stretches some input."""
+        arrays = traverse_util.flatten_dict(params, sep="/")
+        for name, matrix in _matrices(params).items():
+            arrays[f"{name}/kernel"] /= jnp.maximum(1, jnp.linalg.norm(matrix @ state[name]))
+        return traverse_util.unflatten_dict(arrays, sep="/")
 
-        def limited(kernel: jax.Array, vector: jax.Array) -> jax.Array:
-            return kernel / jnp.maximum(1, jnp.linalg.norm(kernel @ vector))
 
-        return {
-            name: {**layer, "kernel": limited(layer["kernel"], state[name])}
-            for name, layer in params.items()
-        }
+def _matrices(params: Params) -> dict[str, jax.Array]:
+    """Return the kernel of each layer that has one, however deep it lies, by the layer's path."""
+    return {
+        name.removesuffix("/kernel"): array.reshape(-1, array.shape[-1])
+        for name, array in traverse_util.flatten_dict(params, sep="/").items()
+        if name.endswith("/kernel")
+    }
 
 
 @component
@@ -97,11 +101,16 @@ class GradientPenalty(Regulariser):
     weight: float = setting(
         1.0, "In the loss.", least=0, traced=True, study="C47", grid=(0.1, 1.0, 10.0)
     )
+    at: Literal["blends", "expert"] = setting(
+        "blends", "Where the slope is taken: between the two sides, or at the expert's rows."
+    )
 
     def penalty(self, fit: Fit, key: jax.Array) -> tuple[jax.Array, Metrics]:
-        """Return weight × (‖∇h‖ − target)² at a uniform blend of each pair of rows."""
+        """Return weight × (‖∇h‖ − target)² at uniform blends of pairs of rows, or the expert's."""
         share_key, logit_key = jax.random.split(key)
-        rows = fit.expert.blend(fit.policy, jax.random.uniform(share_key, fit.expert.weight.shape))
+        rows = fit.expert
+        if self.at == "blends":
+            rows = rows.blend(fit.policy, jax.random.uniform(share_key, rows.weight.shape))
         slope = jax.grad(lambda x: fit.logit(rows._replace(inputs=x), logit_key).sum())(rows.inputs)
         # The constant keeps the norm's own gradient finite where the slope is zero.
         norm = jnp.sqrt((slope**2).sum(-1) + 1e-8)
@@ -152,11 +161,11 @@ class PUGAIL(Regulariser):
     )
 
     def objective(self, loss: jax.Array, fit: Fit) -> jax.Array:
-        """Return the mean of η softplus(−h_E) + max(−β, softplus(h_P) − η softplus(h_E))."""
+        """Return η ℓ(h_E, 1) + max(−β, ℓ(h_P, 0) − η ℓ(h_E, 0)), with ℓ the objective."""
         expert, policy = fit.expert, fit.policy
-        positive = self.prior * cross_entropy(fit.expert_logit, expert.label)
-        negative = cross_entropy(fit.policy_logit, policy.label)
-        negative -= self.prior * cross_entropy(fit.expert_logit, 1 - expert.label)
+        positive = self.prior * fit.objective(fit.expert_logit, expert.label)
+        negative = fit.objective(fit.policy_logit, policy.label)
+        negative -= self.prior * fit.objective(fit.expert_logit, 1 - expert.label)
         if self.margin is not None:
             negative = jnp.maximum(-self.margin, negative)
         return weighted_mean(positive + negative, expert.weight * policy.weight)
@@ -226,6 +235,18 @@ class WeightDecay(Regulariser):
 
 
 @component
+class OutputDecay(Regulariser):
+    """Keep the last layer's weights small, and with them the logits (Peng et al., 2021)."""
+
+    weight: float = setting(0.05, "In the loss.", least=0, traced=True)
+
+    def penalty(self, fit: Fit, key: jax.Array) -> tuple[jax.Array, Metrics]:
+        """Return weight × ½ ‖W‖², for the matrix of each layer whose name ends in `output`."""
+        last = [W for name, W in _matrices(fit.params).items() if name.endswith("output")]
+        return self.weight * jnp.asarray(sum((W**2).sum() for W in last)) / 2, {}
+
+
+@component
 class EntropyBonus(Regulariser):
     """Reward the discriminator for being unsure."""
 
@@ -252,4 +273,5 @@ REGULARISERS: dict[str, type] = {
     "dropout": Dropout,
     "weight_decay": WeightDecay,
     "entropy": EntropyBonus,
+    "output_decay": OutputDecay,
 }

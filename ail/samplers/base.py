@@ -4,12 +4,13 @@ from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import jax
+import jax.numpy as jnp
 
 from ail.data.batch import Batch, flatten
 from ail.data.encoding import Encoding, Scales
 from ail.data.expert import ExpertData
 from ail.data.replay import Replay
-from ail.data.rows import Draw
+from ail.data.rows import NOTHING, STEP, Draw
 from ail.samplers.settings import ReplaySettings
 
 
@@ -32,6 +33,14 @@ class Pool(NamedTuple):
         """Draw single steps of the expert's."""
         assert self.expert is not None
         return self.encode(self.expert.sample(key, size), from_expert=True)
+
+    def with_next_action(self, drawn: Draw) -> tuple[Draw, jax.Array]:
+        """Return the action after each expert row, and no weight where a time limit hides it."""
+        rows, successors, weight = drawn
+        continues = (rows.kind == STEP) & (successors.kind == STEP)
+        truncated = (rows.kind == STEP) & (successors.kind == NOTHING)
+        action = jnp.where(continues[..., None], self.scales.from_task(successors.action), 0)
+        return drawn._replace(weight=weight * ~truncated), action
 
     def relabel_windows(self, windows: Batch) -> Batch:
         """Relabel each step of a batch that is shaped [window, step, ...]."""
@@ -75,6 +84,12 @@ class Sampler:
     def cloning_batch(self, pool: Pool, key: jax.Array, size: int) -> Batch:
         """Return expert rows for behaviour cloning."""
         return pool.expert_batch(key, size)
+
+    def warm_up_batch(self, pool: Pool, key: jax.Array, size: int) -> tuple[Batch, jax.Array]:
+        """Return expert rows with their rewards, and the expert's next action for each."""
+        assert pool.expert is not None
+        drawn, next_action = pool.with_next_action(pool.expert.sample(key, size))
+        return pool.relabel(pool.encode(drawn, from_expert=True)), next_action
 
     def network_inputs(self, observations: jax.Array, network: str) -> Any:
         """Return a user's encoded observations in the form that the learner's networks take."""

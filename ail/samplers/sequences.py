@@ -54,6 +54,15 @@ class Sequences(Transitions):
             observation=dataclasses.replace(cast(Any, batch.observation), burn_in=0)
         )
 
+    def warm_up_batch(self, pool: Pool, key: jax.Array, size: int) -> tuple[Batch, jax.Array]:
+        """Return expert rows with their histories and rewards, and the next action for each."""
+        assert pool.expert is not None
+        drawn = pool.expert.sample_sequences(key, size, self.burn_in, 1)
+        steps, next_action = pool.with_next_action(drawn.windows)
+        windows = pool.relabel_windows(pool.encode(steps, from_expert=True))
+        earlier = pool.encoding.observe(pool.scales, drawn.earlier)
+        return with_history(windows, earlier, drawn.same_episode, 1), next_action[:, 0]
+
     def network_inputs(self, observations: jax.Array, network: str) -> History:
         """Take the observations as one episode from its start."""
         if observations.ndim != 2:

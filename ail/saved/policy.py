@@ -23,12 +23,12 @@ from ail.envs.maker import EnvMaker
 from ail.envs.names import env_name
 from ail.envs.protocol import conforming
 from ail.errors import InputError
-from ail.networks import stored
 from ail.networks.mlp import Params
 from ail.networks.policies import PolicyNetwork
 from ail.networks.recurrent import RecurrentPolicy, blank_state, step_policy
 from ail.runs.archive import Archive
 from ail.runs.directory import RunDirectory
+from ail.saved.networks import describe, rebuild
 from ail.settings.keywords import Keywords
 from ail.settings.tree import apply, dump
 
@@ -160,7 +160,7 @@ class Policy:
             "action_limit": self.make_env.action_limit,
             "shapes": self.shapes,
             "step": self.step_count,
-            **stored.describe(self.network),
+            **describe(self.network),
             "observations": dump(self.encoding),
             "score": self.score_scale._asdict(),
         }
@@ -193,7 +193,7 @@ def load_policy(run: str | os.PathLike[str], env: str | None = None) -> Policy:
     bounds, keywords = arrays["action"], Keywords.of(header.get("env_kwargs", {}), "env_kwargs")
     flat = [named["normaliser/mean"].shape], bounds["low"].shape
     return Policy(
-        network=stored.rebuild(header),
+        network=rebuild(header),
         params=arrays["policy"],
         encoding=apply(Encoding(), header["observations"]),
         scales=Scales(Moments(**arrays["normaliser"]), bounds["low"], bounds["high"]),

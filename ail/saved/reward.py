@@ -10,11 +10,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from ail.agent.arrays import from_named, to_named
+from ail.data.batch import Batch
 from ail.data.episode import Episode
 from ail.data.rows import FALLEN, NOTHING, STEP, Draw, Rows
 from ail.errors import InputError
-from ail.networks.optimiser import Trainable
-from ail.rewards.discriminator import DiscriminatorState
+from ail.rewards.base import Context, RewardSource
 from ail.saved.trained import PathLike, Trained
 
 
@@ -30,7 +31,8 @@ class Correlation(NamedTuple):
 class Reward:
     """Call it on one transition, or on a batch, for the reward as it stood at the run's end.
 
-    Any `reward.logit_shift` is left out, since that term belongs to the policy.
+    Any `reward.logit_shift` is left out, since that term belongs to the policy. A source that takes
+    a random key is given the same one on every call.
     """
 
     trained: Trained
@@ -50,7 +52,7 @@ class Reward:
         parts = seen, policy.flat_actions(action, shape), later
         seen, action, later = (part.reshape(-1, part.shape[-1]) for part in parts)
         ends = np.where(np.broadcast_to(terminated, shape).ravel(), FALLEN, NOTHING)
-        reward = self._rewards(seen, action, np.full(len(seen), STEP), later, ends)
+        reward = self._rewards(self._state, seen, action, np.full(len(seen), STEP), later, ends)
         return np.array(reward).reshape(shape)
 
     @functools.cached_property
@@ -64,7 +66,7 @@ class Reward:
             np.array([FALLEN]),
             config.learner.discount,
         )
-        reward = self._rewards(seen, scales.action_low[None], fallen, seen, fallen)
+        reward = self._rewards(self._state, seen, scales.action_low[None], fallen, seen, fallen)
         return float(reward[0]) * discount / (1 - discount)
 
     def wrap(self, env: gymnasium.Env[Any, Any]) -> gymnasium.Env[Any, Any]:
@@ -85,28 +87,66 @@ class Reward:
         return Correlation(float(np.corrcoef(learnt, true)[0, 1]), float(np.corrcoef(sums)[0, 1]))
 
     @functools.cached_property
+    def _source(self) -> RewardSource:
+        return self.trained.config.reward.as_stored()
+
+    def _batch(self, seen: Any, action: Any, kind: Any, later: Any, later_kind: Any) -> Batch:
+        policy, discount = self.trained.policy, self.trained.config.learner.discount
+        unknown = jnp.full(len(seen), jnp.nan)  # the reward that replay would hold
+        rows = Rows(seen, action, unknown, kind), Rows(later, action, unknown, later_kind)
+        drawn = Draw(*rows, jnp.ones(len(seen)))
+        return policy.encoding.batch(policy.scales, drawn, discount, from_expert=False)
+
+    @functools.cached_property
     def _rewards(self) -> Any:
-        trained, source = self.trained, self.trained.discriminator()
-        state = DiscriminatorState(Trainable(trained.params("discriminator"), ()), ())
-        policy, discount = trained.policy, trained.config.learner.discount
+        def rewards(state: Any, *columns: Any) -> jax.Array:
+            return self._source.sample_reward(state, self._batch(*columns), jax.random.key(0))
 
-        @jax.jit
-        def rewards(seen: Any, action: Any, kind: Any, later: Any, later_kind: Any) -> jax.Array:
-            unused = jnp.zeros(len(seen))
-            rows = Rows(seen, action, unused, kind), Rows(later, action, unused, later_kind)
-            batch = policy.encoding.batch(
-                policy.scales, Draw(*rows, unused), discount, from_expert=False
+        return jax.jit(rewards)
+
+    @functools.cached_property
+    def _state(self) -> Any:
+        """The source's state with the stored weights in it."""
+        source, (config, weights, policy) = self._source, self.trained
+        seen, action = policy.scales.moments.mean[None], policy.scales.action_low[None]
+        kind = jnp.array([STEP])
+        row = seen, action, kind, seen, kind
+        # One made-up row stands for the demonstrations, since only the weights will be read.
+        shown = Rows(seen, action, jnp.zeros(1), kind)
+        context = Context(self._batch(*row), shown, config.envs, config.time_limit or 1)
+        if source.needs_policy:
+            context = context._replace(policy=policy.network, policy_params=policy.params)
+        fresh = jax.jit(lambda key: source.init(key, context))(jax.random.key(0))
+        named = source.weights(fresh)
+        if not to_named(named) or to_named(named).keys() - weights.keys():
+            raise InputError(
+                "that run has no discriminator, nor other stored weights that give its reward. "
+                "Give one that learnt its reward."
             )
-            return source.reward(state, batch)
-
-        return rewards
+        stored = from_named(named, weights)
+        state = source.with_weights(fresh, stored)
+        spoilt = source.with_weights(jax.tree.map(_spoil, fresh), stored)
+        if not np.array_equal(self._rewards(state, *row), self._rewards(spoilt, *row)):
+            raise InputError(
+                f"the reward of {type(source).__name__} depends on more than a transition and its "
+                "stored weights. Have its `weights` return every array of its state that the "
+                "reward reads, and train again."
+            )
+        return state
 
 
 def load_reward(run: PathLike) -> Reward:
-    """Return the reward that a finished run's discriminator gives."""
-    trained = Trained.load(run)
-    trained.discriminator()
-    return Reward(trained)
+    """Return the reward that a finished run learnt: its discriminator's, or another source's."""
+    reward = Reward(Trained.load(run))
+    _ = reward._state  # so that a run without one is refused here, and not at the first call
+    return reward
+
+
+def _spoil(array: jax.Array) -> jax.Array:
+    """Return other values, which would show in a reward that reads them."""
+    if jnp.issubdtype(array.dtype, jax.dtypes.prng_key):
+        return array
+    return array * jnp.nan if jnp.issubdtype(array.dtype, jnp.floating) else ~array
 
 
 def _terminations(episode: Episode) -> np.ndarray:

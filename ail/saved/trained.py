@@ -4,7 +4,7 @@ import dataclasses
 import hashlib
 import os
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -36,7 +36,7 @@ class Trained(NamedTuple):
         directory = RunDirectory(run)
         weights, stored = directory.read_weights(), directory.read_config() or {}
         stored.pop("sources", None)
-        if "discriminator/output/bias" in weights:  # whose regularisers have done their work
+        if "regularisers" in stored.get("reward", ()):  # which have done their work
             stored["reward"]["regularisers"] = "none"
         return Trained(apply(Config(), stored), weights, load_policy(run))
 
@@ -60,7 +60,9 @@ class Trained(NamedTuple):
 
     def discriminator(self) -> Discriminator:
         """Return what gives the run's reward from the stored weights, and from nothing else."""
-        return cast(Discriminator, self.config.reward.as_stored())
+        if not isinstance(self.config.reward, Discriminator):
+            raise InputError("that run has no discriminator. Give one that trained with one.")
+        return self.config.reward.as_stored()
 
 
 def load_network(

@@ -8,9 +8,10 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
-from ail.agent.arrays import from_named, to_named
+from ail.agent.arrays import from_named, to_named, with_key_types_of
 from ail.agent.step import Agent, State
 from ail.config.run import Config
 from ail.data.encoding import Encoding
@@ -54,13 +55,17 @@ class Inheritance(NamedTuple):
         of_reward = {
             name: new.pop(name) for name in taken & agent.reward.weights(state.reward).keys()
         }
-        changed = {
-            "learner": agent.learner.with_weights(state.learner, new),
-            "reward": agent.reward.with_weights(state.reward, of_reward),
-            "scales": state.scales._replace(moments=self.moments),
-        }
+        state = state._replace(
+            learner=agent.learner.with_weights(state.learner, new),
+            scales=state.scales._replace(moments=self.moments),
+        )
+        reward = state.reward
+        if agent.reward.needs_policy:
+            reward = with_key_types_of(reward, agent.fresh_reward(state))
+        reward = agent.reward.with_weights(reward, of_reward)
+        changed = {"learner": state.learner, "reward": reward, "scales": state.scales}
         # Training gives its arrays up to be overwritten, so none may be shared.
-        return jax.tree.map(np.array, changed)
+        return jax.tree.map(jnp.array, changed)
 
 
 def load_inheritance(

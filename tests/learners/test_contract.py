@@ -17,6 +17,9 @@ STORED_TOO = {
     "d4pg": ("target_critic", "target_policy"),
     "ppo": (),
     "recurrent_sac": ("target_critic", "log_temperature"),
+    "iq_learn": ("target_critic",),
+    "ls_iq": ("target_critic",),
+    "csil": ("target_critic", "prior"),
 }
 
 

@@ -25,6 +25,7 @@ def test_rewards_match_float64_for_logits_up_to_50(name):
         "airl": np.log1p(np.exp(h)) - np.log1p(np.exp(-h)),
         "log_d": -np.log1p(np.exp(-h)),
         "fairl": -h * np.exp(np.minimum(h, 20)),
+        "amp": np.clip(0.75 + h / 2 - h**2 / 4, 0, None),
     }
     np.testing.assert_allclose(REWARD_FUNCTIONS[name]()(jnp.float32(h)), wanted[name], rtol=1e-5)
 

@@ -4,6 +4,7 @@ import pytest
 
 from ail.data.rows import FALLEN, STEP, Rows
 from ail.data.step import Step
+from ail.networks.policies import GaussianPolicy
 from ail.rewards import REWARDS
 from ail.rewards.base import Context
 from ail.rewards.fixed import SQIL, ConstantReward
@@ -28,7 +29,9 @@ def test_every_source_pays_each_row_and_only_the_tasks_reads_the_true_reward(nam
 
     @jax.jit
     def pay():
-        state = source.init(KEY, Context(BATCH, SHOWN, 2, 10))
+        policy = GaussianPolicy(2, 1, 8, "relu")
+        context = Context(BATCH, SHOWN, 2, 10, policy, policy.init(KEY, BATCH.observation))
+        state = source.init(KEY, context)
         state, step = source.collect(state, make_step(1, reward=np.nan))
         return source.reward(state, BATCH._replace(reward=step.reward.repeat(3)))
 

@@ -62,10 +62,13 @@ def test_the_constant_reward_fits_any_preset(preset):
     config = build_config("hopper", preset, [{"reward": "constant"}])
     config.check()
     assert config.reward == ConstantReward()
-    assert config.method == (preset if preset in ("bc", "constant") else f"{preset}+constant")
+    unchanged = preset in ("bc", "constant") or not config.learner.needs_reward
+    assert config.method == (preset if unchanged else f"{preset}+constant")
 
 
-@pytest.mark.parametrize("preset", ["best", "gail", "airl", "dac", "fairl", "sqil", "pwil"])
+@pytest.mark.parametrize(
+    "preset", ["best", "gail", "airl", "dac", "fairl", "sqil", "pwil", "wail", "gaifo"]
+)
 def test_the_methods_follow_one_protocol_without_fasts_tuning(preset):
     config = Preparer()(build_config("hopper", preset)).config
     assert config.protocol == "study-1"

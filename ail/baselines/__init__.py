@@ -1,0 +1,1 @@
+"""Methods that are written as a user's plug-in would be: from `ail.extend` and nothing else."""
