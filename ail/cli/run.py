@@ -33,12 +33,12 @@ def command(options: argparse.Namespace) -> int:
     """Train, and print how the run ended."""
     started = time.monotonic()
     from ail.cli.progress import Display
-    from ail.settings.files import parse_assignment
+    from ail.settings.files import parse_assignments
     from ail.training.debug import NaNFound
     from ail.training.launch import launch
 
     flags = {"demos.source": options.demos, "seed": options.seed, "steps": options.steps}
-    settings = dict(item for text in options.set for item in parse_assignment(text).items())
+    settings = parse_assignments(options.set)
     run = options.env, options.preset, flags, settings, options.out
     try:
         with Display() as display:

@@ -37,12 +37,12 @@ def sweep(options: argparse.Namespace) -> int:
         raise InputError(f"--workers must be at least 1, not {options.workers}.")
     from ail.cli.standings import Display, describe_cost, print_status
     from ail.runs.sweep import SweepDirectory
-    from ail.settings.files import parse_assignment
+    from ail.settings.files import parse_assignments
     from ail.sweeps.file import read_sweep
     from ail.sweeps.launch import launch, propose
     from ail.training.signals import raised_signals
 
-    changes = dict(item for text in options.set for item in parse_assignment(text).items())
+    changes = parse_assignments(options.set)
     trials = {} if options.trials is None else {"trials": options.trials}
     read = read_sweep(options.sweep, changes | trials)
     directory = SweepDirectory(options.out or _default_directory(read.name, changes))

@@ -70,8 +70,11 @@ def _load(path: Path, env: str, children: tuple[Path, ...]) -> Config:
         config = apply(config, {"method": path.stem, **changes})
         if not isinstance(tasks, dict):
             raise InputError("`tasks` must map the names of tasks to their settings.")
-        # Every task's section is checked, whichever is in use.
-        by_task = {env_name(name): apply(config, section) for name, section in tasks.items()}
+        by_task: dict[str, Config] = {}
+        for name, section in tasks.items():  # each is checked, whichever is in use
+            if (task := env_name(name)) in by_task:
+                raise InputError(f"`tasks` gives {task} twice, once as {name}. Keep one.")
+            by_task[task] = apply(config, section)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     return by_task.get(env) or by_task.get(body_of(env), config)

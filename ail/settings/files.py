@@ -3,6 +3,8 @@
 So `1e-3` is a number where a number is wanted, and `010` is never octal.
 """
 
+import functools
+from collections.abc import Iterable
 from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any
@@ -10,20 +12,45 @@ from typing import Any
 import yaml
 
 from ail.errors import InputError, unknown
+from ail.settings.spelling import overridden, refuse_twice
+from ail.settings.values import MOST_LEVELS, check_nesting, too_deep
 
 # A wheel carries `configs` inside the package; a checkout has it beside the package.
 _PACKAGE = Path(__file__).parents[1]
 _CONFIGS = (_PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent) / "configs"
+_MOST_BYTES, _MOST_VALUES = 1_000_000, 100_000
 
 
 class _Loader(yaml.BaseLoader):
+    """Counts each alias as all that it stands for, and stops as soon as a limit is passed."""
+
+    def __init__(self, content: bytes | str, source: str) -> None:
+        super().__init__(content)
+        self._source, self._level, self._values, self._letters = source, 0, 0, 0
+        self._sizes: dict[yaml.Node | None, tuple[int, int]] = {}
+
+    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+        if self._level > MOST_LEVELS:
+            raise too_deep(self._source)
+        values, letters = self._values, self._letters
+        self._level += 1
+        node = super().compose_node(parent, index)
+        self._level -= 1
+        text = node.value if isinstance(node, yaml.ScalarNode) else ""
+        size = self._values - values + 1, self._letters - letters + len(text)
+        size = self._sizes.setdefault(node, size)  # an alias gives a node that has been measured
+        self._values, self._letters = values + size[0], letters + size[1]
+        if self._values > _MOST_VALUES or self._letters > _MOST_BYTES:
+            raise _too_large(self._source)
+        return node
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = []
-        for key, _ in node.value:
+        seen = set()
+        for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
             if key.value in seen:
                 problem = f"'{key.value}' is given twice"
                 raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
-            seen.append(key.value)
+            seen.add(key.value)
         mapping = super().construct_mapping(node, deep)
         merged = mapping.pop("<<") if isinstance(mapping.get("<<"), dict) else {}  # `<<: *anchor`
         return merged | mapping
@@ -47,7 +74,8 @@ def find_config(kind: str, name: str, folder: Path) -> Path:
 def read_yaml(path: Traversable) -> dict[str, Any]:
     """Return the mapping that a file holds."""
     try:
-        content = _parse(path.read_bytes(), str(path))
+        with path.open("rb") as file:
+            content = _parse(file.read(_MOST_BYTES + 1), str(path))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from None
     if not isinstance(content, dict):
@@ -63,9 +91,26 @@ def parse_assignment(text: str) -> dict[str, Any]:
     return {key: _parse(value, f"the value of {key}") if value[0] in "[{" else value}
 
 
+def parse_assignments(texts: Iterable[str]) -> dict[str, Any]:
+    """Return the changes that several ask for. A later one overrides, however its key is spelt."""
+    changes = list(map(parse_assignment, texts))
+    for change in changes:
+        refuse_twice(change)
+    return functools.reduce(overridden, changes, {})
+
+
+def _too_large(name: str) -> InputError:
+    return InputError(
+        f"{name} is too large for settings. The limit is {_MOST_BYTES // 10**6} MB and "
+        f"{_MOST_VALUES:,} values, with each alias counted as all that it stands for. Shorten it."
+    )
+
+
 def _parse(content: bytes | str, name: str) -> Any:
+    if len(content) > _MOST_BYTES:
+        raise _too_large(name)
     try:
-        return yaml.load(content, _Loader)
+        parsed = _Loader(content, name).get_single_data()
     except yaml.MarkedYAMLError as error:
         line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
         odd = "\xa0" in (content if isinstance(content, str) else content.decode(errors="ignore"))
@@ -73,3 +118,5 @@ def _parse(content: bytes | str, name: str) -> Any:
         raise InputError(f"{name} is not valid YAML{line}: {error.problem}.{hint}") from None
     except yaml.YAMLError:
         raise InputError(f"{name} is not readable text. Save it as UTF-8.") from None
+    check_nesting(parsed, name)  # aliases can add levels
+    return parsed

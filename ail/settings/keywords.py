@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ail.errors import InputError
-from ail.settings.values import plain
+from ail.settings.values import check_nesting, plain
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Keywords:
                 return value.tolist()
             return os.fspath(value)
 
+        check_nesting(values, key)
         try:
             return Keywords(json.dumps(dict(values), sort_keys=True, default=simplified))
         except (TypeError, ValueError):
@@ -62,7 +63,7 @@ def _each(value: Any, change: Any) -> Any:
 def _read(text: str) -> Any:
     if isinstance(spelt := plain(text), bool) or (spelt is None and text):
         return spelt
-    with contextlib.suppress(ValueError):
+    with contextlib.suppress(ValueError, RecursionError):
         return json.loads(text)
     with contextlib.suppress(ValueError):
         return float(text.replace(".inf", "inf").replace(".nan", "nan"))  # as YAML spells them

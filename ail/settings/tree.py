@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from ail.errors import InputError, unknown
 from ail.settings import plugins
 from ail.settings.keywords import Keywords
+from ail.settings.spelling import refuse_twice
 from ail.settings.values import convert, is_none, plain, word
 
 log = logging.getLogger(__name__)
@@ -21,6 +22,8 @@ Table = Mapping[str, type]
 
 def apply(node: T, changes: Any, prefix: str = "") -> T:
     """Return `node` with `changes`, a mapping of checked keys to checked values, applied."""
+    if not prefix and isinstance(changes, Mapping):
+        refuse_twice(changes)
     fields, kinds = _fields(node), _kinds(type(node))
     for name, value in _items(changes, prefix):
         key = prefix + name

@@ -6,6 +6,7 @@ import numbers
 import operator
 import os
 import typing
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 from ail.errors import InputError, unknown
@@ -13,6 +14,7 @@ from ail.errors import InputError, unknown
 if TYPE_CHECKING:  # it loads JAX, which `ail status` does without
     from ail.settings.fields import Setting
 
+MOST_LEVELS = 50
 _SWITCHES = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
 _BOUNDS = (
     ("above", "above", operator.gt),
@@ -25,6 +27,28 @@ _BOUNDS = (
 def is_none(value: Any) -> bool:
     """Whether `value` is one of the spellings of "nothing"."""
     return value is None or (isinstance(value, str) and value.lower() in ("none", "null", "~", ""))
+
+
+def too_deep(name: str) -> InputError:
+    """Return the error for lists and mappings that are nested past the limit."""
+    return InputError(
+        f"{name} nests lists or mappings over {MOST_LEVELS} deep, or holds itself. Flatten it."
+    )
+
+
+def check_nesting(value: Any, name: str) -> None:
+    """Refuse a value so deep that reading it would overflow the stack."""
+    level = [value]
+    for _ in range(MOST_LEVELS + 1):
+        holders = {id(part): part for part in level if isinstance(part, list | tuple | Mapping)}
+        if not holders:
+            return
+        level = [
+            item
+            for part in holders.values()
+            for item in (part.values() if isinstance(part, Mapping) else part)
+        ]
+    raise too_deep(name)
 
 
 def plain(value: Any) -> Any:

@@ -14,6 +14,7 @@ from ail.errors import InputError, unknown
 from ail.runs.formats import check_version
 from ail.settings import plugins
 from ail.settings.files import find_config, read_yaml
+from ail.settings.spelling import refuse_twice, whole_key
 from ail.settings.tree import apply, walk
 from ail.settings.values import is_none
 from ail.sweeps import space as spaces
@@ -25,6 +26,7 @@ _OPTIONS = [field.name for field in dataclasses.fields(Options)]
 _LISTS = ["methods", "tasks", "seeds"]
 _KEYS = ["extends", *_LISTS, "settings", "space", *_OPTIONS]
 _OWN_KEYS = {"env": "tasks", "seed": "seeds", "method": "methods"}
+_MOST_RUNS = 10_000_000
 _MEMBER_LISTS = [key for key, field, _ in walk(Config()) if "any_of" in field.metadata]
 
 
@@ -64,7 +66,26 @@ def read_sweep(name: str, changes: Mapping[str, Any]) -> Sweep:
         seeds = _seeds(given["seeds"][0]) if "seeds" in given else None
         methods = _methods(*given.get("methods", ("fast", Path())), tasks, of_runs)
     options = apply(layer.options, of_options)
-    return Sweep(path.stem, methods, tasks, seeds, layer.settings, layer.space, options)
+    sweep = Sweep(path.stem, methods, tasks, seeds, layer.settings, layer.space, options)
+    _check_size(sweep)
+    return sweep
+
+
+def _check_size(sweep: Sweep) -> None:
+    """Refuse too many trials or runs by counting them, since listing them would take minutes."""
+    trials = sweep.options.trials or 0
+    if sweep.options.design == "grid":
+        left = (spaces.pinned(sweep.space, method.fixed) for method in sweep.methods.values())
+        points = sum(map(spaces.grid_size, left))
+        trials = min(trials or points, points)
+    elif sweep.options.design != "random":  # it has no more trials than the file has values
+        return
+    runs = trials * len(sweep.tasks) * len(sweep.seeds or [0])
+    if trials > spaces.MOST_TRIALS or runs > _MOST_RUNS:
+        raise InputError(
+            f"the sweep has over {spaces.MOST_TRIALS:,} trials or {_MOST_RUNS:,} runs. Give it "
+            "fewer --trials, values or seeds."
+        )
 
 
 class _Layer(NamedTuple):
@@ -159,9 +180,11 @@ def _flatten(changes: Any, where: str = "settings", prefix: str = "") -> dict[st
         return {}
     if not isinstance(changes, Mapping):
         raise InputError(f"{where} must map keys to values, not {changes!r}.")
+    if not prefix:
+        refuse_twice(changes)
     flat: dict[str, Any] = {}
     for name, value in changes.items():
-        key = (prefix + name).removesuffix(".name")
+        key = whole_key(prefix + name)
         _refuse_own(key)
         if isinstance(value, Mapping):
             if key in _MEMBER_LISTS:

@@ -22,7 +22,10 @@ class SlurmOptions:
     queue: int = setting(1000, "The most jobs pending or running at a time.", least=1)
 
     def check(self) -> None:
-        """Refuse a time that Slurm would not read, or that a job would spend on requeueing."""
+        """Refuse what would break the job's script, and a time that it would spend requeueing."""
+        for name, value in vars(self).items():
+            if not str(value).isprintable():
+                raise InputError(f"slurm.{name} must be one line of plain text, not {value!r}.")
         if match := re.fullmatch(r"(?:(\d+)-)?(\d+)(?::(\d+))?(?::(\d+))?", self.time):
             days, first, second, _ = (int(part or 0) for part in match.groups())
             from_hours = match[1] or match[4]  # otherwise it is minutes, or minutes and seconds
@@ -31,6 +34,14 @@ class SlurmOptions:
         raise InputError(
             f"slurm.time must be five minutes or more, as M, H:MM:SS or DAYS-H, not {self.time}."
         )
+
+    def memory_bytes(self) -> int | None:
+        """Return the memory that a job asks for, or None if that is up to the cluster."""
+        match = re.fullmatch(r"(\d+)([KMGT]?)B?", (self.memory or "").upper())
+        if not match:
+            return None
+        # To Slurm, a bare number is of megabytes, and 0 is all of a node's.
+        return int(match[1]) * 1024 ** " KMGT".index(match[2] or "M") or None
 
 
 @component

@@ -1,17 +1,20 @@
 """The settings that a sweep varies, and the three ways to pick points among them."""
 
+import collections
 import contextlib
+import functools
 import hashlib
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ail.errors import InputError, unknown
+from ail.settings.spelling import KEYWORDS as KEYWORDS
+from ail.settings.spelling import whole_key
 from ail.settings.values import is_none, plain
 
 Point = dict[str, Any]
-KEYWORDS = "env_kwargs."
-"""Starts the keys whose values stay as typed, since `1` and `1.0` may differ to an environment."""
+MOST_TRIALS, _MOST_POINTS = 1_000_000, 100_000
 _RANGES = ("range", "log_range")
 
 
@@ -35,6 +38,9 @@ class Range(NamedTuple):
 
     def spaced(self) -> tuple[float, ...]:
         """Return `points` evenly spaced numbers."""
+        return _spaced(self)
+
+    def _space_out(self) -> tuple[float, ...]:
         assert self.points
         numbers = (self._at(i / (self.points - 1), self.high) for i in range(self.points))
         return tuple(dict.fromkeys(map(round if self.whole else self._rounded, numbers)))
@@ -47,6 +53,9 @@ class Range(NamedTuple):
     def _rounded(self, number: float) -> float:
         """Drop the last digits, in which two machines' arithmetic may differ."""
         return min(self.high, max(self.low, float(f"{number:.6g}")))
+
+
+_spaced = functools.lru_cache(Range._space_out)  # every draw asks for them
 
 
 class Choice(NamedTuple):
@@ -85,7 +94,7 @@ def parse(content: Any, prefix: str = "") -> Space:
         raise InputError(f"{prefix[:-1] or 'a space'} must map keys to values, not {content!r}.")
     choices: list[Choice] = []
     for name, value in content.items():
-        key = (prefix + name).removesuffix(".name")
+        key = whole_key(prefix + name)
         if isinstance(value, dict) and value and not value.keys() & {"cases", "points", *_RANGES}:
             choices += parse(value, key + ".")
         else:
@@ -95,7 +104,7 @@ def parse(content: Any, prefix: str = "") -> Space:
 
 def _without_repeats(choices: list[Choice]) -> Space:
     keys = [key for choice in choices for key in {inner.key for inner in every((choice,))}]
-    if twice := [key for key in keys if keys.count(key) > 1]:
+    if twice := [key for key, count in collections.Counter(keys).items() if count > 1]:
         raise InputError(f"{twice[0]} is in the space twice. Keep one.")
     return tuple(choices)
 
@@ -118,9 +127,13 @@ def _choice(key: str, given: Any) -> Choice:
 
 
 def refuse_repeats(key: str, values: Sequence[Any]) -> None:
-    """Refuse a list that has a value twice."""
-    if twice := [value for value in values if values.count(value) > 1]:
-        raise InputError(f"{key} lists {twice[0]} twice. Keep one.")
+    """Refuse a list that has a value twice. A name is the same in any letter case."""
+    seen = set()
+    for value in values:
+        is_name = isinstance(value, str) and value.isidentifier() and not key.startswith(KEYWORDS)
+        if (same := value.lower() if is_name else value) in seen:
+            raise InputError(f"{key} lists {value} twice. Keep one.")
+        seen.add(same)
 
 
 def value_of(key: str, given: Any) -> Any:
@@ -143,8 +156,11 @@ def _range(key: str, given: dict[str, Any]) -> Range:
     if len(kinds) != 1:
         raise InputError(f"{key} needs one of `range` and `log_range`.")
     (kind,), points = kinds, plain(given.get("points"))
-    if points is not None and not (type(points) is int and points >= 2):
-        raise InputError(f"{key}: points must be a whole number, at least 2, not {points!r}.")
+    if points is not None and not (type(points) is int and 2 <= points <= _MOST_POINTS):
+        raise InputError(
+            f"{key}: points must be a whole number, at least 2 and at most {_MOST_POINTS:,}, not "
+            f"{points!r}."
+        )
     with contextlib.suppress(TypeError, ValueError):
         low, high = plain(given[kind])
         numbers = {type(low), type(high)} <= {int, float}
@@ -230,6 +246,13 @@ def grid(space: Space) -> Iterator[Point]:
     for value in first.listed:
         for point in grid((*first.under.get(value, ()), *rest)):
             yield {first.key: value, **point}
+
+
+def grid_size(space: Space) -> int:
+    """Return how many points `grid` yields, without making them."""
+    return math.prod(
+        sum(grid_size(choice.under.get(value, ())) for value in choice.listed) for choice in space
+    )
 
 
 def one_at_a_time(space: Space) -> Iterator[Point]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from ail.errors import InputError
+from ail.errors import InputError, missing_extra
 from ail.files import replacing, writing
 
 Saver = Callable[[list[Image.Image], float], None]
@@ -26,7 +26,7 @@ def saver(path: Path) -> Saver:
     try:
         import imageio_ffmpeg  # noqa: F401
     except ImportError:
-        raise InputError("MP4 needs an extra: pip install 'ail[video]'. GIF needs none.") from None
+        raise missing_extra("MP4, unlike GIF,", "video") from None
     return functools.partial(_save_mp4, path)
 
 
