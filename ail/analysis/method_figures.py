@@ -135,7 +135,7 @@ def plot_curves(
         if list(wide.index) == [0]:
             axes.axhline(heights[0, 0], color=look["color"], linestyle=look["linestyle"])
             axes.axhspan(heights.min(), heights.max(), color=look["color"], alpha=0.08, linewidth=0)
-        else:
+        elif len(wide):  # an empty line that is not clipped would wreck the layout
             _line(axes, rows.groupby("step")[against].median()[wide.index], list(heights), look)
 
     runs = methods.labelled(results, metric, by)
@@ -189,7 +189,7 @@ def _over_training(
         group = groups[title]
         for (_, name), rows in group[group["env"] == task].groupby(["label", "name"]):
             draw(axes, rows, looks[name] | ({"markersize": 2.5} if in_rows else {}), quantiles)
-        ticks = MaxNLocator(3 if in_rows else 4, steps=[1, 2, 5, 10])
+        ticks = MaxNLocator(3 if in_rows else 4, steps=[1, 2, 5, 10], integer=True)
         axes.xaxis.set(major_formatter=EngFormatter(sep=""), major_locator=ticks)
         axes.set(xlim=(0, max(1, 1.04 * axes.dataLim.x1)))
     for axes in grid[-len(tasks) :] if in_rows else grid:

@@ -137,6 +137,7 @@ def test_the_command_writes_the_table_and_refuses_an_unknown_name(tmp_path, caps
     assert "two methods would share a name" in capsys.readouterr().err
 
 
+@pytest.mark.filterwarnings("error:constrained_layout")
 def test_a_reports_table_groups_by_demonstrations_and_takes_display_names(tmp_path):
     text = "methods: [fast, bc]\ntasks: [hopper]\nspace: {demos.trajectories: [1, 4]}"
     write_sweep(tmp_path, text, lambda run: run.trial / 10)
