@@ -1,30 +1,19 @@
-"""Measure steps a second: against the peers, as replay fills, in populations, and by learner.
+"""Measure speed: beside the peers and the first release, by learner, in populations, on a device.
 
-Run it on an idle machine. The peers always run on the CPU, and the other parts on any device found.
+Run it on an idle machine. `replay`, `populations`, `learners` and `accelerator` use any device that
+JAX finds, and the other parts always use the CPU. docs/speed.md describes each part.
 """
 
 import argparse
 import sys
 from pathlib import Path
 
-import pandas as pd
-
 from ail.analysis.export import write_csv
 from ail.errors import InputError, unknown
-from speed.contest import contest
 from speed.machine import processor
 from speed.parts import MEMBERS, PARTS, TASKS, Options
 
 PEERS = Path(__file__).parents[1] / ".peers"
-
-
-def measure(part: str, options: Options, rounds: int, seconds: float) -> pd.DataFrame:
-    """Hold a part's contests, and return all their laps."""
-    laps = []
-    for name, entries in PARTS[part].contests(options):
-        print(f"timing {part}: {name}", file=sys.stderr)
-        laps.append(contest(entries, rounds, seconds).assign(contest=name, processor=processor()))
-    return pd.concat(laps, ignore_index=True)
 
 
 def main(arguments: list[str]) -> None:
@@ -35,23 +24,31 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--members", nargs="+", type=int, default=MEMBERS, help="of populations")
     parser.add_argument("--preset", default="fast", help="of the populations")
     parser.add_argument("--device", default="auto", choices=["auto", "cpu", "gpu", "tpu"])
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, help="default: 7, and 3 of commands")
     parser.add_argument("--seconds", type=float, default=2, help="of each lap, at least")
     parser.add_argument("--peers", type=Path, default=PEERS, help="where they are installed")
     parser.add_argument("--out", type=Path, help="a folder for each part's laps, as CSV")
     given = parser.parse_args(arguments)
     if wrong := [part for part in given.parts if part not in PARTS]:
         raise unknown("part", wrong[0], PARTS)
-    if not all(number > 0 for number in (given.rounds, given.seconds, *given.members)):
+    if min(1 if given.rounds is None else given.rounds, given.seconds, *given.members) <= 0:
         raise InputError("--rounds, --seconds and --members must be above 0.")
     preset = str(Path(given.preset).resolve()) if Path(given.preset).is_file() else given.preset
-    options = Options(given.tasks, given.members, preset, given.device, given.peers.resolve())
+    options = Options(
+        given.tasks,
+        given.members,
+        preset,
+        given.device,
+        given.peers.resolve(),
+        given.rounds,
+        given.seconds,
+    )
     if given.out:
         given.out.mkdir(parents=True, exist_ok=True)
 
     for part in given.parts:
-        laps = measure(part, options, given.rounds, given.seconds)
-        print(f"\n{part}, on {laps['device'].iloc[0]}, with one core of {processor()}")
+        laps = PARTS[part].measure(options).assign(processor=processor())
+        print(f"\n{part}, on {laps['device'].iloc[0]}, with {processor()}")
         print(PARTS[part].table(laps).to_string(index=False), end="\n\n", flush=True)
         if given.out:
             write_csv(laps.round(3), given.out / f"{part}.csv")

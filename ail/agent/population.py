@@ -67,16 +67,21 @@ def _learn(agent: Agent, state: State, counters: jax.Array) -> tuple[State, Heal
     return agent.learn(state, Due(*counters))
 
 
-def _compile(vmap: Callable[[Any, tuple[int | None, ...]], Any]) -> _Programs:
-    """Counters have no population axis, so that loops and branches on them stay what they are."""
+@functools.lru_cache(64)
+def _compile(structure: Any, *, alone: bool) -> _Programs:
+    """Return the programs for agents of one `structure`, which take such an agent's leaves.
+
+    Counters have no population axis, so that loops and branches on them stay what they are.
+    """
 
     def program(method: Any, axes: tuple[int | None, ...], **options: Any) -> Any:
-        def on_its_backend(agent: Agent, *arguments: Any) -> Any:
+        def call(leaves: list[jax.Array], *arguments: Any) -> Any:
+            agent = structure.unflatten(leaves)
             with computing_on(agent.backend):
-                return vmap(method, axes)(agent, *arguments)
+                return (method if alone else jax.vmap(method, axes))(agent, *arguments)
 
-        on_its_backend.__name__ = method.__name__
-        return jax.jit(on_its_backend, **options)
+        call.__name__ = method.__name__
+        return jax.jit(call, **options)
 
     training: dict[str, Any] = {"donate_argnums": 1, "compiler_options": _CPU_TUNING}
     return _Programs(
@@ -90,7 +95,6 @@ def _compile(vmap: Callable[[Any, tuple[int | None, ...]], Any]) -> _Programs:
     )
 
 
-_ALONE, _TOGETHER = _compile(lambda method, _: method), _compile(jax.vmap)
 _take = jax.jit(lambda tree, member: jax.tree.map(lambda leaf: leaf[member], tree))
 _put = jax.jit(
     lambda tree, member, part: jax.tree.map(lambda leaf, new: leaf.at[member].set(new), tree, part),
@@ -103,8 +107,9 @@ class Population:
 
     def __init__(self, agents: Sequence[Agent]) -> None:
         self._alone = len(agents) == 1
-        self._programs = _ALONE if self._alone else _TOGETHER
-        self._agent = jax.device_put(self._stack(agents))
+        # Taking an agent apart on every call would take as long as a small policy does.
+        self._agent, structure = jax.tree.flatten(jax.device_put(self._stack(agents)))
+        self._programs = _compile(structure, alone=self._alone)
         self._state: State = self._programs.init(self._agent)
         self._resting = ["learner", "cloning", "tally"] + ["reward"] * (
             not agents[0].reward.collects

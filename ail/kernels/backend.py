@@ -20,6 +20,8 @@ class Backend(NamedTuple):
     kernels: str
     precision: str
     instructions: str | None = None
+    native_keys: bool = True
+    """If off, random keys are JAX's own, which give the same numbers more slowly."""
 
 
 XLA = Backend("xla", "float32")

@@ -21,6 +21,7 @@ def random_key(seed: jax.typing.ArrayLike) -> jax.Array:
     """Return a key that gives the same numbers as `jax.random.key(seed)`."""
     instructions, settings = in_force().instructions, jax.config.values
     usual = settings["jax_default_prng_impl"] == "threefry2x32"
+    usual &= in_force().native_keys
     if instructions is None or not (usual and settings["jax_threefry_partitionable"]):
         return jax.random.key(seed)
     return jax.random.key(seed, impl=_generator(load(instructions)))

@@ -182,9 +182,10 @@ class Recorder:
 
     def _hardware(self) -> dict[str, Any]:
         """Return what the settings that may be `auto` have come to."""
+        backend = self.member.agent.backend
         return {
             "device": self._setup.device.device_kind,
-            **self.member.agent.backend._asdict(),
+            **{name: getattr(backend, name) for name in ("kernels", "instructions", "precision")},
             "policy_lag": self._trainer.policy_lag,
         }
 

@@ -1,6 +1,7 @@
 """Drive agents: the host steps the environments, and one compiled call does all the rest."""
 
 import contextlib
+import dataclasses
 import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -20,9 +21,10 @@ from ail.data.expert import ExpertData, same_shape
 from ail.envs.batch import EnvBatch
 from ail.envs.protocol import Environment, conforming
 from ail.errors import Divergence
-from ail.kernels import choose
+from ail.kernels import Backend, choose
 from ail.runs.archive import Archive
 from ail.saved.policy import Policy, Shapes
+from ail.settings.tree import walk
 from ail.training.evaluation import finite
 
 _PRETRAIN_CHUNK = 500  # steps a call, so that progress shows and a signal is answered
@@ -204,6 +206,15 @@ def position_of(snapshot: Archive) -> Position:
     return Position(*(snapshot.header[name] for name in Position._fields))
 
 
+def _backend(config: Config) -> Backend:
+    """A plug-in gets JAX's own keys, since a few of JAX's functions take no others."""
+    backend = choose(config.kernels, config.precision, find_device(config.device).platform)
+    parts = [value for _, _, value in walk(config)]
+    parts += [member for part in parts if isinstance(part, tuple) for member in part]
+    modules = {type(part).__module__ for part in parts if dataclasses.is_dataclass(part)}
+    return backend._replace(native_keys=all(name.startswith("ail.") for name in modules))
+
+
 def _agent(config: Config, expert: ExpertData | None, env: Environment) -> Agent:
     assert env.time_limit
     return Agent(
@@ -218,5 +229,5 @@ def _agent(config: Config, expert: ExpertData | None, env: Environment) -> Agent
         pretraining=config.pretrain,
         replay_shape=(config.envs, config.replay_rows(), env.observation_space.shape[0]),
         time_limit=env.time_limit,
-        backend=choose(config.kernels, config.precision, find_device(config.device).platform),
+        backend=_backend(config),
     )

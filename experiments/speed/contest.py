@@ -1,4 +1,4 @@
-"""Time contestants in turn on one core, so that a drift in the machine's speed touches all."""
+"""Time contestants in turn, so that a drift in the machine's speed touches them all."""
 
 import contextlib
 import json
@@ -23,10 +23,12 @@ def command(module: str, *arguments: object, python: str | Path = sys.executable
     return [str(python), "-m", f"{__package__}.{module}", *map(str, arguments)]
 
 
-def contest(entries: Mapping[str, Sequence[str]], rounds: int, seconds: float) -> pd.DataFrame:
+def contest(
+    entries: Mapping[str, Sequence[str]], rounds: int, seconds: float, cores: int = 1
+) -> pd.DataFrame:
     """Return a row for each contestant in each round. Only one of them works at any time."""
     with contextlib.ExitStack() as stack:
-        stack.enter_context(_one_core())
+        stack.enter_context(on_cores(cores))
         field = {name: _Contestant(name, entry, stack) for name, entry in entries.items()}
         for contestant in field.values():
             contestant.lap(seconds / 4)  # some compile more after their first update
@@ -70,14 +72,14 @@ class _Contestant:
 
 
 @contextlib.contextmanager
-def _one_core() -> Iterator[None]:
-    """Keep new processes to one core from their start, before any sizes its thread pool."""
+def on_cores(count: int) -> Iterator[None]:
+    """Keep new processes to so many cores from their start, before any sizes its thread pool."""
     if not hasattr(os, "sched_setaffinity"):
         print("note: this system cannot keep a process to one core.", file=sys.stderr)
         yield
         return
     cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {min(cores)})
+    os.sched_setaffinity(0, sorted(cores)[:count])
     try:
         yield
     finally:

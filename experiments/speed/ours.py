@@ -1,11 +1,14 @@
 """Our contestant: a run, or a population of seeds, in steps a second with the simulator."""
 
 import argparse
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import jax
 import numpy as np
 
 import ail
+from ail.agent.device import find_device
 from ail.config.presets import build_config
 from ail.data.replay import Replay
 from ail.data.rows import STEP
@@ -57,6 +60,18 @@ def fill_replay(member: Member) -> None:
     member.write(replay=Replay(rows, cursor + rows.kind.shape[1]))
 
 
+def make_trainer(
+    env: str, preset: str, layers: Iterable[Mapping[str, Any]], members: int
+) -> Trainer:
+    """Return a population of seeds that begins its updates at once, with no pretraining."""
+    changes = {"steps": 1_000_000, "pretrain.steps": 0, "replay.start": LEARNING_STARTS}
+    config, prepare = build_config(env, preset, [changes, *layers]), Preparer()
+    setups = [prepare(apply(config, {"seed": seed})) for seed in range(members)]
+    jax.config.update("jax_default_device", setups[0].device)
+    experts = [expert for setup in setups if (expert := setup.expert())]
+    return Trainer([setup.config for setup in setups], setups[0].make_env, experts)
+
+
 def main() -> None:
     """Serve laps."""
     parser = argparse.ArgumentParser(description=__doc__)
@@ -67,25 +82,25 @@ def main() -> None:
     parser.add_argument("--full", action="store_true", help="start with a full replay")
     options = parser.parse_args()
 
-    changes = {"steps": 1_000_000, "pretrain.steps": 0, "replay.start": LEARNING_STARTS}
-    layers = [changes, *map(parse_assignment, options.settings)]
-    config, prepare = build_config(options.env, options.preset, layers), Preparer()
-    setups = [prepare(apply(config, {"seed": seed})) for seed in range(options.members)]
-    jax.config.update("jax_default_device", setups[0].device)
-    experts = [expert for setup in setups if (expert := setup.expert())]
-    trainer = Trainer([setup.config for setup in setups], setups[0].make_env, experts)
+    layers = map(parse_assignment, options.settings)
+    trainer = make_trainer(options.env, options.preset, layers, options.members)
+    config = trainer.config
     for member in trainer.members if options.full else ():
         fill_replay(member)
 
     def advance() -> int:
         first = trainer.step
-        while config.updates_by(trainer.step) == config.updates_by(first):
-            if trainer.step == config.steps or not all(m.training for m in trainer.members):
+        while True:
+            if trainer.step == config.steps or trainer.troubled:
                 raise SystemExit("the run has ended or diverged.")
             trainer.advance()
+            if not config.replay.ratio or config.updates_by(trainer.step) > config.updates_by(
+                first
+            ):
+                break
         return (trainer.step - first) * options.members
 
-    device, version = setups[0].device.device_kind, f"ail {ail.__version__}"
+    device, version = find_device(config.device).device_kind, f"ail {ail.__version__}"
     serve(advance, device=device, version=version, flops=flops_per_step(trainer.members[0]))
 
 

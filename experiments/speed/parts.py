@@ -1,18 +1,19 @@
 """The benchmark's parts: who meets whom, and the table that each part's laps make."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 
-from speed import peers
-from speed.contest import command
+from speed import accelerator, peers, release
+from speed.contest import command, contest
 
 TASKS = ("hopper", "halfcheetah", "walker2d", "ant", "humanoid")
 LEARNERS = ("sac", "td3", "d4pg", "ppo", "recurrent_sac")
 MEMBERS = (1, 2, 4, 8, 16, 32, 64)
-OURS, PRODUCT = "ail", "product"
+OURS, PRODUCT, BARE = "ail", "product", "mujoco.batch"
 
 Contests = Iterator[tuple[str, dict[str, list[str]]]]
 
@@ -26,6 +27,11 @@ class Options(NamedTuple):
     """Of the populations."""
     device: str
     peers: Path
+    rounds: int | None
+    seconds: float
+
+
+Measure = Callable[[Options], pd.DataFrame]
 
 
 def _against_peers(options: Options) -> Contests:
@@ -51,6 +57,32 @@ def _replay(options: Options) -> Contests:
     for preset in ("best", "fast"):
         run = command("ours", "hopper", preset, "steps=3e6", f"device={options.device}")
         yield preset, {"empty": run, "full": [*run, "--full"]}
+
+
+def _against_release(options: Options) -> Contests:
+    homes = {release.RELEASE: release.checkout(options.peers), "today": release.TODAY}
+    for task, preset in ("hopper", "fast"), ("humanoid", "fast"), ("hopper", "best"):
+        run = task, preset, "device=cpu"
+        yield f"{preset} on {task}", {n: release.contestant(at, *run) for n, at in homes.items()}
+
+
+def _host(options: Options) -> Contests:
+    for task in ("hopper", "humanoid"):
+        settings = "replay.ratio=0", "replay.capacity=1e4", "reward.replay_capacity=1e4"
+        ours = command("ours", task, "best", *settings, "envs=8", "device=cpu", "--members=64")
+        yield task, {OURS: ours, BARE: command("bare", task, 8 * 64)}
+
+
+def _in_turn(contests: Callable[[Options], Contests], cores: int = 1) -> Measure:
+    def measure(options: Options) -> pd.DataFrame:
+        laps = []
+        for name, entries in contests(options):
+            print(f"timing {name}", file=sys.stderr)
+            found = contest(entries, options.rounds or 7, options.seconds, cores)
+            laps.append(found.assign(contest=name))
+        return pd.concat(laps, ignore_index=True)
+
+    return measure
 
 
 def _spread(values: pd.Series, digits: int = 0) -> str:
@@ -125,16 +157,65 @@ def _replay_table(laps: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-class Part(NamedTuple):
-    """Some contests, and how their laps are summed up: as medians, with ranges over the rounds."""
+def _release_table(laps: pd.DataFrame) -> pd.DataFrame:
+    rows = []
+    for name, group in laps.groupby("contest", sort=False):
+        rates, peaks = _rates(group), group.groupby("contestant", sort=False)["peak_mb"].max()
+        rows.append(
+            {
+                "Steps a second": name,
+                **{side: _spread(values) for side, values in rates.items()},
+                "Ratio": _spread(rates["today"] / rates[release.RELEASE], 2),
+                "Peak memory, MB": "{:,.0f} then, {:,.0f} today".format(*peaks),
+            }
+        )
+    return pd.DataFrame(rows)
 
-    contests: Callable[[Options], Contests]
+
+def _commands_table(laps: pd.DataFrame) -> pd.DataFrame:
+    rows = []
+    for name, group in laps.groupby("contest", sort=False):
+        seconds = _rates(group.assign(rate=group["seconds"]))
+        scores = group.groupby("contestant", sort=False)["score"]
+        listed = (", ".join(f"{score:.2f}" for score in each) for _, each in scores)
+        rows.append(
+            {
+                "Seconds": "a second short run" if name == "short" else name,
+                **{side: _spread(values, 1) for side, values in seconds.items()},
+                "Times as fast": _spread(seconds[release.RELEASE] / seconds["today"], 2),
+                "Scores": "" if name == "short" else "{} then; {} today".format(*listed),
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def _host_table(laps: pd.DataFrame) -> pd.DataFrame:
+    rates = {task: _rates(group) for task, group in laps.groupby("contest", sort=False)}
+    return pd.DataFrame(
+        {
+            "Steps a second": task,
+            "64 members, updates off": _spread(group[OURS]),
+            BARE: _spread(group[BARE]),
+            "Share": _spread(group[OURS] / group[BARE], 2),
+        }
+        for task, group in rates.items()
+    )
+
+
+class Part(NamedTuple):
+    """A measurement, and how its laps are summed up: as medians, with ranges over the rounds."""
+
+    measure: Measure
     table: Callable[[pd.DataFrame], pd.DataFrame]
 
 
 PARTS = {
-    "peers": Part(_against_peers, _peers_table),
-    "replay": Part(_replay, _replay_table),
-    "populations": Part(_populations, _populations_table),
-    "learners": Part(_learners, _learners_table),
+    "peers": Part(_in_turn(_against_peers), _peers_table),
+    "replay": Part(_in_turn(_replay), _replay_table),
+    "populations": Part(_in_turn(_populations), _populations_table),
+    "learners": Part(_in_turn(_learners), _learners_table),
+    "release": Part(_in_turn(_against_release), _release_table),
+    "commands": Part(lambda o: release.time_commands(o.peers, o.rounds or 3), _commands_table),
+    "host": Part(_in_turn(_host, cores=2), _host_table),
+    "accelerator": Part(lambda o: accelerator.measure(o.device, o.seconds), accelerator.table),
 }

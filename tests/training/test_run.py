@@ -1,4 +1,6 @@
+import dataclasses
 import json
+import os
 import subprocess
 import sys
 
@@ -9,9 +11,15 @@ import yaml
 
 import ail
 from ail.agent.tally import Tally
+from ail.config.run import Config
+from ail.extend import SAC, component
+from ail.kernels import choose
 from ail.runs.directory import RunDirectory
+from ail.settings.tree import apply
+from ail.training import recorder
 from ail.training.trainer import Trainer
-from tests.helpers import SHORT_RUN, contents, flat, mlp, outcome
+from tests.helpers import SHORT_RUN, Counter, contents, flat, mlp, outcome
+from tests.training.probes import TRUE_REWARD
 
 
 def short_run(out, **changes):
@@ -179,3 +187,52 @@ def test_a_policy_takes_one_observation_samples_by_key_and_checks_shapes(unbroke
         policy(np.zeros(17))
     with pytest.raises(ail.InputError, match="not a policy file"):
         ail.load_policy(unbroken / "weights.npz")
+
+
+def test_only_the_last_evaluation_plays_every_episode(tmp_path, monkeypatch):
+    played, evaluate = [], recorder.evaluate
+    monkeypatch.setattr(
+        recorder, "evaluate", lambda *a, **k: played.append(a[2]) or evaluate(*a, **k)
+    )
+    short_run(tmp_path, **{"eval.episodes": 7})
+    assert played == [5, 5, 5, 7]
+
+
+def test_a_resume_on_other_hardware_says_so(tmp_path, monkeypatch, caplog):
+    with monkeypatch.context() as patch:
+        fail_at(500, patch)
+        with pytest.raises(RuntimeError):
+            short_run(tmp_path)
+    monkeypatch.setattr(recorder, "processor", lambda: "another")
+    result = short_run(tmp_path)
+    assert "resumes on other hardware or kernels (processor was" in caplog.text
+    backend = choose("auto", "auto", "cpu")
+    assert (result.kernels, result.instructions) == (backend.kernels, backend.instructions)
+    assert (result.precision, result.policy_lag) == ("float32", 0)
+
+
+def test_a_plug_in_can_draw_from_any_of_jaxs_distributions():
+    @component
+    class Counting(SAC):
+        def update(self, state, batch, key, clock):
+            state, metrics = super().update(state, batch, key, clock)
+            return state, {**metrics, "count": jax.random.poisson(key, 3.0) / 1}
+
+    config = dataclasses.replace(apply(Config(), TRUE_REWARD), learner=Counting())
+    assert "count" in Trainer([config], Counter).members[0].state.tally.totals
+
+
+@pytest.mark.parametrize("users", [False, True])
+def test_compiled_programs_go_to_a_bounded_cache_unless_the_user_has_one(users, tmp_path):
+    variables = {name: v for name, v in os.environ.items() if "_CACHE" not in name}
+    variables |= {"AIL_CACHE": str(tmp_path / "ail")}
+    variables |= {"JAX_COMPILATION_CACHE_DIR": str(tmp_path / "users")} if users else {}
+    script = (
+        "import jax; from ail.agent.device import find_device; jax.numpy.ones(2) + 1\n"
+        "find_device('cpu'); jax.config.update('jax_persistent_cache_min_compile_time_secs', 0)\n"
+        "jax.jit(jax.numpy.cos)(1.0); print(jax.config.jax_compilation_cache_max_size)"
+    )
+    limit = subprocess.check_output([sys.executable, "-c", script], env=variables)
+    assert int(limit) == (-1 if users else 2**30)
+    folders = {path.relative_to(tmp_path).parts[0] for path in tmp_path.rglob("jit_cos*")}
+    assert folders == {"users" if users else "ail"}

@@ -1,0 +1,137 @@
+"""All that we want to know of a device, in under eight minutes. It runs on a CPU too."""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import pandas as pd
+
+import ail
+from ail.agent.device import find_device
+from ail.agent.step import Due
+from ail.runs.directory import RunDirectory
+from ail.training.trainer import Trainer
+from speed.ours import make_trainer
+
+_GROWTH = 4  # from one population to the next
+_POPULATION_SECONDS = 150  # for them all, compiling included
+_SHORT = "--steps=6000", "--set=eval.every=6000", "--set=eval.episodes=1"
+
+
+def measure(device: str, seconds: float) -> pd.DataFrame:
+    """Return a row for each population of `best`, for the resume and for a whole run of `fast`."""
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        # Other processes come first, since a TPU serves only one at a time.
+        for row in _resume(Path(folder), device), _whole_run(Path(folder), device):
+            print(row, file=sys.stderr)
+            rows.append(row)
+    for row in _populations(device, seconds):
+        print(row, file=sys.stderr)
+        rows.append(row)
+    return pd.DataFrame(rows).assign(device=find_device(device).device_kind)
+
+
+def table(rows: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows in words."""
+    lines = []
+    for row in rows.to_dict("records"):
+        if row["contest"] == "population":
+            what = f"{row['members']:.0f} of best, steps a second in all"
+            found = f"{row['rate']:,.0f}; the device waits {row['waiting']:.0%} of the time"
+        elif row["contest"] == "resume":
+            what, found = "a resumed run's weights", "the same" if row["exact"] else "DIFFERENT"
+        else:
+            what, found = (
+                "a whole run of fast",
+                f"score {row['score']:.2f} in {row['seconds']:.0f} s",
+            )
+        lines.append({"On Hopper": what, "Measured": found})
+    return pd.DataFrame(lines)
+
+
+def _start(out: Path, device: str, *flags: str) -> "subprocess.Popen[bytes]":
+    # Each process compiles for itself, as one on another node would.
+    variables = {**os.environ, "JAX_ENABLE_COMPILATION_CACHE": "false"}
+    command = [sys.executable, "-m", "ail", "run", "--env=hopper", f"--out={out}"]
+    return subprocess.Popen([*command, f"--set=device={device}", *flags], env=variables, stdout=2)
+
+
+def _finish(out: Path, device: str, *flags: str) -> None:
+    if code := _start(out, device, *flags).wait():
+        raise ail.InputError(f"a run on the device ended with code {code}. Its message is above.")
+
+
+def _resume(folder: Path, device: str) -> dict[str, Any]:
+    unbroken, stopped = RunDirectory(folder / "unbroken"), RunDirectory(folder / "stopped")
+    _finish(unbroken.path, device, *_SHORT)
+    with _start(stopped.path, device, *_SHORT) as process:
+        while process.poll() is None and len(stopped.read_log("metrics")) < 2:
+            time.sleep(0.01)
+        process.terminate()
+    if process.returncode != 128 + signal.SIGTERM:
+        raise ail.InputError("the run could not be stopped midway, so its resume is unmeasured.")
+    _finish(stopped.path, device, *_SHORT)
+    wanted, found = unbroken.read_weights(), stopped.read_weights()
+    return {"contest": "resume", "exact": all(np.array_equal(found[n], wanted[n]) for n in wanted)}
+
+
+def _whole_run(folder: Path, device: str) -> dict[str, Any]:
+    started = time.perf_counter()
+    _finish(folder / "whole", device, "--seed=101")
+    seconds, result = time.perf_counter() - started, RunDirectory(folder / "whole").read_result()
+    assert result is not None
+    return {"contest": "fast", "score": result.final_score, "seconds": seconds}
+
+
+def _populations(device: str, seconds: float) -> Iterator[dict[str, Any]]:
+    """Grow the population until it no longer fits, gains nothing, or would overrun its time."""
+    deadline, members, best = time.perf_counter() + _POPULATION_SECONDS, 1, 0.0
+    while True:
+        started = time.perf_counter()
+        try:
+            row = _population(members, device, seconds)
+        except (jax.errors.JaxRuntimeError, MemoryError) as error:
+            if members == 1 or not (isinstance(error, MemoryError) or "EXHAUSTED" in str(error)):
+                raise
+            print(f"{members} members do not fit.", file=sys.stderr)
+            return
+        yield row
+        now = time.perf_counter()
+        if row["rate"] < 1.05 * best or now + 2 * (now - started) > deadline:
+            return
+        members, best = members * _GROWTH, row["rate"]
+
+
+def _population(members: int, device: str, seconds: float) -> dict[str, Any]:
+    """The device's waiting is the share of the time that goes once the simulators are left out."""
+    trainer = make_trainer("hopper", "best", [{"device": device}], members)
+    config = trainer.config
+    while not config.updates_by(trainer.step):
+        trainer.advance()
+    whole = _seconds_each(trainer.advance, trainer, seconds)
+
+    step = trainer.envs.step(trainer.actions.reshape(members * config.envs, -1), sys.maxsize)
+    updates = map(config.updates_by, (trainer.step, trainer.step + config.envs, config.span))
+    given = step, trainer.envs.observations, Due(trainer.step, *updates), trainer.policy_lag
+    busy = _seconds_each(lambda: trainer.population.advance_all(*given), trainer, seconds)
+    rate, waiting = members * config.envs / whole, max(0, 1 - busy / whole)
+    return {"contest": "population", "members": members, "rate": rate, "waiting": waiting}
+
+
+def _seconds_each(call: Callable[[], object], trainer: Trainer, seconds: float) -> float:
+    trainer.members[0].check()  # which waits for the device
+    started, calls = time.perf_counter(), 0
+    while time.perf_counter() < started + seconds:
+        call()
+        calls += 1
+    trainer.members[0].check()
+    return (time.perf_counter() - started) / calls
