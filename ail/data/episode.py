@@ -61,6 +61,18 @@ class Episode:
         """How many steps were taken, with any whose successor was not recorded."""
         return len(self) + (self.last_reward is not None)
 
+    def with_last_step(self) -> dict[str, np.ndarray]:
+        """Return the actions and rewards that it has, with those of a step without a successor."""
+        columns = {}
+        for name, last in (("actions", self.last_action), ("rewards", self.last_reward)):
+            if (values := getattr(self, name)) is None:
+                continue
+            if self.last_reward is not None:
+                row = np.zeros_like(values[0]) if last is None else np.asarray(last, values.dtype)
+                values = np.concatenate([values, row.reshape(values[:1].shape)])
+            columns[name] = values
+        return columns
+
     def part(self, start: int, stop: int) -> "Episode":
         """Return the observations from `start` to `stop`, both included, and the steps between.
 

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-import platformdirs
+from ail.machine import cache_folder
 
 DATASET, VERSION = "locomotion", "1.0.0"
 ADDRESS = "https://storage.googleapis.com/rlds_external_data_release"
@@ -67,7 +67,7 @@ ADROIT = {
 
 def cache_dir() -> Path:
     """Return our own TFDS data directory."""
-    return Path(os.environ.get("AIL_CACHE") or platformdirs.user_cache_dir("ail")).expanduser()
+    return cache_folder()
 
 
 def data_dirs() -> list[Path]:

@@ -10,11 +10,17 @@ from typing import Any, NamedTuple
 from ail.data.episode import Episode
 from ail.demos.checks import check_alike
 from ail.demos.checks.ends import settle
-from ail.demos.checks.findings import Finding, check_shapes, examine
+from ail.demos.checks.findings import Finding, check_shapes, examine, rewards_differ
+from ail.demos.checks.limits import truncation_of
+from ail.demos.checks.probe import Probe
+from ail.demos.checks.scale import expert_return
+from ail.demos.checks.wholeness import with_flaws
 from ail.demos.formats.arrays import read_arrays
 from ail.demos.recording import Recording
 from ail.demos.sources import ARRAYS, BUNDLED, read_source
 from ail.envs.maker import EnvLike, EnvMaker
+from ail.envs.names import ADROIT
+from ail.envs.protocol import Environment
 from ail.errors import InputError, UnsoundError
 
 log = logging.getLogger(__name__)
@@ -25,7 +31,7 @@ class Fitted(NamedTuple):
 
     episodes: list[Episode]
     rewards_differ: bool = False
-    """Whether their rewards have proved to be on another scale than the environment's."""
+    """Whether their rewards have proved to be on another scale than the task's, or shifted."""
 
 
 def load_demos(
@@ -48,20 +54,22 @@ def load_for(source: Any, maker: EnvMaker | None, mirror: str | None = None) -> 
     name = _name(source)
     if maker is None:
         return Fitted(settle(_read(source, None, mirror), None, name))
+    if name == BUNDLED and maker == EnvMaker(maker.name):
+        # They were recorded on this very task, and the tests put them through every check.
+        return Fitted(_read(source, maker.name, mirror).episodes)
     with contextlib.closing(maker.tried()) as env:
         recording = _flattened(_read(source, maker.name, mirror))
         command = f"`ail demos check {name} --env {maker.name}`"
         more = "" if name == ARRAYS or maker.factory else f" {command} says more."
         if (shapes := check_shapes(recording.episodes, env)).level != "ok":
             raise InputError(f"{name} has {shapes.text}. Check --env and --demos.{more}")
-        episodes = settle(recording, env, name)
-        findings = examine(episodes, env, thorough=False)
+        episodes, findings = _fit(recording, env, name, thorough=False)
     for topic, level, text in findings:
         if level in ("note", "differs"):
             log.warning("%s, %s: %s.", name, topic, text)
         elif level == "problem":
             log.warning("%s DOES NOT FIT, %s: %s.%s", name, topic, text, more)
-    return Fitted(episodes, any(finding.level == "differs" for finding in findings))
+    return Fitted(episodes, rewards_differ(findings))
 
 
 def check_demos(source: Any, maker: EnvMaker) -> list[Finding]:
@@ -71,10 +79,27 @@ def check_demos(source: Any, maker: EnvMaker) -> list[Finding]:
             recording = _flattened(_read(source, maker.name, None))
         except UnsoundError as error:
             return [Finding("values", "problem", str(error).rstrip("."))]
-        episodes = recording.episodes
-        if check_shapes(episodes, env).level == "ok":
-            episodes = settle(recording, env, _name(source))
-        return examine(episodes, env, thorough=True)
+        if check_shapes(recording.episodes, env).level != "ok":
+            return examine(recording.episodes, env, thorough=True)
+        episodes, findings = _fit(recording, env, _name(source), thorough=True)
+        if not rewards_differ(findings) and env.name not in ADROIT:  # whose limit a run works out
+            value, remark = expert_return(episodes, env)
+            if value is None:
+                findings.append(Finding("score", "note", f"there is none: {remark}"))
+            else:
+                text = f"the expert's return is {value:,.1f}" + (remark and f", which {remark}")
+                findings.append(Finding("score", "ok", text))
+        return findings
+
+
+def _fit(
+    recording: Recording, env: Environment, name: str, *, thorough: bool
+) -> tuple[list[Episode], list[Finding]]:
+    """Return episodes as the task would have them, with their flaws, and what the checks find."""
+    env.time_limit = env.time_limit or truncation_of(env, recording.episodes)
+    probe = Probe(env)
+    episodes = with_flaws(settle(recording, env, name, probe), probe)
+    return episodes, examine(episodes, env, thorough=thorough, probe=probe)
 
 
 def _name(source: Any) -> str:

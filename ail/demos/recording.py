@@ -10,9 +10,9 @@ class Ends(enum.Enum):
     """What `terminated` means in episodes as they were read."""
 
     FALLS = enum.auto()
-    """A fall, which the format tells from a time limit."""
+    """A termination, which the format tells from a time limit."""
     TERMINALS = enum.auto()
-    """Said to be a fall, by a format in which time limits have no flag of their own."""
+    """Said to be a termination, by a format in which time limits have no flag of their own."""
     DONES = enum.auto()
     """An end of either kind."""
 

@@ -12,10 +12,10 @@ def summarise(episodes: Sequence[Episode]) -> str:
     """Return a few aligned lines on the episodes' number, returns, lengths and shapes."""
     lengths = [len(episode) for episode in episodes]
     returns = [episode.total_reward for episode in episodes if episode.total_reward is not None]
-    falls = sum(episode.terminated for episode in episodes)
+    ended = sum(episode.terminated for episode in episodes)
     observations = episodes[0].observations
     facts = {
-        "episodes": f"{len(episodes):,}, of which {falls:,} end in a fall",
+        "episodes": f"{len(episodes):,}, of which {ended:,} terminate",
         "transitions": f"{sum(lengths):,}",
         "return": _spread(returns) if returns else "not recorded",
         "length": _spread(lengths),
@@ -30,7 +30,7 @@ def _actions(episodes: Sequence[Episode]) -> str:
     taken = [episode.actions for episode in episodes if episode.actions is not None]
     if not taken or not taken[0].size:
         return "not recorded"
-    low, high = min(own.min() for own in taken), max(own.max() for own in taken)
+    low, high = min(part.min() for part in taken), max(part.max() for part in taken)
     return f"{taken[0].shape[1:]} {taken[0].dtype}, from {low:.3g} to {high:.3g}"
 
 

@@ -111,6 +111,21 @@ class Adapter(gymnasium.Wrapper[np.ndarray, np.ndarray, Any, Any]):
         return self._latest.copy()
 
 
+class Pen(Adapter):
+    """Adroit's pen, which terminates when the pen drops, as D4RL's does and its files record."""
+
+    _HEIGHT_COLUMN, _LOWEST = 26, 0.075
+
+    def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        """Apply `action`."""
+        observation, reward, _, truncated, info = super().step(action)
+        return observation, reward, self.terminates_at(observation), truncated, info
+
+    def terminates_at(self, observation: np.ndarray) -> bool:
+        """Whether the pen is under the height at which the reward counts it as dropped."""
+        return bool(observation[self._HEIGHT_COLUMN] < self._LOWEST)
+
+
 def _check_interface(env: Any, name: str) -> None:
     if isinstance(env, gymnasium.vector.VectorEnv):
         raise InputError(f"{name} is a vector of environments. Give one, and set envs for more.")
@@ -121,6 +136,11 @@ def _check_interface(env: Any, name: str) -> None:
     for space in ("observation_space", "action_space"):
         if not hasattr(env, space):
             raise InputError(f"{name} has no {space}. Declare it, as Gymnasium asks.")
+        if (kind := type(getattr(env, space))).__module__.partition(".")[0] == "gym":
+            raise InputError(
+                f"the {space} of {name} is old Gym's {kind.__name__}, from gym.spaces. Build it "
+                "from gymnasium.spaces."
+            )
 
 
 def _old_gym(name: str, sign: str) -> InputError:

@@ -9,7 +9,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from ail.envs.adapter import Adapter
+from ail.envs.adapter import Adapter, Pen
 from ail.envs.locomotion import Locomotion
 from ail.envs.names import env_name, factory_name, is_factory
 from ail.envs.registry import make_registered
@@ -67,8 +67,9 @@ class EnvMaker:
                     f"Change {self.keywords.text}."
                 )
             return Locomotion(name, self.time_limit, mass)
-        env, own = self._call(keywords) if is_factory(name) else make_registered(name, keywords)
-        return Adapter(env, name, own, self.time_limit, self.action_limit)
+        env, limit = self._call(keywords) if is_factory(name) else make_registered(name, keywords)
+        adapter = Pen if name == "pen" else Adapter
+        return adapter(env, name, limit, self.time_limit, self.action_limit)
 
     def tried(self) -> Any:
         """Return an environment that has taken a step, so that its faults show before a run."""
@@ -101,20 +102,20 @@ class EnvMaker:
                 f"the environment came from the Python function {self.name}, which no file "
                 "holds. From Python, give that function again as `env`."
             )
-        env, own = self.factory(**keywords), None
+        env, limit = self.factory(**keywords), None
         if hasattr(env, "observation_spec"):
             from ail.envs.dm import FromDm
 
             env = FromDm(env)
         elif isinstance(env, gymnasium.Wrapper):
             with contextlib.suppress(AttributeError):
-                own = env.get_wrapper_attr("_max_episode_steps")
-        if own and self.time_limit and self.time_limit > own:
+                limit = env.get_wrapper_attr("_max_episode_steps")
+        if limit and self.time_limit and self.time_limit > limit:
             raise InputError(
-                f"{self.name} ends its episodes at {own} steps, before a time_limit of "
+                f"{self.name} ends its episodes at {limit} steps, before a time_limit of "
                 f"{self.time_limit}. Raise its own limit."
             )
-        return env, own
+        return env, limit
 
 
 def _innermost(env: Any) -> Any:

@@ -31,9 +31,9 @@ def factory_name(factory: Callable[..., Any]) -> str:
     """Return the name recorded for environments that a function makes."""
     words = []
     if isinstance(factory, functools.partial):
-        given = [*(("", own) for own in factory.args), *factory.keywords.items()]
-        plain = [(name, own) for name, own in given if isinstance(own, str | int | float)]
-        words = [f"{name}={own!r}".removeprefix("=") for name, own in plain]
+        given = [*(("", value) for value in factory.args), *factory.keywords.items()]
+        plain = [(name, value) for name, value in given if isinstance(value, str | int | float)]
+        words = [f"{name}={value!r}".removeprefix("=") for name, value in plain]
         factory = factory.func
     return f"{getattr(factory, '__name__', type(factory).__name__).strip('<>')}({', '.join(words)})"
 

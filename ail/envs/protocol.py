@@ -74,7 +74,8 @@ class _ByHand(gymnasium.Wrapper[Any, Any, Any, Any]):
     def __init__(self, env: Any) -> None:
         super().__init__(env)
         self.name = type(env).__name__
-        self.own_limit = self.time_limit = env.time_limit
+        self.time_limit = env.time_limit
+        self.own_limit = getattr(env, "own_limit", env.time_limit)
         self.observation_shapes: Sequence[tuple[int, ...]] = [env.observation_space.shape]
         self.action_shape = env.action_space.shape
 

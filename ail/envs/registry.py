@@ -11,7 +11,7 @@ import gymnasium
 import mujoco
 
 from ail.envs.names import ADROIT, body_of
-from ail.errors import InputError
+from ail.errors import InputError, missing_extra
 from ail.settings import plugins
 
 log = logging.getLogger(__name__)
@@ -63,5 +63,5 @@ def _adroit_id(name: str) -> str:
         with contextlib.redirect_stderr(io.StringIO()):
             import gymnasium_robotics  # noqa: F401
     except ImportError:
-        raise InputError(f"{name} needs the adroit extra: pip install 'ail[adroit]'.") from None
+        raise missing_extra(name, "adroit") from None
     return f"AdroitHand{body_of(name).title()}-v1"

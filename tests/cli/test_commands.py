@@ -124,7 +124,7 @@ def test_info(capsys):
     np.savez("demos.npz", **{**flat(episodes), "rewards": np.full(40, 2.0)})
     assert main(["demos", "info", "demos.npz"]) == 0
     printed = capsys.readouterr().out
-    assert "2, of which 1 end in a fall" in printed
+    assert "2, of which 1 terminate" in printed
     assert "mean 40.0, standard deviation 20.0, from 20 to 60" in printed
 
 

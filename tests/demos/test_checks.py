@@ -64,12 +64,15 @@ def test_each_fault_is_named(change, problems, hops, tmp_path, capsys):
     assert checked(tmp_path / "a.npz", "hopper", capsys)[0] == problems
 
 
-def test_an_episode_past_the_limit_is_cut_or_flagged(tmp_path, capsys):
+def test_an_episode_past_the_limit_is_cut_at_its_reset(tmp_path, capsys):
     episodes = ail.load_demos(env="halfcheetah")[:2]
     columns = flat(episodes)
     del columns["next_observations"]
     np.savez(tmp_path / "a.npz", **columns | {"timeouts": columns["terminals"]})
-    assert checked(tmp_path / "a.npz", "halfcheetah", capsys)[0] == ["episodes"]
+    assert checked(tmp_path / "a.npz", "halfcheetah", capsys)[0] == []
+    assert checked(tmp_path / "a.npz", "halfcheetah", capsys, "--set=time_limit=9")[0] == [
+        "episodes"
+    ]
 
     del columns["timeouts"]
     for found, wanted in zip(ail.load_demos(columns, "halfcheetah"), episodes, strict=True):
@@ -81,7 +84,7 @@ def test_the_task_tells_a_fall_from_a_recording_that_stopped(hops, caplog):
     stop = np.flatnonzero(hops["terminals"])[1] + 4
     columns = {name: hops[name][:stop] for name in ("observations", "actions", "next_observations")}
     assert [own.terminated for own in ail.load_demos(columns, "hopper")] == [True, True, False]
-    assert "Going by hopper, 2 of its 3 episodes end in a fall" in caplog.text
+    assert "Going by hopper, 2 of its 3 episodes terminate" in caplog.text
 
 
 def test_other_gravity_shows_before_training(caplog, tmp_path, capsys):

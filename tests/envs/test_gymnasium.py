@@ -203,5 +203,5 @@ def test_adroit_plays_as_long_as_its_demonstrations(samples, monkeypatch):
 
 def test_adroit_without_its_extra_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "gymnasium_robotics", None)
-    with pytest.raises(ail.InputError, match=r"ail\[adroit\]"):
+    with pytest.raises(ail.InputError, match=r"needs the adroit extra"):
         ail.make_env("door")

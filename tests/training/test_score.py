@@ -33,8 +33,8 @@ def test_a_fragment_does_not_lower_the_experts_return(caplog):
         (episode(5.1), "not clearly above"),
         (episode(-20), "not clearly above"),
         (episode(None), "no rewards"),
-        (episode(50, length=2), "neither in a fall nor at the task's limit"),
-        (episode(50, length=9), "neither in a fall nor at the task's limit"),
+        (episode(50, length=2), "neither in a termination nor at the task's limit"),
+        (episode(50, length=9), "neither in a termination nor at the task's limit"),
     ],
 )
 def test_a_meaningless_score_is_left_empty_with_a_notice(demonstration, why, caplog):

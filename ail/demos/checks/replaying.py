@@ -1,17 +1,17 @@
 """Play recorded actions in a simulator, to see whether it does what the recording did."""
 
-import functools
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ail.data.episode import Episode
+from ail.demos.checks.placing import TOLERANCE, Placer, Step, placer_of
 from ail.envs.names import ADROIT
+from ail.envs.protocol import Environment
 from ail.envs.rollout import RollOut
 
-TOLERANCE = 1e-4
-_VELOCITY_CLIP = 10  # Hopper and Walker2d observe no more, so such a row does not give the state
+LEAST_SHARE = 0.25  # real files replay 46% to 100% on their own physics, and none on others
 
 Transition = tuple[np.ndarray, np.ndarray, float, np.ndarray]
 """An observation, an action, a reward or NaN, and the successor."""
@@ -26,26 +26,58 @@ class Replayed(NamedTuple):
     recorded_reward: float
     replayed_reward: float
     """Both are means over those."""
+    pairs: Sequence[tuple[Step, Step]] = ()
+    """Each of those, as recorded and as replayed."""
 
 
-class _Placer(NamedTuple):
-    """Puts a simulator in the state that an observation's first `columns` give."""
-
-    columns: int
-    place: Callable[[np.ndarray], None]
-
-
-def replay(env: Any, episodes: Sequence[Episode], count: int) -> Replayed | None:
+def replay(env: Environment, episodes: Sequence[Episode], count: int) -> Replayed | None:
     """Replay about `count` evenly spread transitions. None if `env` cannot be put in a state."""
-    placer = _placer(env)
-    if placer is None or episodes[0].observations.shape[1] < placer.columns:
+    return replay_steps(placer_of(env), [step_at(*place) for place in spread(episodes, count)])
+
+
+def replay_steps(placer: Placer | None, steps: Sequence[Step]) -> Replayed | None:
+    """Replay those of some transitions whose observations give the state, if any do."""
+    if placer is None or not steps or len(steps[0].observation) < placer.columns:
         return None
-    return _replay(env, placer, list(_spread(episodes, count)))
+    usable, pairs = [step for step in steps if placer.can_place(step.observation)], []
+    space = placer.env.action_space
+    for step in usable:
+        played = placer.play(step.observation, step.action)
+        if placer.error(played, step.successor).max() <= TOLERANCE:
+            # An action beyond the bounds may have been charged for as recorded, or as clipped.
+            clipped = np.clip(step.action, space.low, space.high)
+            if abs(played.reward - step.reward) > TOLERANCE and (clipped != step.action).any():
+                both = played, placer.play(step.observation, clipped)
+                played = min(both, key=lambda either: abs(either.reward - step.reward))
+            pairs.append((step, played))
+    if not usable:
+        return None
+    rewards = [(step.reward, played.reward) for step, played in pairs] or [(np.nan, np.nan)]
+    recorded, replayed = np.mean(rewards, axis=0)
+    return Replayed(len(usable), len(pairs) / len(usable), recorded, replayed, pairs)
 
 
-def replay_from_start(env: Any, episode: Episode) -> RollOut | None:
+def spread(episodes: Sequence[Episode], count: int) -> list[tuple[Episode, int]]:
+    """Return the episode and the time of about `count` evenly spread steps that have actions."""
+    if episodes[0].actions is None:
+        return []
+    starts = np.cumsum([0, *map(len, episodes)])
+    rows = np.unique(np.linspace(0, starts[-1] - 1, count).astype(int))
+    numbers = np.searchsorted(starts, rows, "right") - 1
+    return [(episodes[n], int(row - starts[n])) for n, row in zip(numbers, rows, strict=True)]
+
+
+def step_at(episode: Episode, time: int) -> Step:
+    """Return a transition of an episode that has actions."""
+    assert episode.actions is not None
+    reward = np.nan if episode.rewards is None else float(episode.rewards[time])
+    seen = episode.observations
+    return Step(seen[time], episode.actions[time], reward, seen[time + 1])
+
+
+def replay_from_start(env: Environment, episode: Episode) -> RollOut | None:
     """Play a whole Adroit episode, whose observations hide velocities, from its first state."""
-    if episode.actions is None or not _put_at_start(env, episode):
+    if episode.actions is None or not _put_in_state(env, episode.start):
         return None
     run = RollOut([episode.observations[0]])
     for action in episode.actions:
@@ -54,11 +86,19 @@ def replay_from_start(env: Any, episode: Episode) -> RollOut | None:
     return run
 
 
-def follow(env: Any, episode: Episode) -> Iterator[None] | None:
+def replay_reward(env: Environment, episode: Episode, time: int) -> float | None:
+    """Return the reward of one Adroit step, played from the state stored for it."""
+    state = {name: rows[time] for name, rows in (episode.states or {}).items()}
+    if episode.actions is None or not _put_in_state(env, state):
+        return None
+    return env.step(episode.actions[time])[1]
+
+
+def follow(env: Environment, episode: Episode) -> Iterator[None] | None:
     """Return what leaves `env` in each of an episode's states in turn, if anything can."""
-    placer = _placer(env)
+    placer = placer_of(env)
     env.reset(seed=0)
-    if not (placer or (episode.actions is not None and _put_at_start(env, episode))):
+    if not (placer or (episode.actions is not None and _put_in_state(env, episode.start))):
         return None
 
     def steps() -> Iterator[None]:
@@ -72,82 +112,13 @@ def follow(env: Any, episode: Episode) -> Iterator[None] | None:
     return steps()
 
 
-def _put_at_start(env: Any, episode: Episode) -> bool:
-    if env.name not in ADROIT:
+def _put_in_state(env: Environment, state: Mapping[str, np.ndarray] | None) -> bool:
+    if env.name not in ADROIT or not state:
         return False
-    simulator, start = env.unwrapped, episode.start or {}
-    env.reset(seed=0)
-    wanted = {key: own for key, own in simulator.get_env_state().items() if key != "target_pos"}
-    if any(np.shape(start.get(key, ())) != own.shape for key, own in wanted.items()):
-        return False
-    simulator.set_env_state({key: np.array(start[key], np.float64) for key in wanted})
-    return True
-
-
-def _placer(env: Any) -> _Placer | None:
-    return next((own for own in _placers(env) if _repeats_itself(env, own)), None)
-
-
-def _placers(env: Any) -> Iterator[_Placer]:
-    """Yield the ways in which the observation might hold the state."""
     simulator = env.unwrapped
-    if hasattr(simulator, "set_state") and hasattr(getattr(simulator, "model", None), "nq"):
-        positions, velocities = simulator.model.nq, simulator.model.nv
-
-        def place(hidden: int, observation: np.ndarray) -> None:
-            state = np.concatenate([simulator.data.qpos[:hidden], observation])
-            simulator.set_state(state[:positions], state[positions : positions + velocities])
-
-        for hidden in range(min(3, positions)):  # x, or x and y, are often left out
-            if (columns := positions + velocities - hidden) <= env.observation_space.shape[0]:
-                yield _Placer(columns, functools.partial(place, hidden))
-    elif type(simulator).__name__ == "PendulumEnv" and env.observation_space.shape == (3,):
-
-        def swing(observation: np.ndarray) -> None:
-            simulator.state = np.array([np.arctan2(*observation[1::-1]), observation[2]], float)
-
-        yield _Placer(3, swing)
-
-
-def _repeats_itself(env: Any, placer: _Placer) -> bool:
-    """Whether an environment's own transitions replay, without which others' prove nothing."""
-    space, random = env.action_space, np.random.default_rng(0)
-    observation, transitions = env.reset(seed=1)[0], []
-    for _ in range(8):
-        action = np.clip(random.uniform(-0.3, 0.3, space.shape), space.low, space.high)
-        successor, reward = env.step(action)[:2]
-        transitions.append((observation, action, reward, successor))
-        observation = successor
-    found = _replay(env, placer, transitions)
-    return found is not None and found.share > 0.5
-
-
-def _spread(episodes: Sequence[Episode], count: int) -> Iterator[Transition]:
-    starts = np.cumsum([0, *map(len, episodes)])
-    for row in np.unique(np.linspace(0, starts[-1] - 1, count).astype(int)):
-        number = int(np.searchsorted(starts, row, "right")) - 1
-        episode, time = episodes[number], row - starts[number]
-        if episode.actions is not None:
-            reward = np.nan if episode.rewards is None else float(episode.rewards[time])
-            seen = episode.observations
-            yield seen[time], episode.actions[time], reward, seen[time + 1]
-
-
-def _replay(env: Any, placer: _Placer, transitions: list[Transition]) -> Replayed | None:
-    columns, rewards = placer.columns, []
-    usable = [own for own in transitions if not (abs(own[0][:columns]) == _VELOCITY_CLIP).any()]
-    for observation, action, recorded, successor in usable:
-        if not (abs(observation[:columns]) < 1e6).all():  # MuJoCo would write a log of its alarm
-            continue
-        env.reset(seed=0)
-        placer.place(observation)
-        found, reward = env.step(action)[:2]
-        if np.abs(found[:columns] - successor[:columns]).max() <= TOLERANCE:
-            # An action beyond the bounds may have been charged for as recorded, or as clipped.
-            clipped = np.clip(action, env.action_space.low, env.action_space.high)
-            if abs(reward - recorded) > TOLERANCE and (clipped != action).any():
-                placer.place(observation)
-                reward = min(reward, env.step(clipped)[1], key=lambda own: abs(own - recorded))
-            rewards.append((recorded, reward))
-    means = np.mean(rewards, axis=0) if rewards else (np.nan, np.nan)
-    return Replayed(len(usable), len(rewards) / len(usable), *means) if usable else None
+    env.reset(seed=0)
+    wanted = {key: now for key, now in simulator.get_env_state().items() if key != "target_pos"}
+    if any(np.shape(state.get(key, ())) != now.shape for key, now in wanted.items()):
+        return False
+    simulator.set_env_state({key: np.array(state[key], np.float64) for key in wanted})
+    return True

@@ -1,5 +1,6 @@
 """Measure the two ends of the score: a random policy's return, and the demonstrations'."""
 
+import collections
 import logging
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -8,7 +9,9 @@ import numpy as np
 
 from ail.benchmark.score import ScoreScale
 from ail.data.episode import Episode
+from ail.demos.checks.wholeness import RARE
 from ail.envs.names import ADROIT
+from ail.envs.protocol import Environment, conforming
 from ail.envs.rollout import roll_out
 
 log = logging.getLogger(__name__)
@@ -23,7 +26,7 @@ def measure_scale(
     """Measure both ends: on the whole demonstration set, and with the same random policy always."""
     with make_env() as env:
         if expert is None:
-            expert = _expert_return(episodes, env)
+            expert = _expert_return(episodes, conforming(env))
     if expert is None:
         return ScoreScale()
     space, generator = env.action_space, np.random.default_rng(0)
@@ -43,32 +46,50 @@ def measure_scale(
     return ScoreScale(random, expert)
 
 
-def _expert_return(episodes: Sequence[Episode], env: Any) -> float | None:
-    """Return the mean over whole episodes: a fragment's return would inflate every score."""
+def _expert_return(episodes: Sequence[Episode], env: Environment) -> float | None:
+    value, remark = expert_return(episodes, env)
+    if value is None:
+        log.warning("the score is left empty: %s. %s", remark, _REMEDY)
+    elif remark:
+        log.warning("the expert's return %s.", remark)
+    return value
+
+
+def expert_return(episodes: Sequence[Episode], env: Environment) -> tuple[float | None, str]:
+    """Return the mean over whole episodes and what it leaves out, or None and the reason.
+
+    A fragment's return would distort every score, and so would the mean of a biased remainder.
+    """
     if any(episode.rewards is None for episode in episodes):
-        log.warning("the score is left empty: the demonstrations have no rewards. %s", _REMEDY)
-        return None
-    time_limit = env.time_limit
-    own = getattr(env, "own_limit", None) or time_limit
-    # People's Adroit episodes last as long as they took. A file without final observations leaves
-    # any episode one step short of the limit.
-    least = (min(own, time_limit) if getattr(env, "name", "") in ADROIT else time_limit) - 1
-    if any(own - 1 <= len(e) < least and not e.terminated for e in episodes):
-        why = f"stop at {own} steps, and time_limit is {time_limit}"
-        log.warning("the score is left empty: the demonstrations %s. %s", why, _REMEDY)
-        return None
-    whole = [
-        e.total_reward or 0.0 if e.played <= time_limit else e.rewards[:time_limit].sum(dtype=float)
-        for e in episodes
-        if e.rewards is not None
-        and len(e) <= max(own, time_limit)
-        and (e.terminated or len(e) >= least)
-    ]
-    why = f"end neither in a fall nor at the task's limit of {time_limit} steps"
+        return None, "the demonstrations have no rewards"
+    flaws = collections.Counter(episode.flaw for episode in episodes if episode.flaw)
+    if flaws.total() > RARE * len(episodes):
+        ((flaw, count),) = flaws.most_common(1)
+        return None, f"{count:,} of the {len(episodes):,} demonstrations {flaw}"
+    time_limit = env.time_limit or env.own_limit or max(e.played for e in episodes)
+    usual = env.own_limit or time_limit
+    # People's Adroit episodes last as long as they took. Some tools drop each episode's last step.
+    least = (min(usual, time_limit) if env.name in ADROIT else time_limit) - 1
+    if any(usual - 1 <= e.played < least and not e.terminated for e in episodes):
+        return None, f"the demonstrations stop at {usual} steps, and time_limit is {time_limit}"
+
+    def is_whole(episode: Episode) -> bool:
+        steps = episode.played if episode.last_reward else len(episode)
+        ends = episode.terminated or episode.played >= least
+        return ends and steps <= max(usual, time_limit) and not episode.flaw
+
+    whole = list(filter(is_whole, episodes))
+    why = f"end neither in a termination nor at the task's limit of {time_limit} steps"
     if not whole:
-        log.warning("the score is left empty: the demonstrations %s. %s", why, _REMEDY)
-        return None
-    if len(whole) < len(episodes):
-        left_out = len(episodes) - len(whole)
-        log.warning("the expert's return leaves out %d episodes that %s.", left_out, why)
-    return float(np.mean(whole))
+        return None, f"the demonstrations {why}"
+    longest = max(episode.played for episode in whole)
+    if any(e.played >= longest and not (is_whole(e) or e.flaw) for e in episodes[:-1]):
+        return None, f"the longest demonstrations {why}, and the short ones alone would mislead"
+    returns = [
+        e.total_reward or 0.0 if e.played <= time_limit else e.rewards[:time_limit].sum(dtype=float)
+        for e in whole
+        if e.rewards is not None
+    ]
+    left_out = len(episodes) - len(whole)
+    remark = f"leaves out {left_out} episodes that {' or '.join([*flaws, why][:left_out])}"
+    return float(np.mean(returns)), remark if left_out else ""

@@ -100,7 +100,7 @@ def join(episodes: Sequence[Episode]) -> Columns:
     for episode in episodes:
         times = np.arange(episode.played)
         parts["observations"].append(episode.observations[: episode.played])
-        for name, values in with_last_step(episode).items():
+        for name, values in episode.with_last_step().items():
             parts[name].append(values)
         if not all(unfinished):
             successors = episode.observations[np.minimum(times + 1, len(episode))]
@@ -110,19 +110,6 @@ def join(episodes: Sequence[Episode]) -> Columns:
         parts["terminals"].append((times == times[-1]) & episode.terminated)
         parts["timeouts"].append((times == times[-1]) & (not episode.terminated))
     return {name: np.concatenate(values) for name, values in parts.items()}
-
-
-def with_last_step(episode: Episode) -> Columns:
-    """Return an episode's actions and rewards, with those of any step that lacks a successor."""
-    lasts: dict[str, Any] = {"actions": episode.last_action, "rewards": episode.last_reward}
-    columns = {}
-    for name, last in lasts.items():
-        if (values := getattr(episode, name)) is not None:
-            if episode.last_reward is not None:
-                row = np.zeros_like(values[0]) if last is None else np.asarray(last, values.dtype)
-                values = np.concatenate([values, row.reshape(values[:1].shape)])
-            columns[name] = values
-    return columns
 
 
 def _episode(rows: Columns, terminated: bool, states: Columns) -> list[Episode]:

@@ -52,7 +52,7 @@ def _read_groups(root: Any, names: list[str], path: Path) -> Recording:
     marks.note_unused(unused, (), path)
     if "env_args" in root.attrs:  # robomimic sets `dones` on every step at which the task is solved
         for item in items:
-            if np.ndim(item.get("dones")) == 1:
+            if np.ndim(item.get("dones", 0)) == 1:
                 item["dones"][:-1] = 0
     recording = read_arrays(items, path)
     if len(recording.episodes) == len(groups):

@@ -1,7 +1,6 @@
 """The other ways in which files mark episodes, each turned into the columns that `flat` reads."""
 
 import logging
-import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -116,7 +115,9 @@ def _unstacked(columns: Columns) -> Columns:
         columns = {k: v.swapaxes(0, 1) if v.ndim > 1 else v for k, v in columns.items()}
     observations = columns["observations"]
     count, length = observations.shape[:2]
-    if any(np.shape(columns.get(name))[1:2] == (length - 1,) for name in ("actions", "rewards")):
+    if any(
+        np.shape(columns.get(name, ()))[1:2] == (length - 1,) for name in ("actions", "rewards")
+    ):
         length -= 1
         columns |= {"observations": observations[:, :-1], "next_observations": observations[:, 1:]}
 
@@ -124,12 +125,12 @@ def _unstacked(columns: Columns) -> Columns:
     if (lengths := _whole_numbers(columns.get("lengths"))) is not None and len(lengths) == count:
         valid = times < columns.pop("lengths").reshape(count, 1)
     for name in ("mask", "padding"):
-        if np.size(columns.get(name)) == count * length:
+        if np.size(columns.get(name, ())) == count * length:
             marked = (columns[name].reshape(count, length) != 0) == (name == "mask")
             if (np.diff(marked.astype(int)) <= 0).all() or (np.diff(marked.astype(int)) >= 0).all():
                 valid = marked if valid is None else valid
                 del columns[name]
-    empty = np.isnan(columns["observations"].reshape(count, length, -1)).all(axis=2)
+    empty = np.asarray(np.isnan(columns["observations"].reshape(count, length, -1)).all(axis=2))
     if valid is None and empty.any():
         valid = ~np.logical_and.accumulate(empty[:, ::-1], axis=1)[:, ::-1]
     if valid is None:
@@ -248,9 +249,9 @@ def _from_flags(columns: Columns, marks: Columns) -> Columns:
         columns["step"] = marks.pop("step")
 
     unwanted = np.zeros(len(columns["observations"]), bool)
-    for name, meaning in (("mask", 0), ("padding", 1)):
-        if name in marks and (marks[name] != meaning).any() and (flag := take(name)) is not None:
-            unwanted |= flag == meaning
+    for name, absent in (("mask", 0), ("padding", 1)):
+        if name in marks and (marks[name] != absent).any() and (flag := take(name)) is not None:
+            unwanted |= flag == absent
     final = take("is_last")
     if final is None and columns.keys() >= {"episode_starts", "terminals", "actions", "rewards"}:
         # RLDS steps may have been saved without `is_last`.
@@ -288,6 +289,6 @@ def _counts_steps(step: np.ndarray, columns: Columns) -> bool:
     """Whether a column counts each episode's steps by one, and is no clock or other number."""
     if _whole_numbers(step) is None or len(step) < 2:
         return False
-    if np.size(columns.get("episode", ())) == math.prod(step.shape):
+    if np.size(columns.get("episode", ())) == len(step):
         step = step[np.lexsort((step, columns["episode"].ravel()))]
     return bool((np.diff(step.astype(np.int64)) == 1).mean() > 0.5)

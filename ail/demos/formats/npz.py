@@ -20,7 +20,7 @@ def read_npz(path: Path) -> Recording:
     with open_npz(path) as archive:
         if any(name.endswith("data.pkl") for name in archive):  # as PyTorch saves
             raise pickled(path)
-        if not any(name.endswith(".npy") for name in archive.zip.namelist()) and archive.files:
+        if archive.zip and archive.files == archive.zip.namelist() != []:  # none ends in .npy
             raise unread_format(path, _kind_of_zip(archive.files))
         names = marks.recognise(archive, path)
         if "indices" in archive and "next_observations" not in names:

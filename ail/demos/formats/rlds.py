@@ -19,7 +19,6 @@ from tensorflow_datasets.core.example_parser import ExampleParserNp
 
 from ail.data.episode import Episode
 from ail.demos.checks import numbered
-from ail.demos.formats.flat import with_last_step
 from ail.demos.formats.marks import note_unused
 from ail.demos.formats.tfrecord import read_records
 from ail.errors import InputError
@@ -217,7 +216,7 @@ def _encode(episode: Episode, marked: bool) -> dict[str, np.ndarray]:
     discount[-1] = not episode.terminated
     return {
         "observation": episode.observations,
-        **{name[:-1]: filled(values) for name, values in with_last_step(episode).items()},
+        **{name[:-1]: filled(values) for name, values in episode.with_last_step().items()},
         "discount": filled(discount),
         "is_first": time == 0,
         "is_last": time == len(episode),

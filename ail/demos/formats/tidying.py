@@ -83,8 +83,9 @@ def _blank_rows(columns: Columns) -> np.ndarray:
     ends = marked_ends(columns)
     steps = np.abs(np.diff(observations[~zero][:10_000].astype(float), axis=0))
     usual = np.quantile(steps, 0.9, axis=0) if len(steps) else 0
+    at_ends = np.zeros_like(zero)
     for start, stop in _runs(zero):
-        trailing = stop == len(zero) or ends[stop - 1]
+        at_ends[start:stop] = trailing = stop == len(zero) or ends[stop - 1]
         if not trailing and at_zero[stop]:
             continue
         if start == 0 or ends[start - 1]:
@@ -93,7 +94,8 @@ def _blank_rows(columns: Columns) -> np.ndarray:
             blank[start:stop] = successors[start - 1].any()
         else:
             blank[start:stop] = (np.abs(observations[start - 1]) > 2 * usual).any()
-    return blank
+    # If one episode is padded, so are those that happen to end near zero.
+    return blank | at_ends if successors is None and (blank & at_ends).any() else blank
 
 
 def _by_successor(columns: Columns, source: object) -> Columns:
@@ -112,11 +114,13 @@ def _by_successor(columns: Columns, source: object) -> Columns:
         return found
 
     heads = by_state("observations", starts, _flag(columns, "episode_starts"))
-    following = {
-        pieces[0]: heads[state][0]
-        for state, pieces in by_state("next_observations", stops - 1, flagged).items()
-        if len(pieces) == len(heads.get(state, ())) == 1
-    }
+    following: dict[int, int] = {}
+    for state, pieces in by_state("next_observations", stops - 1, flagged).items():
+        # Episodes can meet in one state. Which goes on as which matters only if they part again.
+        nexts = heads.get(state, [])
+        futures = {columns["next_observations"][starts[piece]].tobytes() for piece in nexts}
+        if len(pieces) == len(nexts) and len(futures) == 1:
+            following.update(zip(pieces, nexts, strict=True))
     order: list[int] = []
     for first in sorted(set(range(len(starts))) - set(following.values())):
         order.append(first)
