@@ -49,6 +49,24 @@ def test_the_page_on_extending_runs(tmp_path, monkeypatch, own_modules):
     assert run.read_log("metrics")[0]["logit_size"] > 0
 
 
+def test_the_tutorials_sweep_passes_a_dry_run(own_modules, capsys):
+    (own_modules / "first.yaml").write_text(*blocks("tutorial.md", "yaml"))
+    assert main(["sweep", "first.yaml", "--dry-run"]) == 0
+    assert "3 trials, 9 runs" in capsys.readouterr().out
+
+
+def test_every_link_leads_to_a_page_and_a_heading():
+    broken = []
+    for page in [DOCS.parent / "README.md", *DOCS.rglob("*.md")]:
+        for path, _, anchor in re.findall(r"\]\((?!http)([^)#]*)(#([^)]+))?\)", page.read_text()):
+            target = page.parent / path if path else page
+            titles = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else []
+            anchors = [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
+            if not target.exists() or (anchor and anchor not in anchors):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert broken == []
+
+
 def test_the_example_sweep_passes_a_dry_run(own_modules, capsys):
     (own_modules / "example.yaml").write_text("".join(blocks("sweeps.md", "yaml")))
     assert main(["sweep", "example.yaml", "--dry-run"]) == 0

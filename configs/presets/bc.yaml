@@ -1,4 +1,4 @@
-# A control: `fast`'s policy, trained by cloning alone. It never steps the environment.
+# A control: `fast`'s policy, trained by behaviour cloning alone. It never steps the environment.
 extends: fast
 steps: 0
 reward: constant
