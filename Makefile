@@ -16,10 +16,10 @@ sweep: $(TO_RUN)
 	$(BIN)/python experiments/sweep.py quick
 
 test: $(TO_DEVELOP)
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m 'not slow'
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal -m 'not slow'
 
 test-slow: $(TO_DEVELOP)
-	$(BIN)/python -m pytest -m slow
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m slow
 
 notebook: $(TO_DEVELOP)
 	$(BIN)/jupyter lab experiments/analysis.ipynb

@@ -1,9 +1,13 @@
 """`ail run` and `ail expert`, which differ only in their default preset."""
 
 import argparse
+import atexit
+import contextlib
+import gc
 import sys
 import time
 import traceback
+from collections.abc import Iterator
 from typing import Any
 
 from ail.cli.options import SOURCE_HELP, TASK_HELP, describe
@@ -29,6 +33,19 @@ def register(commands: Any) -> None:
         parser.set_defaults(command=command)
 
 
+@contextlib.contextmanager
+def _rare_garbage_collection() -> Iterator[None]:
+    """Importing and tracing make many objects that stay, and searching them takes a second."""
+    usual = gc.get_threshold()
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)  # so does the search as Python exits
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
+@_rare_garbage_collection()
 def command(options: argparse.Namespace) -> int:
     """Train, and print how the run ended."""
     started = time.monotonic()

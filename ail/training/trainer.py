@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -48,6 +49,7 @@ class Trainer:
     ) -> None:
         self.config = configs[0]
         self.pretrained = self.step = 0
+        self._updates_by = functools.lru_cache(4)(self.config.updates_by)
         lag, on_cpu = self.config.policy_lag, find_device(self.config.device).platform == "cpu"
         self.policy_lag = int(not on_cpu) if lag == "auto" else lag
         padded = same_shape(experts) if experts else [None] * len(configs)
@@ -100,7 +102,7 @@ class Trainer:
         taken = self.training[:, None] & (np.arange(config.envs) < count)
         step = self.envs.step_marked(self.actions.reshape(taken.size, -1), taken.ravel())
         before, self.step = self.step, self.step + count
-        due = Due(self.step, *map(config.updates_by, (before, self.step, config.span)))
+        due = Due(self.step, *map(self._updates_by, (before, self.step, config.span)))
         self.actions[:] = population.advance_all(step, self.envs.observations, due, self.policy_lag)
 
     def move_to(self, position: Position) -> None:

@@ -162,7 +162,8 @@ def test_intervals_cover_the_truth_about_95_times_in_100(seeds, tasks, monkeypat
 
     truth = stats.trim_mean(np.concatenate(draw(100_000)), 0.25)
     found = [methods.estimate(methods.interquartile_mean, draw(seeds), 0) for _ in range(500)]
-    assert 0.91 <= np.mean([low <= truth <= high for _, low, high in found]) <= 0.98
+    least = 0.91 if (seeds, tasks) == (3, 3) else 0.92  # the fewest runs that get an interval
+    assert least <= np.mean([low <= truth <= high for _, low, high in found]) <= 0.98
 
 
 def test_an_interval_follows_its_seed_and_one_run_gives_none():

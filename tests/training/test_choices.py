@@ -68,6 +68,7 @@ def test_the_table_has_the_56_choices_and_each_value_can_be_set():
             apply(Config(), {**row["requires"], row["key"]: typed})
 
 
+@pytest.mark.slow  # it compiles a program for each
 @pytest.mark.parametrize(
     "row", CHOICES, ids=lambda row: "-".join([row["study"], *map(str, row["requires"].values())])
 )
