@@ -3,7 +3,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 COMMA := ,
-CUDA := $(shell nvidia-smi -L 2>/dev/null | grep -q '^GPU' && echo cuda)
+# The extra that suits the GPUs and their driver: cuda, cuda12 or none. `make CUDA=cuda12` chooses.
+CUDA := $(shell $(PYTHON) -B -c 'import ail.nvidia; print(ail.nvidia.best_extra())' 2>/dev/null)
 TO_RUN := .venv/.ready-run$(CUDA)
 TO_DEVELOP := .venv/.ready-dev$(CUDA)
 
@@ -46,11 +47,17 @@ lock:
 	uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 \
 		--no-header --no-annotate --output-file requirements.lock
 
+# JAX's two CUDA builds clash, and these of their packages share files. It takes an extra and its CUDA.
+remove = $(if $(wildcard .venv/.ready-*$(1)),$(BIN)/python -m pip uninstall --quiet --yes \
+	jax-cuda$(2)-plugin jax-cuda$(2)-pjrt $(foreach name,cudnn nccl nvshmem,nvidia-$(name)-cu$(2)) \
+	&& rm .venv/.ready-*$(1))
+
 # The argument lists the extras. A failed install leaves no stamp, so it is tried again.
 define install
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
 		{ echo "ail needs Python 3.11 or later. Name one: make PYTHON=python3.12" >&2; exit 2; }
 	$(PYTHON) -m venv .venv
+	$(if $(filter cuda,$(CUDA)),$(call remove,cuda12,12))$(if $(filter cuda12,$(CUDA)),$(call remove,cuda,13))
 	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable '.$(if $(1),[$(1)])'
 endef
 

@@ -2,16 +2,21 @@
 
 import contextlib
 import functools
+import logging
 import os
 from collections.abc import Iterator
 from typing import Any
 
 import jax
+import jax.extend.backend
 from jax.experimental.compilation_cache import compilation_cache
 
+from ail import nvidia
 from ail.errors import InputError
 from ail.kernels import XLA, Backend, using
 from ail.machine import cache_folder, processor
+
+log = logging.getLogger(__name__)
 
 # Left to itself, XLA on a GPU picks its kernels by timing them and adds in any order, so that two
 # processes round differently and a resumed run would drift from an unbroken one.
@@ -20,6 +25,8 @@ _REPEATABLE = "--xla_gpu_deterministic_ops"
 _PRODUCTS = {"float32": "float32", "bfloat16": "BF16_BF16_F32"}
 _CACHE_BYTES = 2**30
 _WORTH_CACHING = 0.1  # seconds of compiling
+_platforms_before: list[str | None] = []
+"""What JAX was to start before `keep_to_cpu`, once that has changed it."""
 
 
 def find_device(name: str) -> Any:
@@ -31,13 +38,26 @@ def find_device(name: str) -> Any:
     if _REPEATABLE not in (flags := os.environ.get("XLA_FLAGS", "")):
         os.environ["XLA_FLAGS"] = f"{flags} {_REPEATABLE}=true".strip()
     _keep_compiled_programs()
+    if name == "cpu":
+        keep_to_cpu()
+    elif name != "auto" and _platforms_before:  # a program goes on from a CPU to an accelerator
+        if list(jax.extend.backend.backends()) == ["cpu"]:
+            jax.extend.backend.clear_backends()
+        jax.config.update("jax_platforms", _platforms_before.pop())
     try:
-        return jax.devices(None if name == "auto" else name)[0]
-    except RuntimeError:
-        remedy = "Install the `cuda` extra" if name == "gpu" else "Check JAX's installation"
-        raise InputError(
-            f"device is {name}, but JAX finds none. {remedy}, or set another device."
-        ) from None
+        device = jax.devices(None if name == "auto" else name)[0]
+    except (RuntimeError, AssertionError) as error:  # the second, if JAX_PLATFORMS leaves none
+        raise InputError(f"device is {name}, but JAX finds none. {_failure(name, error)}") from None
+    if device.platform == "cpu" and not jax.config.values["jax_platforms"]:
+        _note_idle_gpus()
+    return device
+
+
+def keep_to_cpu() -> None:
+    """Have JAX start no accelerator, as it otherwise does whichever device is asked for."""
+    if (before := jax.config.values["jax_platforms"]) != "cpu":
+        _platforms_before.append(before)
+        jax.config.update("jax_platforms", "cpu")
 
 
 @contextlib.contextmanager
@@ -51,6 +71,25 @@ def computing_on(backend: Backend) -> Iterator[None]:
         jax.default_matmul_precision(products),
     ):
         yield
+
+
+def _failure(name: str, error: Exception) -> str:
+    """Return JAX's reason for having no device, and the remedy."""
+    if name == "gpu":
+        try:
+            jax.devices("cuda")  # only under this name does it tell why CUDA did not start
+        except (RuntimeError, AssertionError) as closer:
+            error = closer
+    said = f"It says: {str(error).rstrip('.')}. " if str(error) else ""
+    why = nvidia.obstacle() if name != "tpu" else None
+    remedy = why[0].upper() + why[1:] if why else "Check JAX's installation and JAX_PLATFORMS"
+    return f"{said}{remedy}. Or set device=cpu."
+
+
+@functools.cache
+def _note_idle_gpus() -> None:
+    if why := nvidia.obstacle():
+        log.warning("this runs on the CPU, since %s.", why)
 
 
 @functools.cache

@@ -3,14 +3,18 @@
 import argparse
 import logging
 import os
+import re
 import signal
 import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from ail import __version__
-from ail.cli import choices, demos, evaluate, report, reward, run, sweep, tune, video, weights
 from ail.errors import InputError, StorageError
+from ail.training.signals import raised_signals
+
+_OUT_OF_MEMORY = re.compile("RESOURCE_EXHAUSTED|Out of memory|Could not allocate memory")
+"""As JAX and MuJoCo word it, having no class of error for it."""
 
 
 class _Parser(argparse.ArgumentParser):
@@ -33,8 +37,10 @@ class _Notices(logging.Handler):
             print(f"note: {message}", file=sys.stderr)
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    """Run one command. Exits 1 if a run went wrong, 2 on bad input, and 128 + n on signal n."""
+def _parser() -> _Parser:
+    # Imported here, where Ctrl-C is already answered.
+    from ail.cli import choices, demos, evaluate, report, reward, run, sweep, tune, video, weights
+
     parser = _Parser(
         prog="ail", description="A benchmark suite for adversarial imitation learning."
     )
@@ -42,20 +48,32 @@ def main(arguments: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in (run, sweep, report, tune, evaluate, video, weights, reward, demos, choices):
         module.register(commands)
+    return parser
 
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command. Exits 1 if a run went wrong, 2 on bad input, and 128 + n on signal n."""
     logger, notices = logging.getLogger("ail"), _Notices()
     logger.addHandler(notices)
     logger.propagate = False
     try:
-        options = parser.parse_args(arguments)
-        code = int(options.command(options))
-        sys.stdout.flush()
+        # SIGTERM keeps its default, which also ends a process that is deep in native code.
+        with raised_signals("", [signal.SIGINT]):
+            options = _parser().parse_args(arguments)
+            code = int(options.command(options))
+            sys.stdout.flush()
         return code
     except BrokenPipeError:  # as under `| head`; Python would complain again when it exits
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (InputError, StorageError) as error:
         print(f"error: {error}", file=sys.stderr)
+        return 2
+    except (MemoryError, RuntimeError, ValueError) as error:
+        if not (isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(str(error))):
+            raise
+        said = str(error).partition("\n")[0].rstrip(".") or "Python was refused more"
+        print(f"error: out of memory ({said}). Ask for smaller sizes.", file=sys.stderr)
         return 2
     except KeyboardInterrupt as stop:
         detail = f": {stop}. The same command carries on" if str(stop) else ""

@@ -35,6 +35,7 @@ def sweep(options: argparse.Namespace) -> int:
     """Run a sweep, and print its best trials. Exits 1 if a run has failed."""
     if options.workers is not None and options.workers < 1:
         raise InputError(f"--workers must be at least 1, not {options.workers}.")
+    from ail.agent.device import keep_to_cpu
     from ail.cli.standings import Display, describe_cost, print_status
     from ail.runs.sweep import SweepDirectory
     from ail.settings.files import parse_assignments
@@ -42,11 +43,12 @@ def sweep(options: argparse.Namespace) -> int:
     from ail.sweeps.launch import launch, propose
     from ail.training.signals import raised_signals
 
+    keep_to_cpu()  # accelerators are for the workers, and only one process can hold a TPU
     changes = parse_assignments(options.set)
     trials = {} if options.trials is None else {"trials": options.trials}
     read = read_sweep(options.sweep, changes | trials)
     directory = SweepDirectory(options.out or _default_directory(read.name, changes))
-    proposal = propose(read, directory, dry=options.dry_run)
+    proposal = propose(read, directory, dry=options.dry_run, executor=options.executor)
     print(f"{read.name}: {describe_cost(len(proposal.plan.trials), proposal.runs, proposal.cost)}")
     if options.dry_run:
         return 0

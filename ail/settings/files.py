@@ -27,9 +27,9 @@ class _Loader(yaml.BaseLoader):
     def __init__(self, content: bytes | str, source: str) -> None:
         super().__init__(content)
         self._source, self._level, self._values, self._letters = source, 0, 0, 0
-        self._sizes: dict[yaml.Node | None, tuple[int, int]] = {}
+        self._sizes: dict[yaml.Node, tuple[int, int]] = {}
 
-    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
         if self._level > MOST_LEVELS:
             raise too_deep(self._source)
         values, letters = self._values, self._letters

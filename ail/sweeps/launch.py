@@ -15,7 +15,7 @@ from ail.runs.sweep import Plan, SweepDirectory
 from ail.settings import plugins
 from ail.settings.tree import apply, dump
 from ail.sweeps import cost
-from ail.sweeps.executors import find_executor
+from ail.sweeps.executors import find_executor, memory_limits
 from ail.sweeps.executors.base import Executor, Request
 from ail.sweeps.file import Sweep
 from ail.sweeps.job import Job
@@ -41,13 +41,16 @@ class Proposal(NamedTuple):
     devices: set[str]
 
 
-def propose(sweep: Sweep, directory: SweepDirectory, *, dry: bool) -> Proposal:
+def propose(
+    sweep: Sweep, directory: SweepDirectory, *, dry: bool, executor: str = "local"
+) -> Proposal:
     """Check a sweep's trials, also against `directory`. Unless `dry`, fetch its demonstrations."""
     sweep.options.slurm.check()
     design = Design(sweep)
     trials = design.trials(sweep.options.trials)
-    preparer = Preparer()
-    configs = design.check(trials, [functools.partial(check_inputs, preparer=preparer, dry=dry)])
+    preparer, limits = Preparer(), memory_limits(executor, sweep.options)
+    inputs = functools.partial(check_inputs, preparer=preparer, dry=dry)
+    configs = design.check(trials, [*preparer.memory_checks(limits), inputs])
     demos = read_demonstrations(configs, dry=dry, preparer=preparer)
     plan = Plan(define(design, configs), demos, trials, [])
     if stored := directory.read_plan():
@@ -58,6 +61,8 @@ def propose(sweep: Sweep, directory: SweepDirectory, *, dry: bool) -> Proposal:
         for number in numbers
         for run in {run.task: run for run in design.runs(number)}.values()
     ]
+    for config in sample:  # its parts may fit one by one, and not together
+        preparer.check_memory(config, limits)
     runs = len(trials) * len(design.runs(0))
     return Proposal(design, plan, runs, cost.total(sample, runs), {c.device for c in configs})
 

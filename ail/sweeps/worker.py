@@ -20,7 +20,11 @@ from ail.sweeps.job import Job
 _JOBS_A_PROCESS = 20  # each job leaves its compiled programs in memory
 _GRACE_SECONDS = 60  # for a silent process to write its checkpoint in
 _GONE = "the sweep's directory is gone"
-_FROM_OUTSIDE = {-signal.SIGKILL, -signal.SIGTERM, -signal.SIGINT, 128 + signal.SIGTERM}
+_KILLED = -9  # by SIGKILL, a name that Windows lacks
+_FROM_OUTSIDE = {_KILLED, -signal.SIGTERM, -signal.SIGINT, 128 + signal.SIGTERM}
+
+NO_GPU = ""
+"""In the place of a GPU, it keeps JAX from those that it would find and fail on."""
 
 
 class Place(NamedTuple):
@@ -43,8 +47,9 @@ class Worker:
         sweep = SweepDirectory(job.sweep)
         if sweep.stamp() != job.stamp:
             return _GONE
-        # A process keeps the code and the demonstrations that it has loaded.
-        loaded, self._loaded = self._loaded, (job.sweep, job.stamp, job.sources, job.demos)
+        # A process keeps the code and the demonstrations that it has loaded, and its device.
+        kept = job.sweep, job.stamp, job.sources, job.demos, job.settings[0]["device"]
+        loaded, self._loaded = self._loaded, kept
         worn = self._jobs >= _JOBS_A_PROCESS or loaded != self._loaded
         if self._process and (worn or self._process.poll() is not None):
             self.close()
@@ -86,8 +91,14 @@ class Worker:
         }
         if self._place.gpu is not None:
             variables["CUDA_VISIBLE_DEVICES"] = self._place.gpu
-        # The child finds this very package, wherever it was imported from.
-        start = f"import sys; sys.path[:] = {sys.path!r}; import ail.sweeps.process as p; p.main()"
+        if self._place.gpu == NO_GPU:
+            variables["JAX_PLATFORMS"] = "cpu"
+        # Until it trains, Ctrl-C kills the child outright, where an import could take it for an
+        # error of the run's. It finds this very package, wherever that was imported from.
+        start = (
+            "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_DFL); "
+            f"sys.path[:] = {sys.path!r}; import ail.sweeps.process as p; p.main()"
+        )
         command = [sys.executable, "-c", start, *map(str, self._place.cores)]
         pipe = subprocess.PIPE
         return subprocess.Popen(command, stdin=pipe, stdout=pipe, env=variables, bufsize=0)
@@ -127,6 +138,6 @@ class Worker:
 def _death(code: int) -> dict[str, str]:
     how = f"exit code {code}" if code >= 0 else signal.strsignal(-code) or f"signal {-code}"
     if code in _FROM_OUTSIDE:
-        hint = ", perhaps for want of memory" if code == -signal.SIGKILL else ""
+        hint = ", perhaps for want of memory" if code == _KILLED else ""
         return {"cut": f"its process was killed{hint}"}
     return {"error": f"its process crashed: {how}"}

@@ -1,12 +1,14 @@
 """Load and check all that a run needs, before it writes anything."""
 
 import contextlib
+import functools
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from ail.agent.device import find_device
 from ail.benchmark.score import ScoreScale
+from ail.config.memory import ON_DEVICE, PARTS, Part
 from ail.config.resolve import ResolvedConfig, open_settings, resolve, selection_settings
 from ail.config.run import Config
 from ail.data.episode import Episode
@@ -19,6 +21,7 @@ from ail.envs.maker import EnvMaker
 from ail.envs.protocol import Environment
 from ail.errors import InputError
 from ail.kernels import choose
+from ail.memory import Limit, check_fit, limits
 from ail.saved.warm_start import Inheritance, load_inheritance
 from ail.training.loggers import summary_writer
 
@@ -60,6 +63,10 @@ class Preparer:
         """Return the run that `config` describes, or raise `InputError`."""
         config.check()
         device = find_device(config.device)
+        self.check_memory(config, limits())
+        if size := (device.memory_stats() or {}).get("bytes_limit"):
+            on_device = Limit(size, f"that JAX may use on the {device.platform.upper()}")
+            self.check_memory(config, [on_device], ON_DEVICE)
         choose(config.kernels, config.precision, device.platform)  # which may refuse them
         inheritance = load_inheritance(config, self._factory)
         resolved, chosen, digest = self.resolve(config, inheritance)
@@ -88,10 +95,24 @@ class Preparer:
 
     def environment(self, config: Config) -> Environment:
         """Return the run's environment, closed, after every check that needs no demonstrations."""
+        _check_environment(config, env := self._tried(config))
+        return env
+
+    def check_memory(
+        self, config: Config, within: Sequence[Limit], parts: Sequence[Part] = PARTS
+    ) -> None:
+        """Refuse a run if these parts of it cannot fit."""
+        env = self._tried(config)
+        check_fit((part(config, env) for part in parts), within)
+
+    def memory_checks(self, within: Sequence[Limit]) -> list[Callable[[Config], None]]:
+        """Return a check of each part alone, which a sweep need repeat for few of its trials."""
+        return [functools.partial(self.check_memory, within=within, parts=[p]) for p in PARTS]
+
+    def _tried(self, config: Config) -> Environment:
         if (maker := config.env_maker(self._factory)) not in self._envs:
             self._envs[maker] = maker.tried()
             self._envs[maker].close()
-        _check_environment(config, self._envs[maker])
         return self._envs[maker]
 
     def _load(self, config: Config) -> Fitted:

@@ -18,11 +18,13 @@ from ail.demos.selection import select
 from ail.envs.maker import EnvMaker
 from ail.envs.tasks import TASKS
 from ail.errors import InputError
+from ail.memory import Need, check_fit, limits
 from ail.saved.policy import Policy
 
 log = logging.getLogger(__name__)
 
 _FRAME_SECONDS = 0.04
+_PIXEL_BYTES = 8  # four as it is drawn, and four beside the other side
 
 
 def film(
@@ -41,10 +43,13 @@ def film(
                 sides["demonstration"] = other, steps
             else:
                 log.warning("%s cannot be put in a demonstration's states.", policy.env)
+        length = max(1, round(seconds / step))
+        pixels = min(length, env.time_limit or length) // every * len(sides) * size**2
+        check_fit([Need(_PIXEL_BYTES * pixels, "the frames", "--size or --seconds")], limits())
         films = []
         for label, (side, steps) in sides.items():
             with _camera(side, size) as draw:
-                shown = itertools.islice(steps, 0, max(1, round(seconds / step)), every)
+                shown = itertools.islice(steps, 0, length, every)
                 films.append([_labelled(draw(), label, size) for _ in shown])
     frames = [Image.new("RGB", (size * len(films), size)) for _ in max(films, key=len)]
     for (time, frame), (place, film) in itertools.product(enumerate(frames), enumerate(films)):

@@ -14,7 +14,6 @@ from ail.config.presets import build_config
 from ail.runs.result import Result
 from ail.runs.sweep import SweepDirectory
 from ail.sweeps import cost
-from ail.sweeps.executors import machine
 from ail.sweeps.executors.base import Executor, News
 from ail.sweeps.executors.local import places
 from ail.sweeps.status import Status, Tracker
@@ -206,14 +205,7 @@ def test_workers_get_a_core_each_or_a_gpu_and_a_share_of_the_cores():
     assert places(2, [0, 1, 2, 3], ["a", "b"]) == [((0, 2), "a"), ((1, 3), "b")]
 
 
-def test_a_population_fills_the_free_memory_of_the_visible_gpus(tmp_path, monkeypatch):
-    tool = tmp_path / "nvidia-smi"
-    tool.write_text("#!/bin/sh\necho '0, GPU-a, 100'; echo '1, GPU-b, 3000'")
-    tool.chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "1")
-    monkeypatch.setattr(machine, "_jax_has_cuda", lambda: True)
-    assert machine.gpus() == {"1": 3000 * 2**20}
+def test_a_population_fills_the_free_memory_of_a_gpu():
     needs = cost.Cost(0, 0, 100 * 2**20, 1)
     sizes = [cost.population_size(needs, 100, 2, free) for free in (0, 3000 * 2**20, 2**40)]
     assert sizes == [1, 10, 50]

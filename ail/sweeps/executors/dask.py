@@ -1,5 +1,6 @@
 """Tasks on a Dask cluster. The sweep's directory must be on a file system that workers share."""
 
+import collections
 import contextlib
 import logging
 import os
@@ -8,13 +9,14 @@ import time
 from collections.abc import Sequence
 
 import distributed
+from distributed.comm.addressing import get_address_host
 
 from ail.errors import InputError, StorageError
 from ail.runs.sweep import SweepDirectory
 from ail.sweeps.executors import machine
 from ail.sweeps.executors.base import Executor, News, Request, label
 from ail.sweeps.job import Job
-from ail.sweeps.worker import Worker
+from ail.sweeps.worker import Place, Worker
 
 _thread = threading.local()
 
@@ -28,14 +30,15 @@ class Dask(Executor):
     capacity = 2000
 
     def __init__(self, sweep: SweepDirectory, request: Request) -> None:
-        self._sweep, self._on_gpus = sweep, "cpu" not in request.devices
+        self._sweep, self._on_gpus = sweep, request.devices != {"cpu"}
         self._futures: dict[int, distributed.Future[str | None]] = {}
         self._stack, self._seen = contextlib.ExitStack(), False
         # TFDS leaves a handler on the root logger, which would print all of Dask's chatter.
         logging.getLogger("distributed").propagate = False
         address = request.options.dask.address
+        self._layout = machine.Layout([]) if address else machine.lay_out(request)
         try:
-            cluster = address or self._stack.enter_context(local_cluster(request.workers))
+            cluster = address or self._stack.enter_context(local_cluster(len(self._layout.places)))
             client = distributed.Client(cluster, timeout=10, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(
@@ -46,12 +49,18 @@ class Dask(Executor):
         self.capacity = request.workers or self.capacity
 
     def gpu_memory(self) -> int | None:
-        """Return the least that is free, if every worker has a GPU."""
-        found = self._client.run(machine.gpus).values() if self._on_gpus else []
-        if not (found and all(found)):
+        """Return the least that a thread has of its GPU, if every worker has one."""
+        if self._layout.places or not self._on_gpus:
+            return self._layout.gpu_memory
+        found, threads = self._client.run(machine.gpus), self._client.nthreads()
+        if not (found and all(found.values())):
             return None
-        free = min(memory for gpus in found for memory in gpus.values())
-        return free // max(self._client.nthreads().values())
+        free, sharing = {}, collections.Counter[tuple[str, str]]()
+        for address, gpus in found.items():
+            name = next(iter(gpus))  # JAX takes the first that it sees
+            free[gpu := (get_address_host(address), name)] = gpus[name]
+            sharing[gpu] += threads.get(address, 1)
+        return min(free[gpu] // sharing[gpu] for gpu in free)
 
     def submit(self, jobs: Sequence[Job]) -> set[int]:
         """Submit a task for each job, the earlier ones to run first."""
@@ -59,7 +68,9 @@ class Dask(Executor):
             self._check_shared()
         for job in jobs:
             key = f"{label(self._sweep)}-{job.number}"
-            future = self._client.submit(_Task(job), key=key, priority=-job.number)
+            future = self._client.submit(
+                _Task(job, self._layout.places), key=key, priority=-job.number
+            )
             distributed.fire_and_forget(future)
             self._futures[job.number] = future
         return {job.number for job in jobs}
@@ -99,12 +110,14 @@ class Dask(Executor):
 class _Task:
     """Holds a job, whose lists and mappings Dask would otherwise search for other tasks."""
 
-    def __init__(self, job: Job) -> None:
-        self._job = job
+    def __init__(self, job: Job, places: Sequence[Place]) -> None:
+        self._job, self._places = job, places
 
     def __call__(self) -> str | None:
         if not hasattr(_thread, "worker"):
-            _thread.worker = Worker()
+            # A local cluster names its workers by their numbers.
+            place = self._places[int(distributed.get_worker().name)] if self._places else Place()
+            _thread.worker = Worker(place)
         return _thread.worker.run(self._job)
 
 

@@ -1,16 +1,17 @@
-"""A worker pinned to each core of this machine, or to each GPU."""
+"""A worker pinned to each core of this machine, or to each GPU, or one for a TPU."""
 
 import logging
 import queue
 import threading
 from collections.abc import Sequence
 
-from ail.errors import InputError
 from ail.runs.sweep import SweepDirectory
-from ail.sweeps.executors import machine
 from ail.sweeps.executors.base import Executor, News, Request
+from ail.sweeps.executors.machine import lay_out, places
 from ail.sweeps.job import Job
-from ail.sweeps.worker import Place, Worker
+from ail.sweeps.worker import Worker
+
+__all__ = ["Local", "places"]
 
 log = logging.getLogger(__name__)
 
@@ -19,13 +20,9 @@ class Local(Executor):
     """Each worker is watched by a thread of the launcher's, and dies with it."""
 
     def __init__(self, sweep: SweepDirectory, request: Request) -> None:
-        cores, self._gpus = machine.cores(), machine.gpus() if "cpu" not in request.devices else {}
-        if "gpu" in request.devices and not self._gpus:
-            raise InputError(
-                "device is gpu, but none is found. Install the `cuda` extra, or set another device."
-            )
-        self.capacity = self.workers = request.workers or len(self._gpus or cores)
-        self._workers = [Worker(at) for at in places(self.workers, cores, list(self._gpus))]
+        self._layout = lay_out(request)
+        self._workers = [Worker(place) for place in self._layout.places]
+        self.capacity = self.workers = len(self._workers)
         self._jobs = queue.SimpleQueue[Job | None]()
         self._back = queue.SimpleQueue[tuple[int, str | Exception | None]]()
         self._out: set[int] = set()
@@ -38,9 +35,7 @@ class Local(Executor):
 
     def gpu_memory(self) -> int | None:
         """Return what is free on the fullest GPU, shared among the workers that it has."""
-        if not self._gpus:
-            return None
-        return min(self._gpus.values()) // -(-self.workers // len(self._gpus))
+        return self._layout.gpu_memory
 
     def submit(self, jobs: Sequence[Job]) -> set[int]:
         """Queue jobs for the next free workers."""
@@ -77,11 +72,3 @@ class Local(Executor):
             except Exception as error:
                 self._back.put((job.number, error))
         worker.close()
-
-
-def places(count: int, cores: list[int], gpus: list[str]) -> list[Place]:
-    """Give each worker a core, or a GPU and its share of the cores for the simulators."""
-    if not gpus:
-        return [Place((cores[i % len(cores)],)) for i in range(count)]
-    shares = (cores[i % len(cores) :: count] for i in range(count))
-    return [Place(tuple(share), gpus[i % len(gpus)]) for i, share in enumerate(shares)]

@@ -1,31 +1,65 @@
-"""The cores and GPUs that this process may use, found without starting JAX."""
+"""Share this machine's cores and accelerators among workers, without starting JAX in this one."""
 
-import os
+import importlib.util
+import logging
 import subprocess
-from importlib import metadata
+import sys
+from typing import NamedTuple
 
+from ail import nvidia
+from ail.errors import InputError
 from ail.machine import cores
+from ail.nvidia import usable as gpus
+from ail.sweeps.executors.base import Request
+from ail.sweeps.worker import NO_GPU, Place
 
-__all__ = ["cores", "gpus"]
+__all__ = ["Layout", "cores", "gpus", "lay_out", "places"]
 
-
-def gpus() -> dict[str, int]:
-    """Return the free bytes of each NVIDIA GPU that JAX could use, by the name that CUDA takes."""
-    if not _jax_has_cuda():
-        return {}
-    query = ["nvidia-smi", "--query-gpu=index,uuid,memory.free", "--format=csv,noheader,nounits"]
-    try:
-        lines = subprocess.run(query, capture_output=True, text=True, check=True).stdout
-    except (OSError, subprocess.CalledProcessError):
-        return {}
-    rows = [line.split(", ") for line in lines.splitlines()]
-    free = {name: int(mib) * 2**20 for *names, mib in rows if mib.isdigit() for name in names}
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES", ",".join(row[1] for row in rows))
-    # A slice of a GPU is not listed, so nothing is known of its memory.
-    names = [name.strip() for name in visible.split(",")]
-    return {name: free.get(name, 0) for name in names if name not in ("", "-1")}
+log = logging.getLogger(__name__)
 
 
-def _jax_has_cuda() -> bool:
-    names = (dist.name.replace("_", "-") for dist in metadata.distributions())
-    return os.environ.get("JAX_PLATFORMS") != "cpu" and any(n.startswith("jax-cuda") for n in names)
+class Layout(NamedTuple):
+    """Where each worker runs."""
+
+    places: list[Place]
+    gpu_memory: int | None = None
+    """What is free on the fullest GPU, shared among the workers that it has."""
+
+
+def lay_out(request: Request) -> Layout:
+    """Return a worker for each GPU, one for a TPU, or else one for each core."""
+    workers, devices = request.workers, request.devices
+    if "tpu" in devices or ("auto" in devices and _has_tpu()):
+        if (workers or 1) > 1:
+            raise InputError("only one process can hold a TPU. Drop --workers, or set device=cpu.")
+        return Layout([Place()])
+    wanted = devices != {"cpu"}
+    if wanted and (free := gpus()):
+        count = workers or len(free)
+        share = min(free.values()) // -(-count // len(free))
+        return Layout(places(count, cores(), list(free)), share)
+    why = nvidia.obstacle() if wanted else None
+    if "gpu" in devices:
+        why = why or "none is visible, or JAX_PLATFORMS leaves it out"
+        raise InputError(f"device is gpu, but JAX can use no GPU here: {why}. Or set device=cpu.")
+    on_cores = places(workers or len(cores()), cores(), [])
+    if why:
+        log.warning("the sweep runs on the CPU, since %s.", why)
+        on_cores = [place._replace(gpu=NO_GPU) for place in on_cores]
+    return Layout(on_cores)
+
+
+def places(count: int, cores: list[int], gpus: list[str]) -> list[Place]:
+    """Give each worker a core, or a GPU and its share of the cores for the simulators."""
+    if not gpus:
+        return [Place((cores[i % len(cores)],)) for i in range(count)]
+    shares = (cores[i % len(cores) :: count] for i in range(count))
+    return [Place(tuple(share), gpus[i % len(gpus)]) for i, share in enumerate(shares)]
+
+
+def _has_tpu() -> bool:
+    """Ask JAX in another process, since this one would keep the TPU from its worker."""
+    if importlib.util.find_spec("libtpu") is None:
+        return False
+    command = [sys.executable, "-c", "import jax; print(jax.default_backend())"]
+    return subprocess.run(command, capture_output=True, text=True).stdout.split()[-1:] == ["tpu"]

@@ -7,6 +7,7 @@ never start, so it is cancelled.
 
 import collections
 import contextlib
+import dataclasses
 import io
 import json
 import os
@@ -15,8 +16,8 @@ import shutil
 import signal
 import subprocess
 import time
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from ail.errors import InputError
 from ail.files import write_text, writing
@@ -28,7 +29,9 @@ from ail.sweeps.worker import Worker
 _WARNING_SECONDS = 120  # before the time limit, to write a checkpoint in
 _LONGEST_PAUSE = 30
 _GPU_BYTES = 12 * 2**30  # a login node cannot see the GPUs, so a small one is assumed
-_PASSING = re.compile(r"timed out|unable to contact|temporarily|try again|max\w*submit", re.I)
+_PASSING = re.compile(r"timed out|unable to contact|temporarily|try again|(max|grp)\w*submit", re.I)
+_OF_THE_CLUSTER = ("SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTERS", "SLURM_JWT")
+_FROM_PROFILE = ("partition", "account", "qos", "constraint")
 
 
 class Queued(NamedTuple):
@@ -46,7 +49,18 @@ class Slurm(Executor):
     def __init__(self, sweep: SweepDirectory, request: Request) -> None:
         if not all(map(shutil.which, ("sbatch", "srun", "squeue"))):
             raise InputError("Slurm's commands are not on the PATH. Launch from a login node.")
+        if not str(sweep.path).isprintable():  # it stands in the job's script
+            raise InputError(f"{str(sweep.path)!r} is not one line of plain text. Change --out.")
         self._sweep, self._options = sweep, request.options.slurm
+        if "SLURM_JOB_ID" not in os.environ:  # so the variables are the user's, and not a job's
+            given: dict[str, Any] = {
+                name: getattr(self._options, name)
+                or os.environ.get(f"SBATCH_{name.upper()}")
+                or None
+                for name in _FROM_PROFILE
+            }
+            self._options = dataclasses.replace(self._options, **given)
+            self._options.check()
         self.capacity = self.workers = min(self._options.queue, request.workers or 2**31)
         limit = re.search(r"MaxArraySize\s*= (\d+)", _call("scontrol", "show", "config") or "")
         self._array_size = max(1, int(limit[1])) if limit else 1000
@@ -114,7 +128,8 @@ class Slurm(Executor):
                 additional_parameters={"time": options.time, "requeue": True},
             )
             try:
-                with contextlib.redirect_stderr(io.StringIO()):  # the error repeats it
+                # The error repeats what submitit prints.
+                with _outside_any_job(), contextlib.redirect_stderr(io.StringIO()):
                     array = executor.map_array(_work, jobs)[0].job_id.partition("_")[0]
             except submitit.core.utils.FailedJobError as error:
                 said = "; ".join(str(error).replace("sbatch: error: ", "").strip().splitlines())
@@ -143,6 +158,18 @@ def pending(jobs: Sequence[Queued]) -> str:
     """Word how many jobs are pending, for each of Slurm's reasons."""
     reasons = collections.Counter(job.reason for job in jobs if job.state == "PENDING")
     return ", ".join(f"{count:,} pending ({reason})" for reason, count in reasons.most_common())
+
+
+@contextlib.contextmanager
+def _outside_any_job() -> Iterator[None]:
+    """Hide the launcher's Slurm variables, which would override the options or make srun fail."""
+    import submitit
+
+    kept = {name: os.environ[name] for name in _OF_THE_CLUSTER if name in os.environ}
+    allotted = ["CUDA_VISIBLE_DEVICES"] if "SLURM_JOB_ID" in os.environ else []
+    with submitit.helpers.clean_env(allotted):
+        os.environ.update(kept)
+        yield
 
 
 def _name(job: Queued) -> str:
