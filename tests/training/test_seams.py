@@ -1,6 +1,7 @@
 """What a plug-in may rely on in the training step."""
 
 import dataclasses
+import re
 from typing import Any, ClassVar, NamedTuple
 
 import jax
@@ -17,6 +18,7 @@ from ail.extend import SAC, RecurrentSAC, RewardSource, component
 from ail.settings.tree import apply
 from ail.training.trainer import Trainer
 from tests.helpers import SHORT_RUN, Counter, make_episode
+from tests.test_docs import DOCS, blocks
 from tests.training.probes import advance, counting_expert, probe
 
 BRIEF = {"steps": 64, "observations.normalisation": "none", "replay.batch_size": 8}
@@ -181,6 +183,20 @@ def test_a_key_in_a_state_resumes_exactly(own_modules):
     advance(resumed, 8).restore(advance(start(), 40).snapshot())
     weights = advance(resumed).weights(), advance(start()).weights()
     jax.tree.map(np.testing.assert_array_equal, *weights)
+
+
+@pytest.mark.parametrize("number", [1, 2, 3])
+def test_a_worked_example_of_the_docs_trains(number, own_modules):
+    page = (DOCS / "extending.md").read_text()
+    key, name = re.findall(r"^ail run --env walker2d --set (\w+)=(.*)$", page, re.M)[number - 1]
+    (own_modules / f"{name.partition(':')[0]}.py").write_text(
+        blocks("extending.md", "python")[number]
+    )
+    changes = BRIEF | {"replay.policy_per_expert": 1, key: name}
+    trainer = probe(Counter, changes, expert=counting_expert(0.5))
+    before, after = trainer.members[0].weights(), advance(trainer).weights()
+    moved = {name.partition("/")[0] for name in after if (before[name] != after[name]).any()}
+    assert moved >= {"policy", "critic", "reward" if number == 2 else "discriminator"}
 
 
 def test_a_policy_that_could_not_be_stored_is_refused_before_training(own_modules):
