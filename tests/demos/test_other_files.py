@@ -169,6 +169,14 @@ def test_a_file_that_is_cut_short_says_so(save, tmp_path):
         ail.load_demos(path)
 
 
+def test_marks_beside_an_episode_that_has_its_final_observation():
+    items = [
+        {"obs": e.observations, "actions": e.actions, "absorbing": flat([e])["terminals"]}
+        for e in EPISODES
+    ]
+    assert digest(ail.load_demos(items)) == digest(EPISODES)
+
+
 def test_a_mark_that_does_not_fit_is_named_or_refused(caplog):
     assert digest(ail.load_demos(COLUMNS | {"length": np.full(13, 0.5)})) == digest(EPISODES)
     assert "not used: lengths" in caplog.text

@@ -134,6 +134,17 @@ def test_one_long_recording_is_not_cut_into_episodes_that_start_at_the_goal(capl
     assert "without a reset" in problems
 
 
+@pytest.mark.parametrize("env", ["hopper", "Hopper-v5"])
+def test_episodes_that_ignore_their_terminations_give_no_return(env, caplog):
+    simulator, actions = ail.make_env(env), np.full((60, 3), 0.5)
+    first = simulator.reset(seed=0)[0]
+    seen, rewards, *_ = zip(*map(simulator.step, actions), strict=True)
+    episode = ail.Episode(np.array([first, *seen]), actions, np.array(rewards), True)
+    _, value, problems = fitted([episode], env, caplog)
+    assert value is None
+    assert f"go on from a state where {env} terminates" in problems
+
+
 def test_a_real_file_whose_timeouts_miss_its_resets(samples, caplog):
     episodes, value, _ = fitted(samples / "d4rl/ant_medium.hdf5", "ant", caplog)
     assert ([episode.played for episode in episodes], value) == ([211, 789, 210, 790], None)
@@ -197,6 +208,21 @@ def test_an_odd_but_sound_task_raises_no_alarm(kind, caplog):
 def test_the_bundle_passes_the_checks_that_a_run_skips(task, caplog):
     wanted = ail.load_demos(env=task)
     episodes, value, problems = fitted(wanted, task, caplog)
+    assert (digest(episodes), value, problems) == (digest(wanted), mean_return(wanted), "")
+
+
+@pytest.mark.parametrize(
+    ("name", "env"),
+    [
+        ("npz/stable_baselines_pendulum.npz", "Pendulum-v1"),  # of v0, which differs at top speed
+        ("d4rl/hopper_medium_replay-v1.hdf5", "hopper"),
+        ("berkeley/Ant-v4.npz", "Ant-v4"),
+        ("minari", "door"),  # whose doors stand further out than the task's
+    ],
+)
+def test_a_real_file_keeps_its_episodes_and_its_return(name, env, samples, caplog):
+    wanted = ail.load_demos(samples / name)
+    episodes, value, problems = fitted(samples / name, env, caplog)
     assert (digest(episodes), value, problems) == (digest(wanted), mean_return(wanted), "")
 
 

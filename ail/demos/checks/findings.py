@@ -109,7 +109,7 @@ def _replayed(episodes: Sequence[Episode], probe: Probe, count: int) -> Replayed
     found = replay_steps(probe.placer, [step_at(*place) for place in spread(episodes, count)])
     if not (found and probe.placer and probe.placer.guessed):
         return found
-    # The environment may keep more than was placed, such as whether a bonus has been paid. That is
+    # The environment may keep more than was placed, such as whether a bonus has been given. That is
     # fresh in an episode's first steps, so a fault has to show in those too.
     early = [step_at(e, time) for e in episodes[:10] for time in range(min(3, len(e)))]
     if not (first := replay_steps(probe.placer, early)) or first.share < LEAST_SHARE:

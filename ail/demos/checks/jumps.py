@@ -8,8 +8,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ail.data.episode import Episode
+from ail.demos.checks.motion import Motion
 from ail.demos.checks.placing import TOLERANCE, Placer, is_known
-from ail.demos.checks.probe import Box, Probe, sample_rows, usual_move
+from ail.demos.checks.probe import Box, Probe
 from ail.demos.checks.replaying import replay_steps, spread, step_at
 from ail.demos.checks.timing import action_lag
 from ail.demos.recording import Ends, Recording
@@ -17,46 +18,7 @@ from ail.demos.recording import Ends, Recording
 log = logging.getLogger(__name__)
 
 SHUFFLED = "jump at most steps, as when rows are shuffled or thinned"
-_TELLING_COLUMNS = 6  # no step lands by chance in so many narrow ranges at once
 _MOST_REPLAYS = 20_000
-
-
-class _Motion:
-    """How far steps usually go, in the columns that most steps move. A goal is not one of those."""
-
-    def __init__(self, episodes: Sequence[Episode], probe: Probe | None) -> None:
-        self.rows, self._moves = sample_rows(episodes)
-        usual = usual_move(self._moves)
-        self.usual = np.maximum(usual, usual_move(probe.moves)) if probe else usual
-        self.moving = self.usual > 0
-        self.spans = np.ptp(self.rows, axis=0)
-        self.start, self.telling = None, False
-        if probe:
-            self.start = probe.start_box(1, 0.1 * self.usual)
-            bulk = np.subtract(*np.quantile(self.rows, [0.95, 0.05], axis=0))
-            narrow = self.start.high - self.start.low < bulk
-            self.telling = (narrow & self.moving).sum() >= _TELLING_COLUMNS
-
-    def is_shuffled(self, probe: Probe) -> bool:
-        """Whether a row is as far from the next as from any other, which no step would take it."""
-        apart = np.abs(self.rows - np.random.default_rng(0).permutation(self.rows)).mean(axis=0)
-        if len(self.rows) < 50 or (self._moves.mean(axis=0) < 0.5 * apart).any():
-            return False
-        return bool(((self._moves > 1.5 * probe.moves.max(axis=0)).mean(axis=0) > 0.1).any())
-
-    def size(self, moves: np.ndarray) -> np.ndarray:
-        """Return each step's largest move, in units of the usual."""
-        return np.max(moves[:, self.moving] / self.usual[self.moving], axis=1, initial=0)
-
-    def resets(self, steps: Sequence[np.ndarray]) -> float:
-        """Return over 1 if pairs of observations are mostly resets, and the more the clearer."""
-        before, after = np.array(steps, float).reshape(len(steps), 2, -1).swapaxes(0, 1)
-        if self.start and self.start.holds(after).mean() <= 0.5:
-            return 0
-        if self.start and self.telling:
-            return 2 * float((~self.start.holds(before)).mean())
-        large = 1.5 * np.quantile(self.size(self._moves), 0.9)
-        return float(np.median(self.size(np.abs(after - before))) / large) if large else 0
 
 
 def without_jumps(recording: Recording, probe: Probe | None, source: str) -> Recording:
@@ -64,8 +26,8 @@ def without_jumps(recording: Recording, probe: Probe | None, source: str) -> Rec
     episodes = recording.episodes
     if not (probe or any(continued(episodes))):
         return recording
-    motion = _Motion(episodes, probe)
-    if probe and motion.is_shuffled(probe):  # no cut would leave anything worth having
+    motion = Motion(episodes, probe)
+    if probe and (motion.is_shuffled(probe) or _are_single_steps(episodes, probe)):
         return recording._replace(
             episodes=[dataclasses.replace(e, flaw=SHUFFLED) for e in episodes]
         )
@@ -96,8 +58,14 @@ def continued(episodes: Sequence[Episode]) -> list[bool]:
     ]
 
 
+def _are_single_steps(episodes: Sequence[Episode], probe: Probe) -> bool:
+    """Whether most rows stand alone, on a task whose episodes last longer."""
+    lasting = probe.env.time_limit != 1 and np.mean([s.terminated for s in probe.steps]) < 0.3
+    return bool(lasting and len(episodes) > 10 and np.median(list(map(len, episodes))) == 1)
+
+
 def _mend_ends(
-    episodes: list[Episode], motion: _Motion, probe: Probe | None, source: str
+    episodes: list[Episode], motion: Motion, probe: Probe | None, source: str
 ) -> list[Episode]:
     """Take out the resets that vector environments leave where one episode meets the next.
 
@@ -110,9 +78,9 @@ def _mend_ends(
     as_successor = motion.resets([episode.observations[-2:] for episode in ending])
     as_step = motion.resets([episode.observations[:2] for episode in following])
     rewards = [episode.rewards for episode in following if episode.rewards is not None]
-    unpaid = not any(paid[0] for paid in rewards)  # as Gymnasium's reset step is
-    others_paid = bool(rewards) and all(paid[1:3].all() for paid in rewards)
-    if unpaid and (as_step > max(1, as_successor) or (others_paid and as_successor <= 1)):
+    unrewarded = not any(values[0] for values in rewards)  # as Gymnasium's reset step is
+    unusually = bool(rewards) and all(values[1:3].all() for values in rewards)
+    if unrewarded and (as_step > max(1, as_successor) or (unusually and as_successor <= 1)):
         log.warning("%s stores %d resets as steps, which are left out.", source, len(joined))
         return [
             episode.part(1, len(episode)) if i - 1 in joined else episode
@@ -142,7 +110,7 @@ def _mend_ends(
     ]
 
 
-def _find(recording: Recording, motion: _Motion, probe: Probe) -> list[dict[int, bool]]:
+def _find(recording: Recording, motion: Motion, probe: Probe) -> list[dict[int, bool]]:
     """Return the times of each episode's jumps, and whether each is a reset."""
     episodes, placer, limit = recording.episodes, probe.placer, probe.env.time_limit
     assert motion.start
@@ -168,7 +136,7 @@ def _find(recording: Recording, motion: _Motion, probe: Probe) -> list[dict[int,
 
 
 def _without_pushes(
-    episodes: list[Episode], jumps: list[dict[int, bool]], motion: _Motion, limit: int | None
+    episodes: list[Episode], jumps: list[dict[int, bool]], motion: Motion, limit: int | None
 ) -> list[dict[int, bool]]:
     """Some tasks push or respawn their agent. Believe a file whose episodes end properly anyway."""
     assert motion.start
@@ -187,16 +155,14 @@ def _without_pushes(
         if sum(bool(jumps[i]) for i in ended) > max(1, len(ended) / 3):
             timed += ended
     for i in timed:
-        final = episodes[i].last_reward is None and not (
-            anywhere and episodes[i].observations[-1].any()
-        )
-        jumps[i] = {
-            t: reset for t, reset in jumps[i].items() if final and t == len(episodes[i]) - 1
-        }
+        # The last successor can still be false: zeros, or a start that no step would reach.
+        episode, last = episodes[i], len(episodes[i]) - 1
+        false = episode.last_reward is None and not (anywhere and episode.observations[-1].any())
+        jumps[i] = {time: reset for time, reset in jumps[i].items() if false and time == last}
     return jumps
 
 
-def _by_size(episode: Episode, motion: _Motion, probe: Probe) -> tuple[set[int], np.ndarray]:
+def _by_size(episode: Episode, motion: Motion, probe: Probe) -> tuple[set[int], np.ndarray]:
     """Return the steps that are too large to be any, and how far each stands out from its two."""
     assert motion.start
     seen, moving = episode.observations, motion.moving
@@ -229,7 +195,7 @@ def _by_size(episode: Episode, motion: _Motion, probe: Probe) -> tuple[set[int],
 def _by_replay(
     episodes: list[Episode],
     spikes: Sequence[np.ndarray],
-    motion: _Motion,
+    motion: Motion,
     placer: Placer,
     *,
     exact: bool,
@@ -248,13 +214,15 @@ def _by_replay(
         if placer.can_place(step.observation):
             error = placer.error(placer.play(step.observation, step.action), step.successor)[moving]
             far = np.median(error / motion.usual[: placer.columns][moving]) > 0.5
-            if far or (exact and not contacts and error.max() > 100 * TOLERANCE):
+            # Versions of a task differ a little in rare states, so a small error must be a reset's.
+            off = exact and not contacts and error.max() > 100 * TOLERANCE
+            if far or (off and motion.start and motion.start.holds(step.successor)):
                 refuted[number].add(time)
                 waited = 0
     return refuted
 
 
-def _replays(episode: Episode, time: int, motion: _Motion, placer: Placer) -> bool:
+def _replays(episode: Episode, time: int, motion: Motion, placer: Placer) -> bool:
     """Whether the simulator takes a step much as the file does, however large it is."""
     step, moving = step_at(episode, time), motion.moving[: placer.columns]
     error = placer.error(placer.play(step.observation, step.action), step.successor)

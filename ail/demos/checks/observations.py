@@ -9,8 +9,9 @@ import numpy as np
 
 from ail.data.episode import Episode
 from ail.data.flatten import flatten
+from ail.demos.checks.motion import sample_rows, usual_move
 from ail.demos.checks.placing import TOLERANCE
-from ail.demos.checks.probe import Box, Probe, sample_rows, usual_move
+from ail.demos.checks.probe import Box, Probe
 from ail.demos.checks.replaying import LEAST_SHARE, Replayed, replay_steps, spread, step_at
 from ail.demos.checks.wholeness import misplaced_starts
 from ail.envs.adapter import Adapter

@@ -59,8 +59,8 @@ class Placer(NamedTuple):
     def repeats(self, step: Step) -> bool:
         """Whether a transition comes out the same when it is played again."""
         played = self.play(step.observation, step.action)
-        paid_alike = not self.guessed or abs(played.reward - step.reward) <= 10 * TOLERANCE
-        return bool(self.error(played, step.successor).max() <= TOLERANCE and paid_alike)
+        same_reward = not self.guessed or abs(played.reward - step.reward) <= 10 * TOLERANCE
+        return bool(self.error(played, step.successor).max() <= TOLERANCE and same_reward)
 
 
 def placer_of(env: Environment) -> Placer | None:

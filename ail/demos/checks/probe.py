@@ -1,7 +1,6 @@
 """What an environment shows of itself when it is tried: where it starts, and how it moves."""
 
 import functools
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,6 @@ from ail.demos.checks.placing import TOLERANCE, Placer, Step, is_known, placer_o
 from ail.envs.names import ADROIT
 from ail.envs.protocol import Environment
 
-_SAMPLE_VALUES = 500_000
 _HAND_JOINTS = 24
 
 
@@ -96,6 +94,8 @@ class Probe:
         placer, seen = self.placer, episode.observations
         if not placer or episode.actions is None:
             return None
+        if episode.flaw and len(episode) == 1:  # shuffled rows, of which there can be a million
+            return None
         played = placer.play(seen[-2], episode.actions[-1])
         if not placer.error(played, seen[-1]).max() <= TOLERANCE:
             return None
@@ -105,21 +105,3 @@ class Probe:
             return None
         # In some files the last row is already the final observation.
         return played if played.terminated else placer.play(seen[-1], episode.last_action)
-
-
-def sample_rows(episodes: Sequence[Episode]) -> tuple[np.ndarray, np.ndarray]:
-    """Return evenly spread observations, flat, and how far each column then moved."""
-    values = sum(episode.observations.size for episode in episodes)
-    stride = 1 + values // _SAMPLE_VALUES
-    before, after, offset = [], [], 0
-    for episode in episodes:
-        before.append(episode.observations[offset:-1:stride])
-        after.append(episode.observations[offset + 1 :: stride])
-        offset = (offset - len(episode)) % stride
-    rows, successors = (np.concatenate(parts, dtype=float) for parts in (before, after))
-    return rows.reshape(len(rows), -1), np.abs(successors - rows).reshape(len(rows), -1)
-
-
-def usual_move(moves: np.ndarray) -> np.ndarray:
-    """Return a move of each column that most steps stay under, whatever a few jumps do."""
-    return np.asarray(np.quantile(moves, 0.8, axis=0))

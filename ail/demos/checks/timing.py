@@ -46,7 +46,7 @@ def reward_lag(episodes: Sequence[Episode], probe: Probe) -> int:
         return 0
     if not probe.placer:
         return int(_start_with_a_dummy(episodes, probe))
-    paid = [
+    replayed = [
         (episode.with_last_step()["rewards"], time, found.replayed_reward)
         for episode, time in places + edges
         if (found := replay_steps(probe.placer, [step_at(episode, time)])) and found.share
@@ -54,7 +54,7 @@ def reward_lag(episodes: Sequence[Episode], probe: Probe) -> int:
     for lag in _LAGS:
         errors = [
             np.abs(rewards[[time, time + lag]] - reward)
-            for rewards, time, reward in paid
+            for rewards, time, reward in replayed
             if 0 <= time + lag < len(rewards)
         ]
         here, there = np.sum(errors, axis=0) if errors else (0, 0)

@@ -9,8 +9,10 @@ import numpy as np
 from ail.data.episode import Episode
 from ail.demos.checks.ends import never_terminates
 from ail.demos.checks.jumps import continued
+from ail.demos.checks.motion import sample_rows, usual_move
 from ail.demos.checks.placing import is_known
-from ail.demos.checks.probe import Probe, sample_rows, usual_move
+from ail.demos.checks.probe import Probe
+from ail.demos.checks.replaying import replay_steps, spread, step_at
 from ail.envs.names import ADROIT
 
 RARE = 0.01
@@ -44,10 +46,6 @@ def misplaced_starts(firsts: np.ndarray, probe: Probe, slack: np.ndarray) -> np.
 def _of_order(episodes: Sequence[Episode], probe: Probe) -> Flaws:
     name, (_, moves) = probe.env.name, sample_rows(episodes)
     firsts = np.array([episode.observations[0] for episode in episodes])
-    if len(episodes) > 10 and np.median([len(episode) for episode in episodes]) == 1:
-        words = "are single steps, as when rows are shuffled or thinned"
-        limit = probe.env.time_limit
-        yield words, [len(e) == 1 != limit and not e.terminated for e in episodes]
     if np.ptp(firsts, axis=0).any():  # or else the task may well end where it always starts
         words = "carry on from the one before without a reset, as when a recording is cut in chunks"
         yield words, [False, *continued(episodes)]
@@ -87,6 +85,15 @@ def _start_near_their_ends(episodes: Sequence[Episode], probe: Probe) -> bool:
     return bool(chance < (0.05 if cut_alike else 1e-3))
 
 
+def _terminate_in_replay(episodes: Sequence[Episode], probe: Probe) -> bool:
+    """Whether several steps terminate the task, though their episodes go on."""
+    places = spread(episodes, 60)
+    places += [(episode, len(episode) - 2) for episode in episodes if places and len(episode) > 1]
+    steps = [step_at(episode, time) for episode, time in places if time < len(episode) - 1]
+    found = replay_steps(probe.placer, steps)
+    return found is not None and sum(played.terminated for _, played in found.pairs) > 1
+
+
 def _of_ends(episodes: Sequence[Episode], probe: Probe) -> Flaws:
     env, limit = probe.env, probe.env.time_limit or np.inf
     if never_terminates(env):
@@ -96,10 +103,13 @@ def _of_ends(episodes: Sequence[Episode], probe: Probe) -> Flaws:
         return any(map(env.terminates_at, episode.observations[1:-1]))
 
     # A few episodes are enough to show whether there is a fault in how all were flagged.
+    sample = episodes[:: -(-len(episodes) // 20)]
+    words = f"go on from a state where {env.name} terminates, as when flags are lost"
     judges = env.terminates_at(episodes[0].observations[0]) is not None
-    if judges and any(map(passes_through, episodes[:: -(-len(episodes) // 20)])):
-        words = f"go on from a state where {env.name} terminates, as when flags are lost"
+    if judges and any(map(passes_through, sample)):
         yield words, list(map(passes_through, episodes))
+    elif not judges and _terminate_in_replay(sample, probe):
+        yield words, [True] * len(episodes)
 
     early = [episode.played < limit for episode in episodes]
     asked = [

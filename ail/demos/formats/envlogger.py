@@ -23,7 +23,7 @@ class _Step(NamedTuple):
     action: np.ndarray | None = None
     reward: np.ndarray | None = None
     last: bool = False
-    fell: bool = False
+    terminated: bool = False
 
 
 def read_logs(root: Path, shown_as: Path | None = None) -> list[Episode]:
@@ -63,9 +63,9 @@ def _read_steps(folder: Path) -> Iterator[_Step]:
             yield _Step(seen)
         elif step_type in (_MIDDLE, _LAST):
             last = step_type == _LAST
-            fell = last and to_array(discount.datum, "discount").item() == 0
-            taken, paid = to_array(action.datum, "action"), to_array(reward.datum, "reward")
-            yield _Step(seen, taken, paid, last, fell)
+            terminated = last and to_array(discount.datum, "discount").item() == 0
+            taken, given = to_array(action.datum, "action"), to_array(reward.datum, "reward")
+            yield _Step(seen, taken, given, last, terminated)
         else:
             raise ValueError(f"step type {step_type} is unknown")
     # A file cut between two chunks looks whole. Only the index beside it tells.
@@ -92,5 +92,5 @@ def _split(steps: Iterator[_Step]) -> Iterator[list[_Step]]:
 
 
 def _episode(steps: list[_Step]) -> Episode:
-    observations, actions, rewards, _, falls = zip(*steps, strict=True)
-    return Episode(np.stack(observations), np.stack(actions[1:]), np.stack(rewards[1:]), falls[-1])
+    observations, actions, rewards, _, ends = zip(*steps, strict=True)
+    return Episode(np.stack(observations), np.stack(actions[1:]), np.stack(rewards[1:]), ends[-1])

@@ -78,6 +78,9 @@ def as_rows(given: Mapping[str, Any], source: object) -> dict[str, Any]:
     unfit = [name for name in columns if name in MARKS and columns[name].dtype.kind not in "fiub"]
     columns = {name: values for name, values in columns.items() if name not in unfit}
     columns = _unstacked(columns) if has_episode_axis(columns) else _from_counts(columns, source)
+    seen, taken = columns["observations"], columns.get("actions", columns.get("rewards"))
+    if taken is not None and len(seen) == len(taken) + 1 and "next_observations" not in columns:
+        columns |= {"observations": seen[:-1], "next_observations": seen[1:]}
     rows = len(columns["observations"])
     if all(len(values) == rows for name, values in columns.items() if name not in MARKS):
         marks = {name: columns.pop(name) for name in MARKS if name in columns}
