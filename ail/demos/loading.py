@@ -21,6 +21,7 @@ from ail.demos.sources import ARRAYS, BUNDLED, read_source
 from ail.envs.maker import EnvLike, EnvMaker
 from ail.envs.names import ADROIT
 from ail.envs.protocol import Environment
+from ail.envs.tasks import TIME_LIMIT
 from ail.errors import InputError, UnsoundError
 
 log = logging.getLogger(__name__)
@@ -54,7 +55,7 @@ def load_for(source: Any, maker: EnvMaker | None, mirror: str | None = None) -> 
     name = _name(source)
     if maker is None:
         return Fitted(settle(_read(source, None, mirror), None, name))
-    if name == BUNDLED and maker == EnvMaker(maker.name):
+    if name == BUNDLED and not maker.changes_a_task and maker.time_limit in (None, TIME_LIMIT):
         # They were recorded on this very task, and the tests put them through every check.
         return Fitted(_read(source, maker.name, mirror).episodes)
     with contextlib.closing(maker.tried()) as env:

@@ -1,5 +1,6 @@
 """Write demonstrations in the format that a path's name asks for."""
 
+import logging
 import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -12,11 +13,15 @@ from ail.demos.formats import flat
 from ail.errors import InputError
 from ail.files import replacing, writing
 
+log = logging.getLogger(__name__)
+
 _OF_COLUMNS = (".npz", ".csv")
 
 
 def save_episodes(episodes: Sequence[Episode], path: Path, description: str) -> None:
     """Write a flat `.npz` or `.csv` file, or else an RLDS directory."""
+    if flawed := [episode.flaw for episode in episodes if episode.flaw]:
+        log.warning("%s will not record that %d episodes %s.", path, len(flawed), flawed[0])
     if path.suffix.lower() in _OF_COLUMNS:
         save_columns(flat.join(episodes), path)
     else:

@@ -1,5 +1,6 @@
 """Demonstrations in a CSV file: a row a transition, and a column a number or an array."""
 
+import logging
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,8 @@ from ail.demos.formats import flat, marks
 from ail.demos.formats.guards import check_size
 from ail.demos.recording import Recording
 from ail.errors import InputError, UnsoundError
+
+log = logging.getLogger(__name__)
 
 _OF_A_STEP = ("actions", "rewards", *flat.FLAGS)
 
@@ -37,6 +40,7 @@ def read_csv(path: Path, types: Mapping[str, tuple[Any, Any]] | None = None) -> 
             where = cell_name(sheet, numbers[row], places[min(place, len(places) - 1)])
             raise UnsoundError(f"{path}, {where}: it is empty, NaN or infinite. Mend the cell.")
     if final.any():
+        log.info("%s: %d rows without an action are final observations.", path, final.sum())
         columns = marks.with_successors(columns, final)
         if "is_last" in columns:
             columns["is_last"] = np.r_[final[1:], False][~final]
