@@ -4,7 +4,7 @@ import argparse
 
 from ail.errors import InputError
 
-SOURCE_HELP = "bundled, official, official-human, tfds:NAME/CONFIG or a path"
+SOURCE_HELP = "bundled, official, official-human, tfds:NAME/CONFIG, minari:ID or a path"
 TASK_HELP = "hopper, halfcheetah, walker2d, ant, humanoid, door, hammer, pen, or [MODULE:]ID"
 
 

@@ -27,7 +27,8 @@ class DemoSettings:
     """Which demonstrations are learnt from."""
 
     source: str | None = setting(
-        "bundled", "`bundled`, `official`, `official-human`, `tfds:NAME/CONFIG`, a path, or none."
+        "bundled",
+        "`bundled`, `official`, `official-human`, `tfds:NAME/CONFIG`, `minari:ID`, a path or none.",
     )
     trajectories: int | None = setting(
         None, "Episodes used. If none: 11 of a bundled or official set, else all.", least=1

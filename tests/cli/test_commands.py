@@ -84,7 +84,8 @@ def test_a_run_that_goes_non_finite_is_marked_diverged(key, tmp_path, capsys):
     result = json.loads((tmp_path / "result.json").read_text())
     assert (result["status"], result["final_score"]) == ("diverged", None)
     assert result["steps"] <= 200
-    assert not (tmp_path / "checkpoint.npz").exists()
+    # The last good checkpoint is the one after pretraining, if that went well.
+    assert (tmp_path / "checkpoint.npz").exists() == (key == "learner.learning_rate")
 
 
 def test_runs_with_other_settings_get_other_default_directories():
