@@ -1,6 +1,7 @@
 """Parse the command line, call the command, and turn errors into messages and exit codes."""
 
 import argparse
+import contextlib
 import logging
 import os
 import re
@@ -52,7 +53,10 @@ def _parser() -> _Parser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run one command. Exits 1 if a run went wrong, 2 on bad input, and 128 + n on signal n."""
+    """Run one command. Exits 1 if a run went wrong, 2 on bad input, and 128 + n on signal n.
+
+    Without `arguments`, it reads the command line, and a signal ends the process.
+    """
     logger, notices = logging.getLogger("ail"), _Notices()
     logger.addHandler(notices)
     logger.propagate = False
@@ -78,7 +82,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt as stop:
         detail = f": {stop}. The same command carries on" if str(stop) else ""
         print(f"Stopped{detail}.", file=sys.stderr)
-        return 128 + int(getattr(stop, "number", signal.SIGINT))
+        code = 128 + int(getattr(stop, "number", signal.SIGINT))
+        if arguments is None:
+            # XLA may be compiling on in a thread, which would crash while Python shuts down.
+            with contextlib.suppress(OSError):
+                sys.stdout.flush()
+            os._exit(code)
+        return code
     finally:
         logger.removeHandler(notices)
         logger.propagate = True

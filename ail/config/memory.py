@@ -1,7 +1,6 @@
 """The memory that a run's settings call for, part by part.
 
-Each part is a lower bound, so that no run that fits is refused. Each reads few settings, so that a
-sweep need repeat it only for each combination of those.
+Each part is a lower bound, so that no run that fits is refused.
 """
 
 from collections.abc import Callable
@@ -114,9 +113,14 @@ def _columns(env: Environment) -> int:
     return int(env.observation_space.shape[0] + env.action_space.shape[0])
 
 
-ON_DEVICE: tuple[Part, ...] = (
-    *(_policy, _critics, _atoms, _cells, _discriminator),
-    *(_replay, _batches, _cloning, _reward_updates),
+GROUPS: tuple[tuple[Part, ...], ...] = (
+    (_simulators, _evaluation, _discriminator),
+    (_policy, _cloning),
+    (_critics,),
+    (_atoms, _cells, _batches, _reward_updates),
+    (_replay,),
 )
-PARTS = (_simulators, _evaluation, *ON_DEVICE)
+"""Each reads few settings, so that a sweep need repeat it only for each combination of those."""
+PARTS = tuple(part for group in GROUPS for part in group)
 """The host holds them all, since a checkpoint is a copy of what is on the device."""
+ON_DEVICE = tuple(part for part in PARTS if part not in (_simulators, _evaluation))

@@ -25,11 +25,12 @@ def apply(node: T, changes: Any, prefix: str = "") -> T:
     if not prefix and isinstance(changes, Mapping):
         refuse_twice(changes)
     fields, kinds = _fields(node), _kinds(type(node))
+    changed: dict[str, Any] = {}
     for name, value in _items(changes, prefix):
         key = prefix + name
         if name not in fields:
             raise unknown("setting", key, [prefix + known for known in fields])
-        old, facts = getattr(node, name), fields[name].metadata
+        old, facts = changed.get(name, getattr(node, name)), fields[name].metadata
         new: Any
         if isinstance(old, Keywords):
             new = old
@@ -46,8 +47,8 @@ def apply(node: T, changes: Any, prefix: str = "") -> T:
             new = _Section(key, facts["any_of"].among, base).apply_any(old, value)
         else:
             new = apply(old, value, key + ".")
-        node = dataclasses.replace(typing.cast(Any, node), **{name: new})
-    return node
+        changed[name] = new
+    return dataclasses.replace(typing.cast(Any, node), **changed) if changed else node
 
 
 def dump(node: Any) -> dict[str, Any]:

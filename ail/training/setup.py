@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ail.agent.device import find_device
 from ail.benchmark.score import ScoreScale
-from ail.config.memory import ON_DEVICE, PARTS, Part
+from ail.config.memory import GROUPS, ON_DEVICE, PARTS, Part
 from ail.config.resolve import ResolvedConfig, open_settings, resolve, selection_settings
 from ail.config.run import Config
 from ail.data.episode import Episode
@@ -106,8 +106,8 @@ class Preparer:
         check_fit((part(config, env) for part in parts), within)
 
     def memory_checks(self, within: Sequence[Limit]) -> list[Callable[[Config], None]]:
-        """Return a check of each part alone, which a sweep need repeat for few of its trials."""
-        return [functools.partial(self.check_memory, within=within, parts=[p]) for p in PARTS]
+        """Return checks of a few parts each, which a sweep need repeat for few of its trials."""
+        return [functools.partial(self.check_memory, within=within, parts=g) for g in GROUPS]
 
     def _tried(self, config: Config) -> Environment:
         if (maker := config.env_maker(self._factory)) not in self._envs:

@@ -3,7 +3,10 @@
 import contextlib
 import gc
 import signal
+import subprocess
+import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -72,3 +75,20 @@ def test_tidying_up_is_left_to_finish(monkeypatch):
 
     monkeypatch.setattr("ail.cli.run.command", command)
     assert (main(["run", "--env", "hopper"]), tidied) == (130, [True])
+
+
+# The hook stands for the crash, at shutdown, of a thread on which XLA is still compiling.
+MID_COMPILE = """
+import atexit, os, runpy, signal, sys
+import ail.cli.run
+atexit.register(os._exit, 139)
+ail.cli.run.command = lambda _: print("so far") or signal.raise_signal(signal.SIGINT)
+sys.argv[1:] = ["--env", "hopper"]
+runpy.run_path("experiments/run.py", run_name="__main__")
+"""
+
+
+def test_the_process_ends_at_once_and_loses_no_output():
+    command, root = [sys.executable, "-c", MID_COMPILE], Path(__file__).parents[2]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=root)
+    assert (done.returncode, done.stdout, done.stderr) == (130, "so far\n", "Stopped.\n")
