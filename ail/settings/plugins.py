@@ -1,14 +1,10 @@
-"""A user's own components, named `module:Class`, and the hash of the code behind each."""
+"""A user's own components, named `module:Class`."""
 
-import ast
 import contextlib
 import contextvars
 import dataclasses
-import hashlib
 import importlib
-import importlib.util
 import sys
-import sysconfig
 import traceback
 import typing
 from collections.abc import Iterable, Iterator
@@ -17,14 +13,13 @@ from types import ModuleType
 from typing import Any
 
 from ail.errors import InputError
+from ail.settings import code
 
-_OURS = __name__.partition(".")[0]
-_LIBRARIES = [Path(sysconfig.get_path(name)).resolve() for name in ("stdlib", "purelib", "platlib")]
 _KINDS = {bool, int, float, str}
 
 _folders: list[Path] = []
-_imported: dict[type, dict[str, bytes]] = {}
-"""The source behind each of the user's components, as it was when the class was made."""
+_imported: dict[type | ModuleType, code.Sources] = {}
+"""The source behind each of the user's components and environments, as it was when loaded."""
 _loaded: set[type] = set()
 _may_import = contextvars.ContextVar("may_import", default=True)
 
@@ -38,7 +33,7 @@ def folders() -> list[str]:
     """Return where another process must look to find the modules that this one has loaded."""
     found = []
     for cls in _loaded:
-        if path := _source(sys.modules.get(cls.__module__)):
+        if path := code.file_of(sys.modules.get(cls.__module__)):
             depth = cls.__module__.count(".") + (path.name == "__init__.py")
             found.append(str(path.resolve().parents[depth]))
     return sorted({*found, *map(str, _folders)})
@@ -46,8 +41,8 @@ def folders() -> list[str]:
 
 def remember(cls: type) -> None:
     """Note the source of a component that is being defined, so that a later edit shows."""
-    if not _is_ours(cls.__module__):
-        _imported[cls] = _sources(cls)
+    if not code.is_ours(cls.__module__):
+        _imported[cls] = code.read(cls.__module__)
 
 
 @contextlib.contextmanager
@@ -70,11 +65,11 @@ def load(name: Any, base: type, key: str) -> type:
     cls = name if isinstance(name, type) else _find(str(name), key)
     if not (isinstance(cls, type) and issubclass(cls, base)):
         raise InputError(f"{key}: {name} must be a subclass of ail.extend.{base.__name__}.")
-    if _is_ours(cls.__module__):
+    if code.is_ours(cls.__module__):
         return cls
     if cls not in _imported:
         raise InputError(f"{key}: {name_of(cls)} needs `@component` above it, from ail.extend.")
-    if not _imported[cls] or "." in cls.__qualname__:
+    if cls.__module__ not in _imported[cls] or "." in cls.__qualname__:
         raise InputError(
             f"{key}: {name_of(cls)} could not be recorded and found again. Define it at the top "
             "level of a module."
@@ -86,17 +81,17 @@ def load(name: Any, base: type, key: str) -> type:
 
 def hashes(classes: Iterable[type]) -> dict[str, str]:
     """Return the hash of each of the user's classes among `classes`, by its name."""
-    found = {}
-    for cls in filter(_loaded.__contains__, classes):
-        sources = _sources(cls)
-        if not _imported[cls].items() <= sources.items():
-            raise InputError(
-                f"the source of {name_of(cls)} has changed since this process imported it. "
-                "Restart Python, so that the code that runs is the code that is recorded."
-            )
-        digests = (hashlib.sha256(source).digest() for _, source in sorted(sources.items()))
-        found[name_of(cls)] = hashlib.sha256(b"".join(digests)).hexdigest()
-    return found
+    loaded = filter(_loaded.__contains__, classes)
+    return {name_of(cls): code.digest(name_of(cls), _imported[cls]) for cls in loaded}
+
+
+def environment_hashes(env: str) -> dict[str, str]:
+    """Return the hash of a `MODULE:ID` that has been made, if the module is the user's."""
+    module = sys.modules.get(env.partition(":")[0]) if ":" in env else None
+    if not (module and (path := code.file_of(module))) or code.is_installed(path):
+        return {}
+    sources = _imported.setdefault(module, code.read(module.__name__))
+    return {env: code.digest(env, sources)} if sources else {}
 
 
 def import_module(module: str, key: str) -> ModuleType:
@@ -119,17 +114,13 @@ def import_module(module: str, key: str) -> ModuleType:
             f"{key}: importing {module} failed with {type(error).__name__}: {error}{where}."
         ) from None
     for folder in (Path.cwd(), *_folders[-1:]):
-        here, used = folder / f"{module.replace('.', '/')}.py", _source(imported)
+        here, used = folder / f"{module.replace('.', '/')}.py", code.file_of(imported)
         if here.is_file() and not (used and used.samefile(here)):
             raise InputError(
                 f"{key}: {module} is {imported.__file__} in this process, which hides {here}. "
                 "Give the two modules different names."
             )
     return imported
-
-
-def _is_ours(module: str) -> bool:
-    return module.partition(".")[0] == _OURS
 
 
 def _find(name: str, key: str) -> Any:
@@ -170,45 +161,3 @@ def _is_plain(kind: Any) -> bool:
     if type(None) in parts:
         return len(parts) == 2 and all(map(_is_plain, parts - {type(None)}))
     return kind in _KINDS or typing.get_origin(kind) is typing.Literal
-
-
-def _sources(cls: type) -> dict[str, bytes]:
-    """Read the class's module, and each module of the user's that it imports, at any depth."""
-    package = cls.__module__.partition(".")[0]
-    sources: dict[str, bytes] = {}
-    waiting = [sys.modules[cls.__module__]] if cls.__module__ in sys.modules else []
-    while waiting:
-        module = waiting.pop()
-        path, name = _source(module), module.__name__
-        if path is None or name in sources or _is_ours(name):
-            continue
-        installed = (
-            any(map(path.resolve().is_relative_to, _LIBRARIES)) or "site-packages" in path.parts
-        )
-        if name.partition(".")[0] == package or not installed:
-            sources[name] = path.read_bytes().replace(b"\r\n", b"\n")
-            waiting += _imports(module, sources[name])
-    return sources
-
-
-def _source(module: ModuleType | None) -> Path | None:
-    path = Path(getattr(module, "__file__", None) or "")
-    return path if path.suffix == ".py" and path.is_file() else None
-
-
-def _imports(module: ModuleType, source: bytes) -> list[ModuleType]:
-    """Return the modules that `source` imports as it loads. Imports in functions do not count."""
-    names = []
-    nodes: list[ast.AST] = []
-    with contextlib.suppress(SyntaxError):  # edited since its import, which `hashes` reports
-        nodes.append(ast.parse(source))
-    for node in nodes:
-        if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            relative = "." * node.level + (node.module or "")
-            parent = importlib.util.resolve_name(relative, module.__package__)
-            names += [parent, *(f"{parent}.{alias.name}" for alias in node.names)]
-        elif not isinstance(node, ast.FunctionDef):
-            nodes += ast.iter_child_nodes(node)
-    return [sys.modules[name] for name in names if name in sys.modules]
