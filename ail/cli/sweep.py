@@ -12,7 +12,7 @@ from ail.errors import InputError
 
 def register(commands: Any) -> None:
     """Add both commands."""
-    summary = "run many trials, or carry a sweep on"
+    summary = "run many trials, or what a changed sweep still lacks"
     parser = commands.add_parser("sweep", help=summary, description=summary)
     add = parser.add_argument
     add("sweep", metavar="NAME|FILE", help="quick, compare, ablation, wide, main, tradeoffs")
@@ -20,7 +20,7 @@ def register(commands: Any) -> None:
     add("--workers", type=int, metavar="N", help="default: one for each core, or each GPU")
     add("--executor", choices=("local", "slurm", "dask"), default="local")
     add("--trials", metavar="N", help="how many; more than before extends the sweep")
-    add("--dry-run", action="store_true", help="check every trial, and estimate the cost")
+    add("--dry-run", action="store_true", help="check every trial, and say what would run")
     add("--retry-failed", action="store_true", help="also try the failed runs again")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="of the sweep, or of runs")
     parser.set_defaults(command=sweep)
@@ -50,6 +50,8 @@ def sweep(options: argparse.Namespace) -> int:
     directory = SweepDirectory(options.out or _default_directory(read.name, changes))
     proposal = propose(read, directory, dry=options.dry_run, executor=options.executor)
     print(f"{read.name}: {describe_cost(len(proposal.plan.trials), proposal.runs, proposal.cost)}")
+    if proposal.growth.stored:
+        print(proposal.growth.describe(), flush=True)
     if options.dry_run:
         return 0
 
@@ -88,6 +90,11 @@ def status(options: argparse.Namespace) -> int:
 def _default_directory(name: str, changes: dict[str, Any]) -> Path:
     """Name a sweep so that the same command finds it again, and one with other results does not."""
     elsewhere = ("trials", "population", "patience", "slurm", "dask")
-    deciding = sorted(item for item in changes.items() if item[0].split(".")[0] not in elsewhere)
-    suffix = "-" + hashlib.sha256(repr(deciding).encode()).hexdigest()[:6] if deciding else ""
-    return Path("runs") / (name + suffix)
+
+    def without(*keys: str) -> Path:
+        deciding = sorted(item for item in changes.items() if item[0].split(".")[0] not in keys)
+        suffix = "-" + hashlib.sha256(repr(deciding).encode()).hexdigest()[:6] if deciding else ""
+        return Path("runs") / (name + suffix)
+
+    first = without(*elsewhere)  # as the first release named it
+    return first if first.exists() else without(*elsewhere, "log", "checkpoint", "tuned_on")

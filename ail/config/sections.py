@@ -68,6 +68,7 @@ class CheckpointSettings:
     """Saving all that an exact resume needs."""
 
     every: int = setting(20_000, "Steps between two checkpoints.", least=1)
+    keep: bool = setting(False, "Keep one from the run's end, so that more `steps` can extend it.")
 
 
 @component
@@ -76,3 +77,4 @@ class LogSettings:
 
     every: int = setting(1_000, "Steps between two rows.", least=1)
     tensorboard: bool = setting(False, "Also write the logs to `tensorboard/` in the run.")
+    wandb: bool = setting(False, "Also send the settings and the logs to Weights & Biases.")

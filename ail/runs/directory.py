@@ -42,9 +42,11 @@ class RunDirectory:
     policy_path = _file("policy.npz")
     curve_path = _file("curve.png")
     tensorboard_path = _file("tensorboard")
+    wandb_path = _file("wandb.json")
     _weights = _file("weights.npz")
     _result = _file("result.json")
     _checkpoint = _file("checkpoint.npz")
+    _kept = _file("checkpoint-kept.npz")
 
     def lock(self) -> contextlib.AbstractContextManager[None]:
         """Create the directory and keep other processes out, or raise `BusyError`."""
@@ -134,20 +136,36 @@ class RunDirectory:
 
     def drop_checkpoint(self) -> None:
         """Free the disk that replay takes, once the run has finished."""
-        for path in (self._checkpoint, partial_path(self._checkpoint)):
-            if path.exists():
-                path.unlink()
+        _remove(self._checkpoint)
+
+    def keep_checkpoint(self, checkpoint: Archive) -> None:
+        """Store the checkpoint that a longer run would carry on from."""
+        checkpoint.save(self._kept, "checkpoint")
+
+    def has_kept_checkpoint(self) -> bool:
+        """Whether `keep_checkpoint` has stored one."""
+        return self._kept.exists()
+
+    def drop_kept_checkpoint(self) -> None:
+        """Remove what `keep_checkpoint` has stored."""
+        _remove(self._kept)
+
+    def reopen(self) -> None:
+        """Take the run back to its kept checkpoint, if it has reached that, as one yet to end."""
+        if self._kept.exists():
+            remedy = "Restore it from a backup, or train the longer run in another --out."
+            Archive.load(self._kept, "checkpoint", remedy)  # while the result is still there
+            _remove(self._result, self._weights, self.curve_path)
+            with writing(self._checkpoint):
+                self._kept.replace(self._checkpoint)
 
     def clear(self) -> None:
         """Remove the files that training wrote, and no others."""
         logs = self._log("evaluations"), self._log("metrics")
         # The settings go last, so that what a kill leaves is still known to be a run.
-        files = self._checkpoint, self._result, self._weights, self.policy_path, self.curve_path
+        _remove(self._kept, self._checkpoint, self._result, self._weights, self.policy_path)
         events = self.tensorboard_path.glob("events.out.tfevents.*")
-        for path in (*files, *logs, *events, self.config_path):
-            with writing(path):
-                path.unlink(missing_ok=True)
-                partial_path(path).unlink(missing_ok=True)
+        _remove(self.curve_path, *logs, *events, self.wandb_path, self.config_path)
 
     def copy_checkpoint(self, to: "RunDirectory") -> None:
         """Give another directory the latest checkpoint, if there is one."""
@@ -174,6 +192,13 @@ class RunDirectory:
 def load_weights(run: str | os.PathLike[str]) -> dict[str, np.ndarray]:
     """Return every network of a run as {name: array}, such as `critic/q1/hidden_0/kernel`."""
     return RunDirectory(run).read_weights()
+
+
+def _remove(*paths: Path) -> None:
+    for path in (each for whole in paths for each in (whole, partial_path(whole))):
+        if path.exists():  # so that a finished run can be read from a read-only disk
+            with writing(path):
+                path.unlink()
 
 
 def _line(row: Row) -> str:

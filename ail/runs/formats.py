@@ -11,16 +11,16 @@ import yaml
 
 from ail.errors import InputError
 
-VERSIONS = {"config": 1, "result": 1, "policy": 1, "checkpoint": 1, "sweep": 1, "table": 1}
+VERSIONS = {"config": 1, "result": 1, "policy": 1, "checkpoint": 1, "sweep": 2, "table": 1}
 
 
 def check_version(kind: str, version: object, path: Path) -> None:
     """Refuse a file that this release cannot read."""
     if version is None:
         raise InputError(f"{path} is not a {kind} file of ail's. Check the path.")
-    if str(version) != str(VERSIONS[kind]):
+    if str(version) not in map(str, range(1, VERSIONS[kind] + 1)):
         raise InputError(
-            f"{path} has format version {version}, and this release reads version "
+            f"{path} has format version {version}, and this release reads up to version "
             f"{VERSIONS[kind]}. Upgrade ail."
         )
 

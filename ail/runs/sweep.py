@@ -1,11 +1,14 @@
 """The files of a sweep: its plan, a run directory for each run, and what its workers leave."""
 
 import contextlib
+import itertools
 import json
 import os
+import shutil
 import socket
 import time
 import uuid
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,6 +28,10 @@ class Trial(NamedTuple):
     drawn: dict[str, Any]
 
 
+VACANT = Trial("", {})
+"""Holds a number that no trial has at present, so that the later ones keep theirs."""
+
+
 class PlannedRun(NamedTuple):
     """A trial on one task with one seed."""
 
@@ -39,7 +46,11 @@ class PlannedRun(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """What a sweep is to run. Extending it only adds to the ends of its lists."""
+    """A sweep's current runs. Those that it has set aside are no part of it.
+
+    Format 1 has the same fields. It has no `VACANT` trial, and its hashes are of whole files, so
+    they count as changed, and a launch then goes by what each run has recorded.
+    """
 
     definition: dict[str, Any]
     """All in the sweep's file, its presets and the user's code that decides a result."""
@@ -72,6 +83,8 @@ class SweepDirectory:
         self.cache_path = self.path / ".compiled"
         self._stamp = self.path / ".stamp"
         self._runs = self.path / "runs"
+        self.superseded_path = self.path / "superseded"
+        self._moving = self.path / ".moving"
         self._beats = self.path / ".running"
 
     def lock(self) -> contextlib.AbstractContextManager[None]:
@@ -98,12 +111,16 @@ class SweepDirectory:
         write_text(self.plan_path, json.dumps(content, separators=(",", ":")) + "\n")
 
     def stamp(self, *, make: bool = False) -> str:
-        """Return what tells this sweep from one that was deleted from the same path."""
+        """Return what tells this sweep's jobs from those of an earlier plan at the same path."""
         if make and not self._stamp.exists():
-            write_text(self._stamp, uuid.uuid4().hex)
+            self.restamp()
         with contextlib.suppress(FileNotFoundError):
             return self._stamp.read_text()
         return ""
+
+    def restamp(self) -> None:
+        """Disown every job that has been sent out. Each stops when it sees that."""
+        write_text(self._stamp, uuid.uuid4().hex)
 
     def run(self, run: PlannedRun) -> RunDirectory:
         """Return a run's own directory."""
@@ -112,6 +129,43 @@ class SweepDirectory:
     def started(self) -> set[str]:
         """Return the names of the runs that have a directory."""
         return set(os.listdir(self._runs)) if self._runs.is_dir() else set()
+
+    @contextlib.contextmanager
+    def moving(self) -> Iterator[None]:
+        """Mark the sweep, until this ends well, as one whose runs may not be in their places."""
+        write_text(self._moving, "")
+        yield
+        with writing(self._moving):
+            self._moving.unlink()
+
+    def was_moving(self) -> bool:
+        """Whether a launcher was stopped inside `moving`."""
+        return self._moving.exists()
+
+    def superseded(self) -> list[RunDirectory]:
+        """Return the runs that have been set aside."""
+        return list(map(RunDirectory, sorted(self.superseded_path.glob("*/"))))
+
+    def set_aside(self, run: PlannedRun) -> RunDirectory:
+        """Move a run that has a directory to a new one, under `superseded/`."""
+        names = (f"{run.name}.{number}" for number in itertools.count(1))
+        target = next(p for p in map(self.superseded_path.joinpath, names) if not p.exists())
+        with writing(target):
+            source = self.run(run).path
+            if set(os.listdir(source)) <= {".lock"}:
+                shutil.rmtree(source)
+            else:
+                self.superseded_path.mkdir(exist_ok=True)
+                source.rename(target)
+        return RunDirectory(target)
+
+    def bring_back(self, directory: RunDirectory, run: PlannedRun) -> None:
+        """Move a run from `superseded/` to a place in the plan."""
+        if (target := self.run(run).path).exists():
+            self.set_aside(run)
+        with writing(target):
+            self._runs.mkdir(exist_ok=True)
+            directory.path.rename(target)
 
     def log_path(self, first: PlannedRun) -> Path:
         """Return the file of what was printed while a run, or the population it heads, trained."""

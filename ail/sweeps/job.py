@@ -22,11 +22,15 @@ class Job(NamedTuple):
     """Where that code is."""
     patience: int
 
+    def is_current(self) -> bool:
+        """Whether its runs' directories are still meant for them, and not for a later plan's."""
+        return SweepDirectory(self.sweep).stamp() == self.stamp
+
     def fail(self, reason: str) -> None:
         """Record as failed those of its runs that have not ended. Their checkpoints stay."""
         for run in map(SweepDirectory(self.sweep).run, self.runs):
             with run.lock():
-                if run.read_result() is None:
+                if self.is_current() and run.read_result() is None:
                     rows = run.read_log("metrics")
                     steps = rows[-1]["step"] if rows else 0
                     run.write_result(

@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import functools
+import os
 import random
 import shutil
 from collections.abc import Callable
@@ -18,8 +19,10 @@ from ail.sweeps import cost
 from ail.sweeps.executors import find_executor, memory_limits
 from ail.sweeps.executors.base import Executor, Request
 from ail.sweeps.file import Sweep
+from ail.sweeps.growth import Growth, further_trials, plan_growth
 from ail.sweeps.job import Job
-from ail.sweeps.plan import check_inputs, define, extend, read_demonstrations, refuse_changes
+from ail.sweeps.moving import carry_out
+from ail.sweeps.plan import check_inputs, define, read_demonstrations
 from ail.sweeps.status import Status, Tracker
 from ail.sweeps.trials import Design
 from ail.training.setup import Preparer
@@ -39,6 +42,8 @@ class Proposal(NamedTuple):
     runs: int
     cost: cost.Cost
     devices: set[str]
+    growth: Growth
+    """What launching it does to the directory."""
 
 
 def propose(
@@ -48,13 +53,16 @@ def propose(
     sweep.options.slurm.check()
     design = Design(sweep)
     trials = design.trials(sweep.options.trials)
+    stored = directory.read_plan()
+    further = further_trials(design, trials, stored) if stored else {}
     preparer, limits = Preparer(), memory_limits(executor, sweep.options)
     inputs = functools.partial(check_inputs, preparer=preparer, dry=dry)
-    configs = design.check(trials, [*preparer.memory_checks(limits), inputs])
+    configs = design.check([*trials, *further.values()], [*preparer.memory_checks(limits), inputs])
     demos = read_demonstrations(configs, dry=dry, preparer=preparer)
+    if dry and stored:  # it has not read every named set, and those stay as they are
+        demos = {name: sha for name, sha in stored.demos.items() if not os.path.isabs(name)} | demos
     plan = Plan(define(design, configs), demos, trials, [])
-    if stored := directory.read_plan():
-        refuse_changes(stored, plan, directory)
+    growth = plan_growth(design, plan, further, stored, directory, preparer)
     numbers = random.Random(0).sample(range(len(trials)), min(len(trials), _SAMPLE))
     sample = [
         design.config(trials[number], run)
@@ -64,7 +72,8 @@ def propose(
     for config in sample:  # its parts may fit one by one, and not together
         preparer.check_memory(config, limits)
     runs = len(trials) * len(design.runs(0))
-    return Proposal(design, plan, runs, cost.total(sample, runs), {c.device for c in configs})
+    devices: set[str] = {config.device for config in configs}
+    return Proposal(design, plan, runs, cost.total(sample, runs), devices, growth)
 
 
 def launch(
@@ -97,17 +106,25 @@ def launch(
 
 
 def _store(proposal: Proposal, directory: SweepDirectory, executor: Executor) -> Plan:
-    """Store the plan, and return it without the jobs beyond the trials that are asked for."""
-    design, new = proposal.design, proposal.plan
-    if plan := directory.read_plan():  # another launcher may have written it since it was checked
-        refuse_changes(plan, new, directory)
-    if plan is None or len(plan.trials) < len(new.trials):
-        size = design.sweep.options.population or cost.population_size(
+    """Store the plan, and return it with only the jobs of the trials that are asked for."""
+    design, growth = proposal.design, proposal.growth
+    if directory.read_plan() != growth.stored:
+        raise BusyError(f"another launcher has just changed {directory.path}. Launch again.")
+    size = design.sweep.options.population or 1
+    if growth.added and not design.sweep.options.population:
+        size = cost.population_size(
             proposal.cost, proposal.runs, executor.workers, executor.gpu_memory()
         )
-        directory.write_plan(plan := extend(plan, new, design, size))
-    wanted = [runs for runs in plan.populations if runs[0].trial < len(new.trials)]
-    return plan._replace(populations=wanted)
+    plan = carry_out(growth, design, size, directory)
+    asked = (
+        [
+            runs if any(run.trial not in growth.further for run in runs) else []
+            for runs in plan.populations  # a job is known by its place in this list
+        ]
+        if growth.further
+        else plan.populations
+    )
+    return plan._replace(populations=asked)
 
 
 class _Dispatcher:

@@ -1,22 +1,24 @@
-"""Make a sweep's plan, check it against the one that is stored, and extend that."""
+"""Make a sweep's plan: what defines it, what it reads, and which runs train together."""
 
+import itertools
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ail.config.earlier import as_begun
+from ail.config.earlier import as_begun, stored_config
 from ail.config.run import Config
 from ail.demos.selection import STUDY_TRAJECTORIES
 from ail.demos.sources import BUNDLED, canonical, may_download
 from ail.errors import InputError
-from ail.runs.sweep import Plan, PlannedRun, SweepDirectory
+from ail.runs.sweep import Plan, PlannedRun, SweepDirectory, Trial
 from ail.saved.trained import Trained
 from ail.saved.warm_start import load_inheritance
-from ail.settings import plugins
-from ail.settings.tree import apply, differences, dump, sources
+from ail.settings.tree import differences, dump
 from ail.sweeps import space as spaces
 from ail.sweeps.job import demos_name
 from ail.sweeps.trials import Design
+from ail.training import wandb_run
+from ail.training.identity import code_hashes
 from ail.training.setup import Preparer
 
 
@@ -45,14 +47,16 @@ def define(design: Design, configs: Sequence[Config]) -> dict[str, Any]:
 
 def _hashes(config: Config) -> dict[str, str]:
     """Return the hashes of the user's code, and of the weights that other runs give."""
-    return sources(config) | {
+    return code_hashes(config) | {
         path: Trained.load(path).digest for path in config.named_runs().values()
     }
 
 
 def check_inputs(config: Config, preparer: Preparer, *, dry: bool) -> None:
     """Refuse settings that do not suit their environment, demonstrations or warm start."""
-    if _skips_demonstrations(config, dry=dry):
+    if config.log.wandb:
+        wandb_run.check_installed()
+    if skips_demonstrations(config, dry=dry):
         load_inheritance(config)
         preparer.environment(config)
     else:
@@ -65,79 +69,86 @@ def read_demonstrations(
     """Fetch and check each set that the runs use, and return the hashes."""
     preparer, digests = preparer or Preparer(), {}
     for config in configs:
-        if not _skips_demonstrations(config, dry=dry):
+        if not skips_demonstrations(config, dry=dry):
             resolved, _, digest = preparer.resolve(config, load_inheritance(config))
             if digest and resolved.demos.source:
                 digests[demos_name(resolved.demos.source, config.env)] = digest
     return digests
 
 
-def _skips_demonstrations(config: Config, *, dry: bool) -> bool:
+def skips_demonstrations(config: Config, *, dry: bool) -> bool:
     """A dry run reads none that it might download, and the bundled ones only if it may refuse."""
     source = canonical(config.demos.source) if config.demos.source else ""
     sure = source == BUNDLED and (config.demos.trajectories or 0) <= STUDY_TRAJECTORIES
     return dry and (sure or may_download(source))
 
 
+def unchanged(stored: Plan, new: Plan) -> set[tuple[str, str]]:
+    """Return each method and task for which the same draws are sure to give the same runs."""
+    was, now = stored.definition, new.definition
+    if not (
+        was["sources"].items() <= now["sources"].items()
+        and stored.demos.items() <= new.demos.items()
+        and _same(was["settings"], now["settings"])
+    ):
+        return set()
+    return {
+        (name, task)
+        for name, method in now["methods"].items()
+        if (old := was["methods"].get(name)) and _same(old["settings"], method["settings"])
+        for task, preset in method["preset"].items()
+        if task in old["preset"] and _same_preset(old["preset"][task], preset)
+    }
+
+
+def _same(old: Any, new: Any) -> bool:
+    """Compare as text: regularisers act in their order, and an environment may tell 1 from 1.0."""
+    return json.dumps(old) == json.dumps(new)
+
+
+def _same_preset(old: dict[str, Any], new: dict[str, Any]) -> bool:
+    try:  # an earlier release stored fewer settings
+        return _same(old, new) or stored_config(old) == as_begun(stored_config(new), old)
+    except InputError:  # it names a component that the sweep no longer has
+        return False
+
+
 def refuse_changes(stored: Plan, new: Plan, directory: SweepDirectory) -> None:
-    """Refuse to mix the runs of two different sweeps."""
-    old = dict(stored.definition)
-    # Code or data that only one of them uses belongs to trials that only one of them has.
-    old["sources"] = _shared(old["sources"], new.definition["sources"])
-    changed = differences(old | {"methods": _upgraded(old["methods"], new)}, new.definition)
-    if not changed:
-        changed = [
-            f"the hash of {line}"
-            for line in differences(_shared(stored.demos, new.demos), new.demos)
-        ]
-    if not changed:
-        count = min(len(stored.trials), len(new.trials))
-        if json.dumps(stored.trials[:count]) != json.dumps(new.trials[:count]):
-            changed = ["its trials come in another order, since lines have been moved"]
-    if changed:
-        more = f"; and {len(changed) - 5} more" if len(changed) > 5 else ""
-        raise InputError(
-            f"{directory.path} holds another sweep: {'; '.join(changed[:5])}{more}. Undo that to "
-            "carry it on, or choose another --out."
-        )
+    """Refuse a plan that differs from the stored one in more than its number of trials."""
+    old, now = (
+        {key: plan.definition[key] for key in ("design", "seed", "tasks", "seeds", "space")}
+        | {"methods": list(plan.definition["methods"])}
+        for plan in (stored, new)
+    )
+    edited = set(itertools.product(old["methods"], old["tasks"])) - unchanged(stored, new)
+    count = min(len(stored.trials), len(new.trials))
+    if edited or old != now or not _same(stored.trials[:count], new.trials[:count]):
+        what = "; ".join(differences(old, now)) or "its settings, code or data have changed"
+        raise InputError(f"{directory.path} holds another sweep: {what}. Choose another --out.")
 
 
 def extend(stored: Plan | None, new: Plan, design: Design, size: int) -> Plan:
-    """Return the stored plan with the trials that it lacks, in populations of up to `size`."""
+    """Return the stored plan with the further trials of `new`, in populations of up to `size`."""
     stored = stored or new._replace(trials=[])
-    added, populations = new.trials[len(stored.trials) :], list(stored.populations)
+    trials = stored.trials + new.trials[len(stored.trials) :]
+    added = (run for n in range(len(stored.trials), len(trials)) for run in design.runs(n))
+    populations = stored.populations + group(added, trials, design, size)
+    return Plan(new.definition, stored.demos | new.demos, trials, populations)
+
+
+def group(
+    runs: Iterable[PlannedRun], trials: Sequence[Trial], design: Design, size: int
+) -> list[list[PlannedRun]]:
+    """Return runs in populations of up to `size`."""
+    populations: list[list[PlannedRun]] = []
     filling: dict[tuple[Any, ...], list[PlannedRun]] = {}
-    for number, trial in enumerate(added, len(stored.trials)):
+    for number, of_trial in itertools.groupby(runs, lambda run: run.trial):
+        trial = trials[number]
         program = design.methods[trial.method].program(trial) if size > 1 else ()
-        for run in design.runs(number):
+        for run in of_trial:
             kind = trial.method, run.task, program
             if kind not in filling or len(filling[kind]) == size:
                 filling[kind] = []
                 populations.append(filling[kind])
             filling[kind].append(run)
-    hashes = stored.definition["sources"] | new.definition["sources"]
-    definition = new.definition | {"sources": hashes}
-    return Plan(definition, stored.demos | new.demos, stored.trials + added, populations)
-
-
-def _shared(old: Mapping[str, str], new: Mapping[str, str]) -> dict[str, str]:
-    return {name: old.get(name, digest) for name, digest in new.items()}
-
-
-def _upgraded(methods: dict[str, Any], new: Plan) -> dict[str, Any]:
-    """Give stored presets the defaults of any settings that have been added since."""
-
-    def preset(name: str, task: str, stored: dict[str, Any]) -> dict[str, Any]:
-        today = new.definition["methods"].get(name, {}).get("preset", {}).get(task, stored)
-        try:
-            with plugins.only_loaded():
-                config = apply(Config(), stored)
-                return today if config == as_begun(apply(Config(), today), stored) else dump(config)
-        except InputError:  # it names a component that the sweep no longer has
-            return stored
-
-    return {
-        name: method
-        | {"preset": {task: preset(name, task, old) for task, old in method["preset"].items()}}
-        for name, method in methods.items()
-    }
+    return populations

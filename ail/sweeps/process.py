@@ -84,21 +84,22 @@ def _train(job: Job, say: Callable[..., None]) -> None:
     started = time.monotonic()
     from ail.config.run import Config
     from ail.settings import plugins
-    from ail.settings.tree import apply, sources
+    from ail.settings.tree import apply
+    from ail.training.identity import code_hashes
     from ail.training.launch import train
     from ail.training.loop import Progress, Run
 
     for folder in job.folders:
         plugins.search(Path(folder))
     configs = [apply(Config(), settings) for settings in job.settings]
-    if edited := sorted(name for name, _ in sources(configs[0]).items() - job.sources.items()):
-        raise InputError(f"the code of {', '.join(edited)} has changed since the sweep began.")
     prepare, sweep = _preparer(), SweepDirectory(job.sweep)
     runs = [Run(prepare(c), sweep.run(run)) for c, run in zip(configs, job.runs, strict=True)]
     setup, said = runs[0].setup, 0.0
+    if edited := sorted(name for name, _ in code_hashes(configs[0]).items() - job.sources.items()):
+        raise InputError(f"the code of {', '.join(edited)} has changed since the sweep's launch.")
     name = demos_name(setup.config.demos.source or "", setup.config.env)
     if setup.demos_sha256 != job.demos.get(name):
-        raise InputError(f"the demonstrations at {name} have changed since the sweep began.")
+        raise InputError(f"the demonstrations at {name} have changed since the sweep's launch.")
 
     def show(now: Progress) -> None:
         nonlocal said
@@ -110,7 +111,9 @@ def _train(job: Job, say: Callable[..., None]) -> None:
         with contextlib.suppress(BusyError), contextlib.ExitStack() as locks:
             for run in runs:
                 locks.enter_context(run.directory.lock())
-            return train(runs, show, started)
+            if job.is_current():  # a launcher restamps the sweep before it moves any run
+                train(runs, show, started)
+            return
         say(share=0)  # an earlier launcher's job has them, and may yet end them
         time.sleep(1)
         started = time.monotonic()

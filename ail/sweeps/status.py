@@ -66,7 +66,7 @@ class Tracker:
     def status(self) -> Status:
         """Return where the sweep stands."""
         results, jobs = self.results, self._plan.populations
-        beats = {job: beat for job, beat in self._sweep.read_beats().items() if job < len(jobs)}
+        beats = {j: beat for j, beat in self._sweep.read_beats().items() if any(jobs[j : j + 1])}
         shares = [
             beat.share for job, beat in beats.items() for run in jobs[job] if run not in results
         ]

@@ -211,11 +211,14 @@ class Design:
         self.methods = {name: Trials(sweep, name) for name in sweep.methods}
         self._check_idle_keys()
 
+    def __iter__(self) -> Iterator[Trial]:
+        turns = itertools.chain.from_iterable(itertools.zip_longest(*self.methods.values()))
+        return filter(None, turns)
+
     def trials(self, count: int | None) -> list[Trial]:
         """Return the first `count` trials, or all."""
-        turns = itertools.chain.from_iterable(itertools.zip_longest(*self.methods.values()))
         most = min(count or _MOST_TRIALS + 1, _MOST_TRIALS + 1)
-        trials = list(itertools.islice(filter(None, turns), most))
+        trials = list(itertools.islice(self, most))
         if len(trials) > _MOST_TRIALS:
             raise InputError(f"the sweep has over {_MOST_TRIALS:,} trials. Give it fewer --trials.")
         return trials
@@ -232,7 +235,10 @@ class Design:
         return configs
 
     def runs(self, number: int) -> list[PlannedRun]:
-        """Return a trial's runs. With no seeds listed, each random draw has a seed of its own."""
+        """Return the runs of the trial at a place in `trials`.
+
+        With no seeds listed, each random draw has a seed of its own.
+        """
         draw = number // len(self.methods) if self.sweep.options.design == "random" else 0
         seeds = self.sweep.seeds or [draw]
         return [PlannedRun(number, task, seed) for task in self.sweep.tasks for seed in seeds]

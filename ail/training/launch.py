@@ -1,8 +1,6 @@
-"""Start a run, resume it, or find it already ended."""
+"""Start a run, resume it, extend it, or find it already ended."""
 
-import glob
-import hashlib
-import itertools
+import logging
 import os
 import tempfile
 import time
@@ -14,21 +12,21 @@ import jax
 
 from ail.config.earlier import as_begun
 from ail.config.presets import build_config
-from ail.config.run import Config
 from ail.demos.sources import ARRAYS
 from ail.envs.maker import EnvLike, EnvMaker
-from ail.envs.names import is_factory
 from ail.errors import InputError
-from ail.files import safe_name
 from ail.runs.directory import RunDirectory
 from ail.runs.result import Result
-from ail.settings import plugins
 from ail.settings.keywords import Keywords
-from ail.settings.tree import apply, differences, dump, sources
+from ail.training import wandb_run
+from ail.training.extension import extend
+from ail.training.identity import Identity
 from ail.training.loggers import Logger
 from ail.training.loop import Loop, Progress, Run
-from ail.training.recorder import check_same_demos
+from ail.training.placing import default_directory, finished_without, stored_run
 from ail.training.setup import Preparer, Setup
+
+log = logging.getLogger(__name__)
 
 PathLike = str | os.PathLike[str]
 
@@ -47,7 +45,7 @@ def run(
     overwrite: bool = False,
     debug: bool = False,
 ) -> Result:
-    """Train an agent, or resume the same run in `out`, and return how it ended.
+    """Train an agent, or resume or extend the same run in `out`, and return how it ended.
 
     `env` is a name, or a function that makes a Gymnasium environment. `demos` is a name, a path, a
     mapping of flat columns or a list of episodes. `settings` maps dotted keys to values, as `--set`
@@ -92,18 +90,23 @@ def launch(
         arrays, given["demos.source"] = given["demos.source"], ARRAYS
     config = build_config(maker.name, os.fspath(preset), [given, settings])
     setup = Preparer(maker.factory, arrays)(config)
+    if config.log.wandb:
+        wandb_run.check_installed()
+    identity = Identity.of(setup)
     if out is None:
         plain = build_config(maker.name, os.fspath(preset), [{"seed": config.seed}])
-        out = _default_directory(setup, changed=config != plain)
+        # A preset's own length is no request to give up a shorter run's result.
+        extends = not overwrite and (config.checkpoint.keep or "steps" in {*given, *settings})
+        out = default_directory(identity, changed=config != plain, or_shorter=extends)
     directory = RunDirectory(out)
     # A refusal must not leave even a lock file behind.
     if overwrite:
         _check_overwritable(directory, setup)
     else:
-        _has_run(directory, setup)
+        stored_run(directory, identity, or_shorter=True)
     with directory.lock():
         if not overwrite:
-            directory.forget_failure()
+            _take_up(directory, identity)
             earlier = directory.read_result()
             if debug and earlier and earlier.status == "diverged":
                 _repeat_divergence(setup, directory, earlier, show)
@@ -126,28 +129,41 @@ def train(
 
     Its start-up began at `started`, by `time.monotonic`. The keywords are those of `Loop`.
     """
-    runs, new, ended = list(runs), [], 0
+    runs, records, ended = list(runs), [], 0
     for number, (setup, directory, _) in enumerate(runs):
         result = None if overwrite else directory.read_result()
         ended += result is not None
         if result and result.status == "failed":
             continue
-        if overwrite or not _has_run(directory, setup):
-            new.append((directory, _record(setup)))
+        identity = Identity.of(setup)
+        if overwrite or not (stored := stored_run(directory, identity)):
+            records.append((directory, identity.record()))
         else:
-            config = as_begun(setup.config, directory.read_config() or {})
+            config = as_begun(setup.config, stored)
             runs[number] = runs[number]._replace(setup=setup._replace(config=config))
-        if result:
-            check_same_demos(result.demos_sha256, setup, directory)
+            if (record := identity.relabelled(stored, ended=result is not None)) != stored:
+                directory.write_config(record)
         if result and result.status == "finished":
             directory.drop_checkpoint()
     if ended < len(runs):
         with jax.default_device(runs[0].setup.device):
             # A fault in a user's component shows here, before anything is written.
             loop = Loop(runs, started, overwrite=overwrite, debug_from=debug_from)
-            for directory, record in new:
+            for directory, record in records:
                 directory.write_config(record)
             loop.run(show)
+
+
+def _take_up(directory: RunDirectory, identity: Identity) -> None:
+    """Get any earlier run in a locked directory ready to go on as this one."""
+    stored = stored_run(directory, identity, or_shorter=True)
+    directory.forget_failure()
+    if stored and stored["steps"] < identity.config.steps:
+        extend(directory, stored, identity)
+    elif stored and (missed := finished_without(directory, stored, identity.config)):
+        log.warning(
+            "the run has finished without %s. Add --overwrite to train it again.", ", ".join(missed)
+        )
 
 
 def _repeat_divergence(
@@ -170,64 +186,3 @@ def _check_overwritable(directory: RunDirectory, setup: Setup) -> None:
             raise InputError(
                 f"--overwrite would remove the run that {key} names. Choose another --out."
             )
-
-
-def _has_run(directory: RunDirectory, setup: Setup) -> bool:
-    """Return whether this run has been started in `directory`. Refuse if another one has."""
-    stored = directory.read_config()
-    if stored is None:
-        return False
-    old, new = stored.pop("sources", {}), _record(setup).get("sources", {})
-    if edited := sorted({name for name, _ in old.items() ^ new.items()}):
-        raise InputError(
-            f"{directory.path} holds a run made with other code or weights for "
-            f"{', '.join(edited)}. Put them and their settings back to resume it, choose "
-            "another --out, or start it afresh with --overwrite."
-        )
-    with plugins.only_loaded():
-        changed = differences(dump(apply(Config(), stored)), dump(as_begun(setup.config, stored)))
-    if changed:
-        raise InputError(
-            f"{directory.path} holds a run with other settings: {'; '.join(changed)}. Repeat its "
-            "settings to resume it, choose another --out, or start it afresh with --overwrite."
-        )
-    return True
-
-
-def _holds(directory: RunDirectory, setup: Setup) -> bool:
-    """Return whether `directory` holds this run, on these very demonstrations."""
-    try:
-        if not _has_run(directory, setup):
-            return False
-        if result := directory.read_result():
-            return result.demos_sha256 == setup.demos_sha256
-        saved = directory.read_checkpoint()
-        return saved is not None and saved.header["demos_sha256"] == setup.demos_sha256
-    except InputError:
-        return False
-
-
-def _record(setup: Setup) -> dict[str, Any]:
-    """Return all that a run stores of how it was made."""
-    hashes = sources(setup.config) | (setup.inheritance.hashes if setup.inheritance else {})
-    return dump(setup.config) | ({"sources": hashes} if hashes else {})
-
-
-def _default_directory(setup: Setup, *, changed: bool) -> Path:
-    """Name a run so that the same command finds it again and a changed one does not."""
-    config, record = setup.config, repr(_record(setup))
-    name = f"{safe_name(config.env)}-{config.method}-seed{config.seed}"
-    if config.demos.source == ARRAYS:
-        record += str(setup.demos_sha256)
-    if changed or sources(config):
-        plain, name = name, name + "-" + hashlib.sha256(record.encode()).hexdigest()[:6]
-        # An earlier release had fewer settings, and so gave the same run another hash.
-        if not (is_factory(config.env) or (Path("runs") / name).exists()):
-            for path in sorted(Path("runs").glob(f"{glob.escape(plain)}-??????")):
-                if _holds(RunDirectory(path), setup):
-                    return path
-    if not is_factory(config.env):
-        return Path("runs") / name
-    # Nothing shows whether a function still makes the same environment.
-    numbered = (Path("runs") / f"{name}-{number}" for number in itertools.count(1))
-    return next(path for path in numbered if not path.exists())

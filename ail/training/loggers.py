@@ -1,13 +1,21 @@
-"""Where a run's rows go besides its own logs: TensorBoard, or a logger of the user's."""
+"""Where a run's rows go besides its own logs. No fault in any of them may cost a result."""
 
+import contextlib
+import logging
 import math
+import queue
 import shutil
-from collections.abc import Iterable, Mapping
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Protocol
 
 from ail.errors import missing_extra
 from ail.files import writing
+
+_log = logging.getLogger(__name__)
+
+_CLOSING_SECONDS = 60
 
 
 class Logger(Protocol):
@@ -35,6 +43,54 @@ class Padded:
     def write(self, data: Mapping[str, Any], /) -> None:
         """Pass a row on, with NaN for what it lacks."""
         self._logger.write({**self._blank, **data})
+
+
+class Guarded:
+    """Writes to the user's logger until that first fails."""
+
+    def __init__(self, logger: Logger) -> None:
+        self._logger: Logger | None = logger
+
+    def write(self, data: Mapping[str, Any], /) -> None:
+        """Pass a row on."""
+        if logger := self._logger:
+            self._logger = None
+            with _surviving("the logger"):
+                logger.write(data)
+                self._logger = logger
+
+
+class Background:
+    """Opens, feeds and closes a logger in a thread, where it may fail or hang and do no harm."""
+
+    def __init__(self, name: str, open_logger: Callable[[], Any]) -> None:
+        self._name, self._rows = name, queue.SimpleQueue[Mapping[str, Any] | None]()
+        self._thread = threading.Thread(target=self._serve, args=[open_logger], daemon=True)
+        self._thread.start()
+
+    def write(self, data: Mapping[str, Any], /) -> None:
+        """Queue a row."""
+        self._rows.put(data)
+
+    def close(self) -> None:
+        """Wait, though not for long, until every row is written."""
+        self._rows.put(None)
+        self._thread.join(_CLOSING_SECONDS)
+        if self._thread.is_alive():
+            _log.warning("%s does not answer, so it may lack the last rows.", self._name)
+
+    def _serve(self, open_logger: Callable[[], Any]) -> None:
+        with _surviving(self._name), contextlib.closing(open_logger()) as logger:
+            while row := self._rows.get():
+                logger.write(row)
+
+
+@contextlib.contextmanager
+def _surviving(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        _log.warning("%s has failed with %r. The run goes on without it.", name, error)
 
 
 def summary_writer() -> Any:

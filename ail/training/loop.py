@@ -101,6 +101,7 @@ class Loop:
             else:
                 self._iterate()
         if not config.steps:
+            self._each(Recorder.keep)
             self._each(Recorder.evaluate)
         if self._open:
             show(self._progress())
@@ -120,6 +121,8 @@ class Loop:
     def _iterate(self) -> None:
         trainer, config = self._trainer, self._config
         before = trainer.step
+        if any(recorder.keeps_at <= before for recorder in self._open):
+            self._each(Recorder.keep)
         with self._debugging():
             trainer.advance()
         last = trainer.step == config.steps

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import math
 import platform
 import statistics
 import time
@@ -9,16 +10,20 @@ from collections.abc import Iterator
 from importlib import metadata
 from typing import Any
 
-from ail.errors import Divergence, InputError
+from ail.errors import Divergence
 from ail.machine import processor
 from ail.runs.archive import Archive
 from ail.runs.directory import Log, Row, RunDirectory
 from ail.runs.result import Result, Status
 from ail.settings.tree import differences
 from ail.training.evaluation import evaluate
-from ail.training.loggers import Logger, Padded, TensorBoard, labelled
+from ail.training.extension import replay_would_grow
+from ail.training.identity import Identity
+from ail.training.loggers import Background, Guarded, Logger, Padded, TensorBoard, labelled
+from ail.training.placing import check_demos
 from ail.training.setup import Setup
 from ail.training.trainer import Member, Position, Trainer, position_of
+from ail.training.wandb_run import WandbRun
 
 log = logging.getLogger(__name__)
 
@@ -66,13 +71,18 @@ class Recorder:
     ) -> None:
         self._setup, self._config, self._trainer, self._stopwatch = setup, setup.config, trainer, on
         self.directory, self.member = directory, member
-        self._loggers: list[Logger] = [] if logger is None else [Padded(logger, self._names())]
+        self._loggers: list[Logger] = []
+        if logger is not None:
+            self._loggers.append(Guarded(Padded(logger, self._names())))
+        self.keeps_at = 0 if self._config.checkpoint.keep else math.inf
+        """The step at which `keep` is next due."""
         self.logs: dict[Log, list[Row]] = {"evaluations": [], "metrics": []}
         self.saved = directory.read_checkpoint()
         """The checkpoint that it has yet to take up."""
         if self.saved:
             check_same_demos(self.saved.header["demos_sha256"], setup, directory)
             self.logs, member.training = self.saved.header["logs"], False
+            self.logs["evaluations"] = list(filter(self._was_due, self.logs["evaluations"]))
             self._note_other_hardware(self.saved.header)
 
     @property
@@ -82,15 +92,18 @@ class Recorder:
 
     @contextlib.contextmanager
     def mirrored(self) -> Iterator[None]:
-        """Keep TensorBoard's files equal to the logs, if they are wanted."""
-        if not self._config.log.tensorboard:
-            yield
-            return
-        with contextlib.closing(TensorBoard(self.directory.tensorboard_path)) as board:
-            for name, rows in self.logs.items():
-                for row in rows:
-                    board.write(labelled(name, row))
-            self._loggers.append(board)
+        """Keep TensorBoard and Weights & Biases up with the logs, if they are wanted."""
+        wanted, directory, mirrors = self._config.log, self.directory, []
+        if wanted.tensorboard:
+            mirrors += [Background("TensorBoard", lambda: TensorBoard(directory.tensorboard_path))]
+        if wanted.wandb:
+            mirrors += [Background("Weights & Biases", lambda: WandbRun(directory))]
+        with contextlib.ExitStack() as stack:
+            for mirror in mirrors:
+                self._loggers.append(stack.enter_context(contextlib.closing(mirror)))
+                for name, rows in self.logs.items():
+                    for row in rows:
+                        mirror.write(labelled(name, row))
             yield
 
     def log_metrics(self) -> None:
@@ -124,14 +137,27 @@ class Recorder:
 
     def checkpoint(self) -> None:
         """Store all that an exact resume needs."""
-        header, arrays = self.member.snapshot()
-        header |= {"logs": self.logs, "demos_sha256": self._setup.demos_sha256}
-        header["hardware"] = self._hardware() | {"processor": processor()}
-        self.directory.write_checkpoint(Archive(header | self._stopwatch.read(), arrays))
+        self.directory.write_checkpoint(self._snapshot())
+
+    def keep(self) -> None:
+        """Store a checkpoint to extend the run from, if the next step is not a longer run's too."""
+        config, step = self._config, self._trainer.step
+        if step < self.keeps_at:
+            return
+        last = max(0, config.steps - 1) // config.envs * config.envs
+        spare = self.member.spare_rows() if replay_would_grow(config) else 2 * config.steps
+        # A step takes two rows where it ends an episode.
+        self.keeps_at = min(last, step + spare // 2 * config.envs)
+        if self.keeps_at <= step:
+            self.keeps_at = math.inf
+            if spare >= 0:  # or else it has resumed from a later checkpoint
+                self.directory.keep_checkpoint(self._snapshot())
 
     def finish(self) -> None:
         """End the run with its weights and its scores."""
         self.directory.write_weights(self.member.weights())
+        if not self._config.checkpoint.keep:
+            self.directory.drop_kept_checkpoint()
         rows = self.logs["evaluations"]
         scores = [row["score"] for row in rows]
         self.end(
@@ -173,6 +199,16 @@ class Recorder:
         self.directory.write_result(result)
         if status == "finished":
             self.directory.drop_checkpoint()
+
+    def _snapshot(self) -> Archive:
+        header, arrays = self.member.snapshot()
+        header |= {"logs": self.logs, "demos_sha256": self._setup.demos_sha256}
+        header["hardware"] = self._hardware() | {"processor": processor()}
+        return Archive(header | self._stopwatch.read(), arrays)
+
+    def _was_due(self, evaluation: Row) -> bool:
+        """A run that is extended may evaluate less often than it began to."""
+        return evaluation["step"] % (self._config.eval.every or 1) < self._config.envs
 
     def _episodes(self) -> int:
         settings = self._config.eval
@@ -228,8 +264,4 @@ class Recorder:
 
 def check_same_demos(stored: str | None, setup: Setup, directory: RunDirectory) -> None:
     """Refuse to carry on, or to pass off as current, a run on other demonstrations."""
-    if stored != setup.demos_sha256:
-        raise InputError(
-            f"the demonstrations at {setup.config.demos.source} have changed since the run in "
-            f"{directory.path} began. Put the old ones back, or choose another --out."
-        )
+    check_demos(stored, Identity(setup.config, {}, setup.demos_sha256), directory)

@@ -181,6 +181,11 @@ class Member:
         env = config.env_maker(), self._trainer.shapes
         return Policy(network, params, self.agent.encoding, scales, *env, step, scale)
 
+    def spare_rows(self) -> int:
+        """Return how many more rows its fullest ring can take before one is overwritten."""
+        cursor = self._population.read(self._number, lambda state: state.replay.cursor)
+        return self.agent.replay_shape[1] - 1 - int(np.max(np.asarray(cursor)))
+
     def snapshot(self) -> Archive:
         """Return all that the rest of the run depends on."""
         header = {**self._trainer.position._asdict(), "envs": self.envs.snapshot()}

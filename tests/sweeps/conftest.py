@@ -1,5 +1,7 @@
 import pytest
 
+from tests.sweeps.pretend import pretending
+
 
 @pytest.fixture
 def file(tmp_path, monkeypatch):
@@ -10,3 +12,12 @@ def file(tmp_path, monkeypatch):
         return name
 
     return write
+
+
+@pytest.fixture
+def pretend(monkeypatch):
+    """Put in place an executor that trains nothing, and return the jobs that it is given."""
+    given = []
+    monkeypatch.setattr("ail.sweeps.launch.find_executor", lambda _: pretending(given))
+    monkeypatch.setattr("ail.analysis.report.write_report", lambda folder: folder)
+    return given

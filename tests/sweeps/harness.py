@@ -24,9 +24,9 @@ class Harness:
     def __init__(self, folder):
         self.folder, self.out, self.launchers = Path(folder), Path(folder) / "out", []
 
-    def write(self):
+    def write(self, **changes):
         shutil.copy(Path(__file__).with_name("meddler.py"), self.folder)
-        (self.folder / "small.yaml").write_text(yaml.safe_dump(SWEEP))
+        (self.folder / "small.yaml").write_text(yaml.safe_dump(SWEEP | changes))
         return self
 
     def launch(self, *flags):

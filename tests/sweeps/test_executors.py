@@ -44,9 +44,17 @@ def test_a_sweep_runs_the_users_module_and_ends_in_a_table(whole):
 
 
 @pytest.mark.slow
-def test_twenty_kills_lose_and_repeat_nothing(sweep, whole):
-    generator, ended = random.Random(0), {}
-    sweep.order("hold", 0)
+def test_twenty_kills_of_a_growing_sweep_lose_and_repeat_nothing(sweep, whole):
+    # Seeds are added, a finished one is dropped and brought back, and the method is renamed.
+    edits = {
+        4: {"seeds": [0, 1]},
+        9: {"seeds": [0, 1, 2]},
+        13: {"seeds": [1, 2, 3]},
+        16: {"seeds": [1, 2, 3], "methods": {"renamed": "fast"}},
+        19: {},
+    }
+    generator, ended = random.Random(0), set()
+    sweep.write(seeds=[0]).order("hold", 0)
     launcher = sweep.launch("--workers", "2")
     for kill in range(1, 21):
         if kill % 3 == 1:  # in training, where the others mostly fall in starting up
@@ -54,20 +62,25 @@ def test_twenty_kills_lose_and_repeat_nothing(sweep, whole):
         sweep.order("hold", kill * 115)
         time.sleep(generator.uniform(0, 0.2 if kill % 3 == 1 else 1.5))
         workers = psutil.Process(launcher.pid).children()
-        if workers and generator.random() < 0.6:
+        if workers and generator.random() < 0.6 and kill not in edits:
             with contextlib.suppress(psutil.NoSuchProcess):
                 generator.choice(workers).kill()
         else:
             launcher.kill()
             launcher.wait()
             until(lambda: not any(alive(worker.pid) for worker in workers))  # noqa: B023
+            if kill in edits:
+                sweep.write(**edits[kill])
             launcher = sweep.launch("--workers", "2")
-        assert ended.items() <= (ended := sweep.results()).items()
+        with contextlib.suppress(FileNotFoundError):  # a run was moved while they were read
+            ended |= set(sweep.results().values())
     sweep.order("hold")
     assert launcher.wait(timeout=600) == 0, sweep.printed
-    assert ended.items() <= sweep.results().items()
+    assert ended
+    assert ended <= set(sweep.results().values())
     assert sweep.outcomes() == whole.outcomes()
     assert not list(sweep.out.rglob("*checkpoint*"))
+    assert not list(sweep.out.glob("superseded/*/config.yaml"))
 
 
 @pytest.mark.slow
@@ -107,14 +120,14 @@ def test_a_hung_run_is_recorded(sweep):
     assert (result["status"], result["reason"][:4]) == ("failed", "hung")
 
 
-def test_edited_code_is_refused(whole, tmp_path):
+def test_a_comment_in_the_users_module_reruns_nothing(whole, tmp_path):
     copy = Harness(shutil.copytree(whole.folder, tmp_path / "copy"))
     with (copy.folder / "meddler.py").open("a") as module:
         module.write("# edited\n")
-    before = contents(copy.out)
-    assert copy.run() == 2
-    assert "sources.meddler:Scaled was" in copy.printed
-    assert contents(copy.out) == before
+    before = contents(copy.out / "runs")
+    assert copy.run() == 0
+    assert "Keeps 4 runs, adds none and sets aside none." in copy.printed
+    assert contents(copy.out / "runs") == before
 
 
 @pytest.mark.slow

@@ -11,58 +11,16 @@ from rich.console import Console
 from ail.cli import standings
 from ail.cli.main import main
 from ail.config.presets import build_config
-from ail.runs.result import Result
 from ail.runs.sweep import SweepDirectory
 from ail.sweeps import cost
-from ail.sweeps.executors.base import Executor, News
 from ail.sweeps.executors.local import places
 from ail.sweeps.status import Status, Tracker
 from ail.sweeps.worker import Worker
 from tests.helpers import contents
 from tests.released.test_first_run import STORED
+from tests.sweeps.pretend import end
 from tests.sweeps.test_planning import PLAIN
 from tests.test_docs import blocks
-
-
-@pytest.fixture
-def pretend(monkeypatch):
-    """Put in place an executor that trains nothing, and return the jobs that it is given."""
-    given = []
-
-    class Pretend(Executor):
-        capacity = workers = 2
-
-        def __init__(self, sweep, request):
-            self.sweep = sweep
-
-        def gpu_memory(self):
-            return None
-
-        def submit(self, jobs):
-            given.extend(jobs)
-            for job in jobs:
-                for run in job.runs if job.patience > 1 else []:
-                    end(self.sweep, run, score=run.trial / 10)
-            return {job.number for job in jobs}
-
-        def poll(self):
-            return News(set(), {})
-
-        def close(self):
-            pass
-
-    monkeypatch.setattr("ail.sweeps.launch.find_executor", lambda _: Pretend)
-    monkeypatch.setattr("ail.analysis.report.write_report", lambda folder: folder)
-    return given
-
-
-def end(sweep, run, score=None, status="finished"):
-    directory = sweep.run(run)
-    directory.path.mkdir(parents=True, exist_ok=True)
-    figures = dict.fromkeys(("final_score", "average_score", "final_return"), score)
-    directory.write_result(
-        Result(directory=directory.path, status=status, steps=1, total_seconds=60, **figures)
-    )
 
 
 def test_more_trials_extend_a_sweep_and_change_nothing_that_ran(file, pretend, tmp_path):
@@ -82,31 +40,6 @@ def test_only_runs_that_share_a_program_share_a_population(file, pretend):
     )
     assert main(["sweep", file(text)]) == 0
     assert [[run.trial for run in job.runs] for job in pretend] == [[0, 2], [1], [3, 5], [4]]
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "message"),
-    [
-        ("1e-3", "0.001", None),
-        ("tasks", "patience: 9\nslurm.account: a\ntasks", None),
-        ("1e-3", "1e-2", "learning_rate was [0.0001, 0.001] and is now [0.0001, 0.01]"),
-        ("[0, 1]", "[0, 2]", "seeds was [0, 1] and is now [0, 2]"),
-        ("space:", "space:\n  reward.width: 8", "space.reward.width has been added"),
-        ("steps: 2000", "steps: 3000", "methods.own.preset.hopper.steps was 2000 and is now 3000"),
-    ],
-)
-def test_a_changed_sweep_is_refused(old, new, message, file, pretend, tmp_path, capsys):
-    files = {"own.yaml": "extends: fast\nsteps: 2000\n", "mine.yaml": "methods: own.yaml\n" + PLAIN}
-    for name, text in files.items():
-        file(text, name)
-    assert main(["sweep", "mine.yaml"]) == 0
-    before = contents(tmp_path / "runs")
-    for name, text in files.items():
-        file(text.replace(old, new), name)
-    assert main(["sweep", "mine.yaml"]) == (2 if message else 0)
-    errors = [line for line in capsys.readouterr().err.splitlines() if line.startswith("error:")]
-    assert [message in line for line in errors] == ([True] if message else [])
-    assert contents(tmp_path / "runs") == before
 
 
 def test_a_job_that_is_always_lost_is_given_up_until_the_next_launch(file, pretend, capsys):
