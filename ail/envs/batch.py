@@ -89,7 +89,7 @@ class EnvBatch:
     def snapshot(self) -> dict[str, Any]:
         """Return the batch's whole state as JSON values."""
         return {
-            "envs": [self._simulators.snapshot(number) for number in self._numbers],
+            "envs": [self._simulators.snapshot(number) for number in self._numbers.tolist()],
             "observations": self._observations.tolist(),
             "lengths": self._lengths.tolist(),
             "ended": [length for ended in self._ended for length in ended],
@@ -100,7 +100,7 @@ class EnvBatch:
         self._observations[:], self._lengths[:] = snapshot["observations"], snapshot["lengths"]
         self.pop_episode_lengths()
         self._ended[0] += snapshot["ended"]
-        pairs = zip(self._numbers, snapshot["envs"], strict=True)
+        pairs = zip(self._numbers.tolist(), snapshot["envs"], strict=True)
         lost = np.array([not self._simulators.restore(*pair) for pair in pairs])
         cut = lost & (self._lengths > 0)
         if lost.any():

@@ -20,7 +20,7 @@ def main(task: str, count: int) -> None:
     env, random = Locomotion(task), np.random.default_rng(0)
     envs, recorded = EnvBatch(lambda: env, range(count)), []
     for _ in range(_RECORDED):
-        actions = random.uniform(env.action_space.low, env.action_space.high, (count, env.model.nu))
+        actions = random.uniform(*env.model.actuator_ctrlrange.T, (count, env.model.nu))
         recorded.append((np.array([one["physics"] for one in envs.snapshot()["envs"]]), actions))
         envs.step(actions, count)
     batch, turns = Batch(env.model, count, len(cores())), itertools.cycle(recorded)
