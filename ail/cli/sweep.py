@@ -1,13 +1,20 @@
 """`ail sweep` and `ail status`."""
 
 import argparse
+import contextlib
+import gc
 import hashlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ail import analysis
 from ail.errors import InputError
+
+if TYPE_CHECKING:
+    from ail.runs.sweep import SweepDirectory
+    from ail.sweeps.launch import Proposal
 
 
 def register(commands: Any) -> None:
@@ -31,25 +38,28 @@ def register(commands: Any) -> None:
     parser.set_defaults(command=status)
 
 
+@contextlib.contextmanager
+def _without_collecting() -> Iterator[None]:
+    """A large plan is a great many small objects, which Python would search again and again."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def sweep(options: argparse.Namespace) -> int:
     """Run a sweep, and print its best trials. Exits 1 if a run has failed."""
     if options.workers is not None and options.workers < 1:
         raise InputError(f"--workers must be at least 1, not {options.workers}.")
-    from ail.agent.device import keep_to_cpu
+    proposal, directory = _propose(options)
     from ail.cli.standings import Display, describe_cost, print_status
-    from ail.runs.sweep import SweepDirectory
-    from ail.settings.files import parse_assignments
-    from ail.sweeps.file import read_sweep
-    from ail.sweeps.launch import launch, propose
+    from ail.sweeps.launch import launch
     from ail.training.signals import raised_signals
 
-    keep_to_cpu()  # accelerators are for the workers, and only one process can hold a TPU
-    changes = parse_assignments(options.set)
-    trials = {} if options.trials is None else {"trials": options.trials}
-    read = read_sweep(options.sweep, changes | trials)
-    directory = SweepDirectory(options.out or _default_directory(read.name, changes))
-    proposal = propose(read, directory, dry=options.dry_run, executor=options.executor)
-    print(f"{read.name}: {describe_cost(len(proposal.plan.trials), proposal.runs, proposal.cost)}")
+    size = describe_cost(len(proposal.plan.trials), proposal.runs, proposal.cost)
+    print(f"{proposal.design.sweep.name}: {size}")
     if proposal.growth.stored:
         print(proposal.growth.describe(), flush=True)
     if options.dry_run:
@@ -70,6 +80,23 @@ def sweep(options: argparse.Namespace) -> int:
     return int(bool(ended.failures))
 
 
+@_without_collecting()
+def _propose(options: argparse.Namespace) -> tuple["Proposal", "SweepDirectory"]:
+    from ail.agent.device import keep_to_cpu
+    from ail.runs.sweep import SweepDirectory
+    from ail.settings.files import parse_assignments
+    from ail.sweeps.file import read_sweep
+    from ail.sweeps.launch import propose
+
+    keep_to_cpu()  # accelerators are for the workers, and only one process can hold a TPU
+    changes = parse_assignments(options.set)
+    trials = {} if options.trials is None else {"trials": options.trials}
+    read = read_sweep(options.sweep, changes | trials)
+    directory = SweepDirectory(options.out or _default_directory(read.name, changes))
+    return propose(read, directory, dry=options.dry_run, executor=options.executor), directory
+
+
+@_without_collecting()
 def status(options: argparse.Namespace) -> int:
     """Print where a sweep stands. Nothing is written."""
     from ail.cli.standings import print_status

@@ -1,6 +1,7 @@
 """Find out which settings a function reads, so that nobody has to keep a list of them."""
 
 import dataclasses
+import functools
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -12,26 +13,36 @@ T = TypeVar("T")
 def keys_read(function: Callable[[T], object], settings: T) -> set[str]:
     """Call `function` on `settings`, and return the dotted key of each one that it looked at."""
     keys: set[str] = set()
-
-    def watched(node: Any, prefix: str) -> Any:
-        fields = {field.name: field for field in dataclasses.fields(node)}
-
-        def look_up(self: Any, name: str) -> Any:
-            if name == "__class__":  # so that comparisons and copies are of the real class
-                return type(node)
-            if name not in fields:
-                return object.__getattribute__(self, name)
-            keys.add(prefix + name)
-            value = getattr(node, name)
-            is_leaf = fields[name].metadata.keys() & {"setting", "any_of"}
-            return value if is_leaf else watched(value, f"{prefix}{name}.")
-
-        # A subclass keeps the component's methods and properties, whose own reads count too.
-        return object.__new__(type("Watched", (type(node),), {"__getattribute__": look_up}))
-
     try:
-        function(watched(settings, ""))
+        function(_watched(settings, "", keys))
     except InputError:
         function(settings)  # so that the message names the real components
         raise
     return keys
+
+
+def _watched(node: Any, prefix: str, keys: set[str]) -> Any:
+    stand_in = object.__new__(_watching(node.__class__))
+    object.__setattr__(stand_in, "_watch", (node, prefix, keys))
+    return stand_in
+
+
+@functools.cache  # making a class takes longer than most checks do
+def _watching(cls: type) -> type:
+    """Return a subclass, which keeps the methods and properties, whose own reads count too."""
+    is_leaf = {
+        field.name: bool(field.metadata.keys() & {"setting", "any_of"})
+        for field in dataclasses.fields(cls)
+    }
+
+    def look_up(self: Any, name: str) -> Any:
+        if name == "__class__":  # so that comparisons and copies are of the real class
+            return cls
+        if name not in is_leaf:
+            return object.__getattribute__(self, name)
+        node, prefix, keys = object.__getattribute__(self, "_watch")
+        keys.add(prefix + name)
+        value = getattr(node, name)
+        return value if is_leaf[name] else _watched(value, f"{prefix}{name}.", keys)
+
+    return type("Watched", (cls,), {"__getattribute__": look_up})

@@ -97,7 +97,7 @@ def plan_growth(
     for run in wanted:
         old = numbers.get(run.trial), run.task, run.seed
         if old in leaving and (trials[run.trial].method, run.task) in sure:
-            untouched.add(PlannedRun._make(old))
+            untouched.add(run if run == old else PlannedRun._make(old))
         else:
             unsure.append(run)
     leaving -= untouched
@@ -142,7 +142,8 @@ def _keys(trials: Iterable[Trial]) -> Iterator[Key]:
 
 
 def _opens_with(trials: Sequence[Trial], first: Sequence[Trial]) -> bool:
-    return len(trials) >= len(first) and json.dumps(trials[: len(first)]) == json.dumps(first)
+    """A short cut for the usual case, which takes no keys."""
+    return trials[: len(first)] == first
 
 
 def _same_draws(trials: Mapping[int, Trial], stored: Plan) -> dict[int, int]:

@@ -13,12 +13,12 @@ from ail.errors import InputError
 from ail.runs.sweep import Plan, PlannedRun, SweepDirectory, Trial
 from ail.saved.trained import Trained
 from ail.saved.warm_start import load_inheritance
-from ail.settings.tree import differences, dump
+from ail.settings.plugins import environment_hashes
+from ail.settings.tree import differences, dump, sources
 from ail.sweeps import space as spaces
 from ail.sweeps.job import demos_name
 from ail.sweeps.trials import Design
 from ail.training import wandb_run
-from ail.training.identity import code_hashes
 from ail.training.setup import Preparer
 
 
@@ -32,6 +32,8 @@ def define(design: Design, configs: Sequence[Config]) -> dict[str, Any]:
         }
         for name, (presets, fixed, _) in sweep.methods.items()
     }
+    # A trial's tasks share these very objects, unless its preset tells them apart.
+    distinct = {(id(c.learner), id(c.reward), c.start_from): c for c in configs}.values()
     definition = {
         "design": sweep.options.design,
         "seed": sweep.options.seed,
@@ -40,14 +42,15 @@ def define(design: Design, configs: Sequence[Config]) -> dict[str, Any]:
         "settings": sweep.settings,
         "space": spaces.describe(sweep.space),
         "methods": methods,
-        "sources": {name: sha for config in configs for name, sha in _hashes(config).items()},
+        "sources": {name: sha for config in distinct for name, sha in _hashes(config).items()}
+        | {name: sha for task in sweep.tasks for name, sha in environment_hashes(task).items()},
     }
     return json.loads(json.dumps(definition))
 
 
 def _hashes(config: Config) -> dict[str, str]:
     """Return the hashes of the user's code, and of the weights that other runs give."""
-    return code_hashes(config) | {
+    return sources(config) | {
         path: Trained.load(path).digest for path in config.named_runs().values()
     }
 

@@ -1,10 +1,12 @@
 """From a sweep file to its trials, and from a trial to a run's settings."""
 
+import collections
 import contextlib
 import dataclasses
 import functools
 import itertools
 import logging
+import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -35,6 +37,8 @@ _DECIDING = sorted(
 Check = Callable[[Config], object]
 """Raises `InputError` for settings that cannot run."""
 
+_Seen = tuple[Callable[[Point], Any], set[Any]]
+
 
 class Trials:
     """The trials of one method of a sweep. Making it checks every value that they can take.
@@ -56,8 +60,8 @@ class Trials:
             lambda preset, items: apply(preset, dict(items))
         )
         self._traced = functools.cache(self._find_traced)
-        self._passed: dict[Check, dict[tuple[str, ...], set[tuple[Any, ...]]]] = {}
-        """The keys that each check has read, with the values of those that it has passed."""
+        self._passed: dict[Check, dict[tuple[str, ...], _Seen]] = collections.defaultdict(dict)
+        """The drawn keys that each check has read, with the values of those that it has passed."""
         self._seen: set[tuple[str, Any]] = set()
         self.used: set[str] = set()
         self.idle: Point = {}
@@ -65,6 +69,8 @@ class Trials:
         space = spaces.pinned(sweep.space, self._fixed)
         keys = [*sweep.settings, *self._fixed, *(choice.key for choice in spaces.every(space))]
         self._keywords = tuple(key for key in keys if key.startswith(spaces.KEYWORDS))
+        self._undrawn = {"": ..., **{choice.key: ... for choice in spaces.every(space)}}
+        self._choosing = [key for key in (*_DECIDING, *self._keywords) if key in self._undrawn]
         self._components: list[Point] = [{}] + [
             {choice.key: value}
             for choice in spaces.every(space)
@@ -107,9 +113,14 @@ class Trials:
         Building them is slow, so it is done only for a trial that is the first to combine the
         values that some check reads, or to use a component. `also` is checked on every task.
         """
-        changes = self._changes(trial.drawn)
-        due = [check for check in (*CHECKS, *also) if not self._has_passed(check, changes)]
-        components = {(key, changes.get(key, ...)) for key in (*_DECIDING, *self._keywords)}
+        drawn, due = self._undrawn | trial.drawn, []
+        for check in (*CHECKS, *also):  # written out, since this runs for every trial
+            for pick, passed in self._passed[check].values():
+                if pick(drawn) in passed:
+                    break
+            else:
+                due.append(check)
+        components = {(key, drawn[key]) for key in self._choosing}
         if not due and components <= self._seen:
             return []
         configs = {task: self.config(trial, task) for task in self._presets}
@@ -124,17 +135,12 @@ class Trials:
         for check in due:
             each = configs.values() if check in also else distinct
             read = set().union(*(keys_read(check, config) for config in each))
-            keys = (*sorted(read), *(self._keywords if "env_kwargs" in read else ()))
-            passed = self._passed.setdefault(check, {}).setdefault(keys, set())
-            passed.add(tuple(map(changes.get, keys, itertools.repeat(...))))
+            read.update(self._keywords if "env_kwargs" in read else ())
+            keys = ("", *sorted(read.intersection(drawn)))  # the first, so that there is one
+            pick, passed = self._passed[check].setdefault(keys, (operator.itemgetter(*keys), set()))
+            passed.add(pick(drawn))
         self._seen |= components
         return list(configs.values())
-
-    def _has_passed(self, check: Check, changes: Mapping[str, Any]) -> bool:
-        return any(
-            tuple(map(changes.get, keys, itertools.repeat(...))) in passed
-            for keys, passed in self._passed.get(check, {}).items()
-        )
 
     def program(self, trial: Trial) -> tuple[Any, ...]:
         """Return what two of its trials must share to train as one population."""
@@ -149,7 +155,9 @@ class Trials:
 
     def _trial(self, point: Point) -> Trial:
         effective = self._effective(self._changes(point))
-        return Trial(self._method, {key: value for key, value in point.items() if key in effective})
+        for key in [*itertools.filterfalse(effective.__contains__, point)]:
+            del point[key]
+        return Trial(self._method, point)
 
     def _effective(self, changes: Mapping[str, Any]) -> dict[str, bool]:
         """Return the keys that have an effect under `changes`, and whether each is traced."""
