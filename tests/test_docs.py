@@ -1,7 +1,10 @@
 import re
+import shlex
+import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 import ail
 from ail.cli.main import main
@@ -74,20 +77,42 @@ def test_the_example_sweep_passes_a_dry_run(own_modules, capsys):
 
 
 @pytest.mark.slow
-def test_the_page_on_a_paper_runs(own_modules):
-    (own_modules / "idea.py").write_text(blocks("extending.md", "python")[0])
-    (own_modules / "paper.yaml").write_text(
-        blocks("paper.md", "yaml")[0].replace(", 4, 11]", ", 4]")
-    )
-    tiny = SHORT_RUN | {"steps": 200, "pretrain.steps": 0, "seeds": "[0, 1]"}
-    flags = [part for item in tiny.items() for part in ("--set", "{}={}".format(*item))]
-    assert main(["sweep", "paper.yaml", "--out", "out", *flags]) == 0
-    latex = (own_modules / "out/report/tables/scores.tex").read_text()
-    assert r"method & hopper & walker2d & all tasks \\" in latex
-    assert re.findall(r"emph\{(.*?)\}", latex) == ["1 demonstration", "4 demonstrations"]
-    names = re.findall(r"^([a-z ]+) & .*\d\.\d\d", latex, re.M)
-    assert names == ["ours", "spectral norm", "no regulariser"] * 2
-    assert (own_modules / "out/report/figures/demonstrations.pdf").exists()
+def test_the_page_on_a_paper_makes_the_runs_that_it_says(own_modules, monkeypatch, capsys):
+    """It is followed on the first of its two tasks, so each step makes half as many."""
+    monkeypatch.setattr("ail.analysis.report.write_report", lambda folder: folder)
+    tiny = yaml.safe_dump({"settings": SHORT_RUN | {"steps": 200, "pretrain.steps": 0}})
+    paper, search, fewer = blocks("paper.md", "yaml")
+    for name, text in [("paper.yaml", paper), ("search.yaml", search)]:
+        Path(name).write_text(text.replace("[hopper, walker2d]", "[hopper]") + tiny)
+    for name, kind in [("idea.py", "python"), ("idea.yaml", "yaml")]:
+        Path(name).write_text(blocks("extending.md", kind)[0])
+
+    def results():
+        return {(s.st_ino, s.st_mtime_ns) for s in map(Path.stat, Path().rglob("result.json"))}
+
+    made, said = [], []
+    for step in re.split(r"^## \d\. ", (DOCS / "paper.md").read_text(), flags=re.M)[1:]:
+        before = results()
+        for name, old, new in re.findall(r"In `(.+?)`, change `(.+?)` to `(.+?)`", step):
+            Path(name).write_text(Path(name).read_text().replace(old, new))
+            sys.modules.pop("idea")
+        for command in re.findall(r"^ail (.*)", step, re.M):
+            workers = ["--workers", "1"] * command.startswith("sweep")
+            assert main([*shlex.split(command), *workers]) == 0
+        assert before <= results()
+        made.append(len(results() - before))
+        said.append(sum(map(int, re.findall(r"That makes (\d+) runs", step))) // 2)
+    assert made == said == [6, 3, 6, 3, 4, 0]
+    printed = capsys.readouterr()
+    assert "Keeps 3 runs, adds 3 (ours) and sets aside 3 (ours)." in printed.out
+    assert "tuned on" not in printed.err
+    latex = Path("scores.tex").read_text()
+    assert ("Small logits" in latex, "spectral norm" in latex) == (True, True)
+    assert len(ail.load_results("runs/paper")) == 10
+
+    Path("paper.yaml").write_text(Path("paper.yaml").read_text() + fewer)
+    assert main(["sweep", "paper.yaml", "--dry-run"]) == 0
+    assert "Keeps 10 runs, adds 20 " in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(("page", "made"), [("formats.md", "old.csv"), ("environments.md", "runs")])
