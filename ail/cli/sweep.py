@@ -60,7 +60,7 @@ def sweep(options: argparse.Namespace) -> int:
 
     size = describe_cost(len(proposal.plan.trials), proposal.runs, proposal.cost)
     print(f"{proposal.design.sweep.name}: {size}")
-    if proposal.growth.stored:
+    if proposal.growth:
         print(proposal.growth.describe(), flush=True)
     if options.dry_run:
         return 0

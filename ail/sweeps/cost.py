@@ -57,10 +57,12 @@ def estimate(config: Config) -> Cost:
     evaluations = -(-config.steps // config.eval.every) if config.eval.every else 10
     played = config.steps + evaluations * config.eval.episodes * time_limit / 2
     weights = 4 * (policy + 4 * critic + discriminator)
+    memory = config.envs * config.replay_rows() * (4 * (observed + actions) + 5) + 3 * weights
+    files = weights + 4 * policy + _CURVE_BYTES + _ROW_BYTES * config.steps / config.log.every
     return Cost(
         _START_SECONDS + cloning + update * config.updates_by(config.steps) + played * step_seconds,
-        weights + 4 * policy + _CURVE_BYTES + _ROW_BYTES * config.steps / config.log.every,
-        config.envs * config.replay_rows() * (4 * (observed + actions) + 5) + 3 * weights,
+        files + memory * config.checkpoint.keep,
+        memory,
         update,
     )
 

@@ -26,7 +26,7 @@ Key = tuple[str, str, int]
 class Growth(NamedTuple):
     """How the stored plan becomes the new one."""
 
-    stored: Plan | None
+    stored: Plan
     plan: Plan
     """The new one, with its trials under their lasting numbers, and still without populations."""
     further: set[int]
@@ -46,7 +46,7 @@ class Growth(NamedTuple):
             *[f"brings back {_count(back, self.plan)}"] * bool(back),
             f"adds {_count(self.added, self.plan)}",
         ]
-        aside = _count(self.superseded, self.stored or self.plan)
+        aside = _count(self.superseded, self.stored)
         return f"{', '.join(parts)} and sets aside {aside}."
 
 
@@ -77,7 +77,7 @@ def plan_growth(
     design: Design,
     new: Plan,
     further: Mapping[int, Trial],
-    stored: Plan | None,
+    stored: Plan,
     directory: SweepDirectory,
     preparer: Preparer,
 ) -> Growth:
@@ -86,15 +86,11 @@ def plan_growth(
     Until the trials are numbered, a wanted run has its trial's place in the design as its number.
     """
     trials = dict(enumerate(new.trials)) | dict(further)
-    wanted = [run for place in trials for run in design.runs(place)]
-    if stored is None:
-        return Growth(None, new, set(), set(), {}, wanted, [])
-
     numbers = _same_draws(trials, stored)
     leaving = {run for runs in stored.populations for run in runs}
     sure = set() if directory.was_moving() else unchanged(stored, new)
     untouched, unsure = set(), []
-    for run in wanted:
+    for run in (run for place in trials for run in design.runs(place)):
         old = numbers.get(run.trial), run.task, run.seed
         if old in leaving and (trials[run.trial].method, run.task) in sure:
             untouched.add(run if run == old else PlannedRun._make(old))

@@ -22,7 +22,7 @@ from ail.sweeps.file import Sweep
 from ail.sweeps.growth import Growth, further_trials, plan_growth
 from ail.sweeps.job import Job
 from ail.sweeps.moving import carry_out
-from ail.sweeps.plan import check_inputs, define, read_demonstrations
+from ail.sweeps.plan import check_inputs, define, extend, read_demonstrations
 from ail.sweeps.status import Status, Tracker
 from ail.sweeps.trials import Design
 from ail.training.setup import Preparer
@@ -42,8 +42,8 @@ class Proposal(NamedTuple):
     runs: int
     cost: cost.Cost
     devices: set[str]
-    growth: Growth
-    """What launching it does to the directory."""
+    growth: Growth | None = None
+    """What launching it does to the stored plan, if there is one."""
 
 
 def propose(
@@ -62,7 +62,7 @@ def propose(
     if dry and stored:  # it has not read every named set, and those stay as they are
         demos = {name: sha for name, sha in stored.demos.items() if not os.path.isabs(name)} | demos
     plan = Plan(define(design, configs), demos, trials, [])
-    growth = plan_growth(design, plan, further, stored, directory, preparer)
+    growth = plan_growth(design, plan, further, stored, directory, preparer) if stored else None
     numbers = random.Random(0).sample(range(len(trials)), min(len(trials), _SAMPLE))
     sample = [
         design.config(trials[number], run)
@@ -88,6 +88,9 @@ def launch(
     request = Request(proposal.design.sweep.options, workers, proposal.devices)
     executor = find_executor(executor_name)(directory, request)
     with contextlib.closing(executor), directory.lock():
+        compared = proposal.growth.stored if proposal.growth else None
+        if directory.read_plan() != compared or directory.was_moving():  # by another launcher
+            proposal = propose(proposal.design.sweep, directory, dry=False, executor=executor_name)
         plan = _store(proposal, directory, executor)
         tracker = Tracker(directory, plan)
         for run, result in list(tracker.results.items()):
@@ -108,22 +111,15 @@ def launch(
 def _store(proposal: Proposal, directory: SweepDirectory, executor: Executor) -> Plan:
     """Store the plan, and return it with only the jobs of the trials that are asked for."""
     design, growth = proposal.design, proposal.growth
-    if directory.read_plan() != growth.stored:
-        raise BusyError(f"another launcher has just changed {directory.path}. Launch again.")
-    size = design.sweep.options.population or 1
-    if growth.added and not design.sweep.options.population:
-        size = cost.population_size(
-            proposal.cost, proposal.runs, executor.workers, executor.gpu_memory()
-        )
-    plan = carry_out(growth, design, size, directory)
-    asked = (
-        [
-            runs if any(run.trial not in growth.further for run in runs) else []
-            for runs in plan.populations  # a job is known by its place in this list
-        ]
-        if growth.further
-        else plan.populations
+    size = design.sweep.options.population or cost.population_size(
+        proposal.cost, proposal.runs, executor.workers, executor.gpu_memory()
     )
+    if growth is None:
+        directory.write_plan(plan := extend(None, proposal.plan, design, size))
+        return plan
+    plan = carry_out(growth, design, size, directory)
+    # The other jobs are emptied and not removed, since a job is known by its place.
+    asked = [runs * any(r.trial not in growth.further for r in runs) for runs in plan.populations]
     return plan._replace(populations=asked)
 
 

@@ -24,10 +24,9 @@ def carry_out(growth: Growth, design: Design, size: int, directory: SweepDirecto
         growth.plan._replace(populations=_populations(growth, design, size)),
         growth.stored,
     )
-    earlier = stored.populations if stored else []
-    leaving = [run for runs in earlier for run in runs if run not in growth.untouched]
+    leaving = [run for runs in stored.populations for run in runs if run not in growth.untouched]
     if not (leaving or growth.recognised):
-        if not stored or stored._replace(trials=plan.trials) != plan:
+        if stored._replace(trials=plan.trials) != plan:
             directory.write_plan(plan)
         return plan
 
@@ -55,7 +54,7 @@ def _populations(growth: Growth, design: Design, size: int) -> list[list[Planned
     moved = {found.place: run for run, (found, _) in growth.recognised.items() if found.place}
     stayed = (
         [moved.get(run, run) for run in runs if run in growth.untouched or run in moved]
-        for runs in (growth.stored.populations if growth.stored else [])
+        for runs in growth.stored.populations
     )
     back = [[run] for run, (found, _) in growth.recognised.items() if not found.place]
     return [*filter(None, stayed), *back, *group(growth.added, growth.plan.trials, design, size)]

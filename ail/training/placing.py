@@ -6,7 +6,7 @@ import hashlib
 import itertools
 from pathlib import Path
 
-from ail.config.earlier import stored_config
+from ail.config.earlier import EXTENDED, stored_config
 from ail.config.run import Config
 from ail.envs.names import is_factory
 from ail.errors import InputError
@@ -67,7 +67,10 @@ def finished_without(directory: RunDirectory, stored: Settings, config: Config) 
 
 
 def default_directory(identity: Identity, *, changed: bool, or_shorter: bool) -> Path:
-    """Name a run so that the same command finds it again and a changed one does not."""
+    """Name a run so that the same command finds it again and a changed one does not.
+
+    `or_shorter` also finds a run to extend, and one that extending has made unlike this one.
+    """
     config, digest = identity.config, identity.digest()
     plain = f"{safe_name(config.env)}-{config.method}-seed{config.seed}"
     hashed = changed or bool(identity.hashes)
@@ -81,7 +84,9 @@ def default_directory(identity: Identity, *, changed: bool, or_shorter: bool) ->
         with contextlib.suppress(InputError):
             directory = RunDirectory(path)
             stored = stored_run(directory, identity, or_shorter=or_shorter)
-            if stored and not finished_without(directory, stored, config):
+            if not stored or finished_without(directory, stored, config):
+                continue
+            if or_shorter or EXTENDED not in stored.get("sources", {}):
                 held[path] = stored["steps"]
     if held:
         return max(held, key=held.__getitem__)

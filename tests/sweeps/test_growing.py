@@ -16,6 +16,7 @@ from ail.runs.directory import RunDirectory
 from ail.runs.sweep import VACANT, SweepDirectory
 from ail.sweeps import moving
 from ail.sweeps.file import read_sweep
+from ail.sweeps.launch import launch as launch_proposal
 from ail.sweeps.launch import propose
 from ail.sweeps.plan import refuse_changes
 from tests.helpers import contents, flat
@@ -242,6 +243,17 @@ def test_the_first_releases_hash_of_whole_files_is_replaced_while_it_still_fits(
     Path("idea.py").write_text(Path("idea.py").read_text() + "# a remark\n")
     assert released("tasks:", "settings: {log.every: 5}\ntasks:") == []
     assert "interim_episodes" not in RunDirectory(run).read_config()["eval"]
+
+
+def test_a_proposal_is_compared_again_if_the_sweep_has_changed_since(launch, pretend):
+    launch(flags=["--dry-run"])
+    sweep = SweepDirectory("out")
+    proposal = propose(read_sweep("mine.yaml", {}), sweep, dry=False)
+    launch("[0, 1]", "[0, 2]")
+    pretend.clear()
+    launch_proposal(proposal, sweep, "local", None, False, lambda *_: None)
+    assert [run.seed for job in pretend for run in job.runs] == [1, 1]
+    assert len(sweep.superseded()) == 2
 
 
 def test_a_program_can_still_refuse_a_changed_plan(launch):
