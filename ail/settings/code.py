@@ -71,8 +71,8 @@ def read(module: str, *, only_at_load: bool = False) -> Sources:
 def digest(name: str, imported: Sources) -> str:
     """Return the hash of the code behind `module:thing`, which was loaded as `imported`."""
     now = read(name.partition(":")[0])
-    found = _digest(name, tuple(sorted(now.items())))
-    if _digest(name, tuple(sorted((now | imported).items()))) != found:
+    found = _digest(name, tuple(sorted((now | imported).items())))
+    if imported.keys() - now.keys() or _digest(name, tuple(sorted(now.items()))) != found:
         raise InputError(
             f"the source of {name} has changed since this process imported it. "
             "Restart Python, so that the code that runs is the code that is recorded."

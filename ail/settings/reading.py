@@ -22,7 +22,7 @@ def keys_read(function: Callable[[T], object], settings: T) -> set[str]:
 
 
 def _watched(node: Any, prefix: str, keys: set[str]) -> Any:
-    stand_in = object.__new__(_watching(node.__class__))
+    stand_in: Any = object.__new__(_watching(node.__class__))
     object.__setattr__(stand_in, "_watch", (node, prefix, keys))
     return stand_in
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import ail
 from ail.config.run import Config
 from ail.settings import plugins
 from ail.settings.tree import apply, sources
@@ -101,6 +102,15 @@ def test_comments_layout_and_another_plug_in_leave_it(edit, own_modules):
 )
 def test_whatever_could_reach_it_changes_it(given, edit, own_modules):
     assert digest(*given) != digest(*given, *edit)
+
+
+def test_a_loaded_module_may_gain_a_comment_but_not_go(own_modules):
+    before, config = digest(), apply(Config(), {"reward.function": "idea:Mine"})
+    Path("idea.py").write_bytes(f"{IDEA}# why".encode())
+    assert sources(config) == {"idea:Mine": before}
+    Path("idea.py").unlink()
+    with pytest.raises(ail.InputError, match="Restart Python"):
+        sources(config)
 
 
 def test_an_environment_of_the_users_is_hashed_and_a_librarys_is_not(own_modules):

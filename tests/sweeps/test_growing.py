@@ -182,14 +182,14 @@ def test_a_job_of_an_earlier_plan_is_waited_for_and_writes_nothing(launch, prete
 
 def test_demonstrations_count_by_their_content(launch, own_modules, monkeypatch):
     episodes = ail.load_demos(env="hopper")
-    own = "space:", "settings: {demos.source: demos.npz}\nspace:"
+    mine = "space:", "settings: {demos.source: demos.npz}\nspace:"
     np.savez("demos.npz", **flat(episodes[:1]))
-    launch(*own)
+    launch(*mine)
     monkeypatch.chdir(renamed := own_modules.rename(own_modules.with_name("renamed")))
-    assert launch(*own)[0] == 0
+    assert launch(*mine)[0] == 0
     assert set(ail.load_results("out")["demos.source"]) == {str(renamed / "demos.npz")}
     np.savez("demos.npz", **flat(episodes[1:2]))
-    assert launch(*own) == (4, "Keeps 0 runs, adds 4 (a) and sets aside 4 (a).")
+    assert launch(*mine) == (4, "Keeps 0 runs, adds 4 (a) and sets aside 4 (a).")
 
 
 def test_editing_one_plug_in_of_a_module_reruns_its_method_alone(launch):

@@ -107,16 +107,16 @@ def test_without_a_kept_checkpoint_the_message_says_what_to_do(finished, caplog)
 
 
 def test_a_renamed_project_resumes_and_other_demonstrations_start_anew(own_modules, monkeypatch):
-    episodes, own = ail.load_demos(env="hopper"), {"demos.source": "demos.npz"}
+    episodes, mine = ail.load_demos(env="hopper"), {"demos.source": "demos.npz"}
     np.savez("demos.npz", **flat(episodes[:1]))
-    first = run(None, 0, **own)
+    first = run(None, 0, **mine)
     made = (first / "result.json").stat().st_mtime_ns
     monkeypatch.chdir(renamed := own_modules.rename(own_modules.with_name("renamed")))
-    assert run(None, 0, **own) == run(first, 0, **own) == first
+    assert run(None, 0, **mine) == run(first, 0, **mine) == first
     assert (first / "result.json").stat().st_mtime_ns == made
     assert RunDirectory(first).read_config()["demos"]["source"] == str(renamed / "demos.npz")
     np.savez("demos.npz", **flat(episodes[1:2]))
-    assert run(None, 0, **own) != first
+    assert run(None, 0, **mine) != first
 
 
 def test_a_warm_start_counts_by_its_weights(finished, tmp_path):
