@@ -2,7 +2,7 @@
 protocol: study-1
 learner: sac
 observations:
-  absorbing: false
+  absorbing: true  # the offset of the logit is arbitrary, and must not decide whether to terminate
 reward:
   objective: wasserstein
   function: airl  # the logit itself
