@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 T = TypeVar("T")
@@ -13,16 +14,17 @@ def _name(path: Any) -> str:
     return jax.tree_util.keystr(path, simple=True, separator="/")
 
 
-def _is_key(leaf: Any) -> bool:
-    return hasattr(leaf, "dtype") and jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
+def is_key(leaf: Any) -> bool:
+    """Return whether a leaf is a typed random key, which NumPy cannot hold."""
+    return hasattr(leaf, "dtype") and jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key)
 
 
 def _numbers(leaf: Any) -> Any:
-    return jax.random.key_data(leaf) if _is_key(leaf) else leaf
+    return jax.random.key_data(leaf) if is_key(leaf) else leaf
 
 
 def _typed(like: Any, numbers: Any) -> Any:
-    if not _is_key(like):
+    if not is_key(like):
         return numbers
     return jax.random.wrap_key_data(numbers, impl=jax.random.key_impl(like))
 
@@ -44,5 +46,5 @@ def with_key_types_of(like: T, tree: T) -> T:
     The native kernels' keys give the same numbers as JAX's, but a loop cannot swap the two.
     """
     return jax.tree.map(
-        lambda old, new: _typed(old, _numbers(new)) if _is_key(old) else new, like, tree
+        lambda old, new: _typed(old, _numbers(new)) if is_key(old) else new, like, tree
     )

@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ail.agent.arrays import from_named, to_named
+from ail.agent.arrays import from_named, is_key, to_named
 from ail.data.batch import Batch
 from ail.data.episode import Episode
 from ail.data.rows import FALLEN, NOTHING, STEP, Draw, Rows
@@ -144,7 +144,7 @@ def load_reward(run: PathLike) -> Reward:
 
 def _spoil(array: jax.Array) -> jax.Array:
     """Return other values, which would show in a reward that reads them."""
-    if jnp.issubdtype(array.dtype, jax.dtypes.prng_key):
+    if is_key(array):
         return array
     return array * jnp.nan if jnp.issubdtype(array.dtype, jnp.floating) else ~array
 

@@ -36,8 +36,8 @@ class Trained(NamedTuple):
         directory = RunDirectory(run)
         weights, stored = directory.read_weights(), directory.read_config() or {}
         stored.pop("sources", None)
-        if "regularisers" in stored.get("reward", ()):  # which have done their work
-            stored["reward"]["regularisers"] = "none"
+        if isinstance(stored.get("reward", {}).get("regularisers"), dict):
+            stored["reward"]["regularisers"] = "none"  # they have done their work
         return Trained(apply(Config(), stored), weights, load_policy(run))
 
     @property
