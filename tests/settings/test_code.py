@@ -108,7 +108,8 @@ def test_a_loaded_module_may_gain_a_comment_but_not_go(own_modules):
     before, config = digest(), apply(Config(), {"reward.function": "idea:Mine"})
     Path("idea.py").write_bytes(f"{IDEA}# why".encode())
     assert sources(config) == {"idea:Mine": before}
-    Path("idea.py").unlink()
+    Path("old").mkdir()
+    Path("idea.py").rename("old/idea.py")
     with pytest.raises(ail.InputError, match="Restart Python"):
         sources(config)
 
