@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ail.benchmark.protocols import keep_or_drop
+from ail.config.rehearsal import rehearse
 from ail.config.run import Config
 from ail.config.sections import DemoSettings
 from ail.data.episode import Episode
@@ -35,7 +36,9 @@ def resolve(
     `inherited` holds the fields that the runs named in `start_from` and `reward.frozen` decide.
     """
     decided = open_settings(config, env, episodes, inherited)
-    return keep_or_drop(apply(ResolvedConfig(**vars(config) | dict(inherited)), decided))
+    resolved = apply(ResolvedConfig(**vars(config) | dict(inherited)), decided)
+    rehearse(resolved, env)
+    return keep_or_drop(resolved)
 
 
 def open_settings(

@@ -2,6 +2,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from jax.flatten_util import ravel_pytree
 
 from ail.rewards.discriminator import Discriminator
 from ail.rewards.examples import Examples, Fit
@@ -128,7 +129,7 @@ def test_every_regulariser_changes_what_is_learnt(name):
     assert jax.tree.structure(state) == jax.tree.structure(scrambled(regularised(regulariser)))
     rewards = regularised(regulariser).reward(state, POLICY)
     assert np.isfinite(rewards).all()
-    moments = [jax.tree.leaves(each.network.adam)[1] for each in (state, plain)]
+    moments = [ravel_pytree(each.network.adam)[0] for each in (state, plain)]
     assert not np.allclose(rewards, PLAIN.reward(plain, POLICY)) or not np.allclose(*moments)
 
 

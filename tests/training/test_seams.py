@@ -106,7 +106,7 @@ def test_pwil_measures_from_clipped_actions_and_refills_when_a_resume_cuts_an_ep
 IDEA = """
 from typing import NamedTuple
 import jax, jax.numpy as jnp
-from ail.extend import SAC, RewardSource, Trainable, component
+from ail.extend import SAC, Regulariser, RewardSource, Trainable, component
 
 class State(NamedTuple):
     denoiser: Trainable
@@ -144,6 +144,11 @@ class Computed(Noisy):
 class Unstorable(SAC):
     def policy(self, action_size):
         return object()
+
+@component
+class Flat(Regulariser):
+    def objective(self, loss, fit):
+        return fit.mean(lambda logit, label: logit**2)
 """
 
 
@@ -199,8 +204,15 @@ def test_a_worked_example_of_the_docs_trains(number, own_modules):
     assert moved >= {"policy", "critic", "reward" if number == 2 else "discriminator"}
 
 
-def test_a_policy_that_could_not_be_stored_is_refused_before_training(own_modules):
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"learner": "idea:Unstorable"}, r"must be a subclass of ail\.extend\.CustomPolicy"),
+        ({"reward.regularisers": ["pugail", "idea:Flat"]}, "would discard what PUGAIL makes"),
+    ],
+)
+def test_parts_that_cannot_work_are_refused_with_nothing_written(settings, message, own_modules):
     (own_modules / "idea.py").write_text(IDEA)
-    with pytest.raises(ail.InputError, match=r"must be a subclass of ail\.extend\.CustomPolicy"):
-        ail.run("hopper", settings={"learner": "idea:Unstorable"})
+    with pytest.raises(ail.InputError, match=message):
+        ail.run("hopper", settings=settings)
     assert not (own_modules / "runs").exists()
