@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import socket
@@ -16,6 +17,8 @@ if metadata.version("jaxlib").startswith("0.10."):  # the older emitter, gone si
     os.environ["XLA_FLAGS"] += " --xla_cpu_use_fusion_emitters=false"
 # No test may reach the real address, even by mistake.
 os.environ["AIL_MIRROR"] = "not an address"
+
+gc.set_threshold(200_000, 50, 100)  # tracing leaves so many objects that searching them is slow
 
 settings.register_profile("ail", derandomize=True, max_examples=50, deadline=None, database=None)
 settings.load_profile("ail")

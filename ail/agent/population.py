@@ -30,6 +30,8 @@ _CPU_TUNING = {
 if platform.machine().lower() in ("x86_64", "amd64"):
     # This leaves products to oneDNN, which at our sizes is faster there than XLA's default.
     _CPU_TUNING["xla_cpu_experimental_ynn_fusion_type"] = "LIBRARY_FUSION_TYPE_REDUCE"
+# Beside the kernels, XLA is left with sums over a batch, which are too small to split in two.
+_BESIDE_KERNELS = {"xla_disable_hlo_passes": "tree_reduction_rewriter"}
 _RUN_ONCE = {"xla_backend_optimization_level": 0}  # optimising it would take longer than running it
 
 
@@ -68,7 +70,7 @@ def _learn(agent: Agent, state: State, counters: jax.Array) -> tuple[State, Heal
 
 
 @functools.lru_cache(64)
-def _compile(structure: Any, *, alone: bool) -> _Programs:
+def _compile(structure: Any, *, alone: bool, native: bool) -> _Programs:
     """Return the programs for agents of one `structure`, which take such an agent's leaves.
 
     Counters have no population axis, so that loops and branches on them stay what they are.
@@ -83,7 +85,8 @@ def _compile(structure: Any, *, alone: bool) -> _Programs:
         call.__name__ = method.__name__
         return jax.jit(call, **options)
 
-    training: dict[str, Any] = {"donate_argnums": 1, "compiler_options": _CPU_TUNING}
+    tuning = _CPU_TUNING | (_BESIDE_KERNELS if native else {})
+    training: dict[str, Any] = {"donate_argnums": 1, "compiler_options": tuning}
     return _Programs(
         init=program(Agent.init, (0,), compiler_options=_RUN_ONCE),
         act=program(Agent.act, (0, 0, 0, 0, None), donate_argnums=1, compiler_options=_RUN_ONCE),
@@ -109,7 +112,8 @@ class Population:
         self._alone = len(agents) == 1
         # Taking an agent apart on every call would take as long as a small policy does.
         self._agent, structure = jax.tree.flatten(jax.device_put(self._stack(agents)))
-        self._programs = _compile(structure, alone=self._alone)
+        native = agents[0].backend.kernels == "native"
+        self._programs = _compile(structure, alone=self._alone, native=native)
         self._state: State = self._programs.init(self._agent)
         self._resting = ["learner", "cloning", "tally"] + ["reward"] * (
             not agents[0].reward.collects

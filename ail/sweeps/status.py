@@ -104,31 +104,28 @@ class Tracker:
                 self.results[run], self._ranking = result, None
 
     def _rank(self) -> list[Standing]:
-        """A diverged run counts as the worst of its task, and as no better than 0."""
+        """A diverged run counts as a random policy, as it does in the report."""
         by_trial = collections.defaultdict(list)
-        worst: dict[str, list[float | None]] = {}
         for run, result in self.results.items():
-            figures = [result.final_score, result.average_score, result.final_return]
             if result.status == "finished":
-                low = worst.get(run.task, [0, 0, 0])
-                worst[run.task] = [
-                    None if a is None or b is None else min(a, b)
-                    for a, b in zip(low, figures, strict=True)
-                ]
-            if result.status != "failed":
-                by_trial[run.trial].append((run.task, result.status == "diverged", figures))
+                figures = result.final_score, result.average_score, result.final_return
+                by_trial[run.trial].append((False, figures))
+            elif result.status == "diverged":
+                score = None if result.expert_return is None else 0.0
+                by_trial[run.trial].append((True, (score, score, result.random_return)))
 
         ranking = []
         for number, runs in by_trial.items():
-            rows = [worst.get(task, [0, 0, 0]) if lost else row for task, lost, row in runs]
+            diverged, rows = zip(*runs, strict=True)
             means = [None if None in x else sum(x) / len(x) for x in zip(*rows, strict=True)]
-            counts = len(runs), self._planned[number], sum(lost for _, lost, _ in runs)
+            counts = len(runs), self._planned[number], sum(diverged)
             ranking.append(Standing(number, self._plan.trials[number], *counts, *means))
         scored = all(standing.final_score is not None for standing in ranking)
         return sorted(
             ranking,
             key=lambda s: (
                 s.ended < s.planned,
+                (s.final_score if scored else s.final_return) is None,
                 -((s.final_score if scored else s.final_return) or 0),
                 s.number,
             ),

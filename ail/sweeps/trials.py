@@ -23,11 +23,10 @@ from ail.settings.tree import active, apply, requires, walk
 from ail.settings.values import word
 from ail.sweeps import space as spaces
 from ail.sweeps.file import Sweep
-from ail.sweeps.space import Choice, Point, Range, Space
+from ail.sweeps.space import MOST_TRIALS, Choice, Point, Range, Space
 
 log = logging.getLogger(__name__)
 
-_MOST_TRIALS = 1_000_000
 _DECIDING = sorted(
     {key for key, field, _ in walk(Config()) if field.metadata.keys() & {"one_of", "any_of"}}
     | {path for _, field, _ in walk(Config()) for path in requires(field)}
@@ -225,10 +224,10 @@ class Design:
 
     def trials(self, count: int | None) -> list[Trial]:
         """Return the first `count` trials, or all."""
-        most = min(count or _MOST_TRIALS + 1, _MOST_TRIALS + 1)
+        most = min(count or MOST_TRIALS + 1, MOST_TRIALS + 1)
         trials = list(itertools.islice(self, most))
-        if len(trials) > _MOST_TRIALS:
-            raise InputError(f"the sweep has over {_MOST_TRIALS:,} trials. Give it fewer --trials.")
+        if len(trials) > MOST_TRIALS:
+            raise InputError(f"the sweep has over {MOST_TRIALS:,} trials. Give it fewer --trials.")
         return trials
 
     def check(self, trials: Iterable[Trial], also: Sequence[Check] = ()) -> list[Config]:

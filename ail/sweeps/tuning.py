@@ -25,7 +25,7 @@ def tune(
         raise InputError(f"{sweep.path} holds no sweep. Give the --out of `ail sweep`.")
     if out.exists():
         raise InputError(f"{out} exists already. Remove it, or choose another --out.")
-    methods = dict.fromkeys(trial.method for trial in plan.trials)
+    methods = dict.fromkeys(trial.method for trial in plan.trials if trial.method)
     if method is not None and method not in methods:
         raise unknown("method", method, methods)
     planned = [

@@ -4,6 +4,7 @@ import contextlib
 import glob
 import hashlib
 import itertools
+import re
 from pathlib import Path
 
 from ail.config.earlier import EXTENDED, stored_config
@@ -72,7 +73,7 @@ def default_directory(identity: Identity, *, changed: bool, or_shorter: bool) ->
     `or_shorter` also finds a run to extend, and one that extending has made unlike this one.
     """
     config, digest = identity.config, identity.digest()
-    plain = f"{safe_name(config.env)}-{config.method}-seed{config.seed}"
+    plain = f"{safe_name(config.env)}-{_in_a_name(config.method)}-seed{config.seed}"
     hashed = changed or bool(identity.hashes)
     if is_factory(config.env):  # nothing shows whether a function still makes the same environment
         name = f"{plain}-{digest[:6]}" if hashed else plain
@@ -104,3 +105,8 @@ def _holds_another(directory: RunDirectory, identity: Identity) -> bool:
             missed = finished_without(directory, stored, identity.config)
             return bool(missed or identity.other_settings(stored))
     return False
+
+
+def _in_a_name(method: str) -> str:
+    """Return a method's name without the characters that would make a path of it."""
+    return re.sub(r"[/\\\0]", "_", method)[:100]

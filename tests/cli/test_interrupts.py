@@ -14,6 +14,14 @@ from ail.cli.main import main
 from tests.sweeps.harness import until
 
 
+@pytest.fixture(autouse=True)
+def _as_on_a_terminal():
+    """A shell starts its background jobs with Ctrl-C ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 def ctrl_c(*_):
     signal.raise_signal(signal.SIGINT)
 

@@ -46,6 +46,7 @@ def end(sweep, run, score=None, status="finished"):
     directory = sweep.run(run)
     directory.path.mkdir(parents=True, exist_ok=True)
     figures = dict.fromkeys(("final_score", "average_score", "final_return"), score)
+    figures |= {"random_return": 0.0, "expert_return": 1.0}
     result = Result(directory=directory.path, status=status, steps=1, total_seconds=60, **figures)
     directory.write_result(result)
     return result

@@ -77,7 +77,7 @@ def test_a_worker_refuses_other_demonstrations_and_a_sweep_that_has_gone(file, p
     assert "bundled for hopper have changed" in run.read_result().reason
 
 
-def test_status_ranks_a_diverged_run_as_the_worst_and_loads_no_jax(file, pretend):
+def test_status_ranks_a_diverged_run_as_a_random_policy_and_loads_no_jax(file, pretend):
     assert main(["sweep", file(PLAIN.replace("1e-3", "1e-3, 1e-2, 0.1"))]) == 0
     sweep = SweepDirectory("runs/mine")
     runs = [job.runs[0] for job in pretend]
@@ -88,7 +88,7 @@ def test_status_ranks_a_diverged_run_as_the_worst_and_loads_no_jax(file, pretend
     sweep.beat(7, share=0.25, seconds=1)
     status = Tracker(sweep, sweep.read_plan()).status()
     assert status.counts == {"finished": 5, "diverged": 1, "failed": 1, "running": 1, "waiting": 0}
-    assert [(s.number, s.final_score) for s in status.ranking] == [(1, 0.1), (2, -0.1), (0, -0.2)]
+    assert [(s.number, s.final_score) for s in status.ranking] == [(1, 0.1), (2, 0.1), (0, -0.2)]
     assert "is damaged" in status.failures["00003-hopper-seed0"]
     assert status.seconds_left == 45
 

@@ -23,6 +23,9 @@ def trials(name, count=None, **changes):
     return design, design.trials(count)
 
 
+NOT_THE_STUDYS = {"online", "recurrent_sac", "iq_learn", "ls_iq", "csil"}
+
+
 def drawn(name, count=None, **changes):
     return [trial.drawn for trial in trials(name, count, **changes)[1]]
 
@@ -54,7 +57,7 @@ def test_the_wide_sweep_draws_the_studys_grids_evenly():
                 collections.Counter(),
             )
             wanted = {None if value == "none" else value for value in choice.values}
-            assert set(pooled) == wanted - {"online", "recurrent_sac"}, key  # these two are ours
+            assert set(pooled) == wanted - NOT_THE_STUDYS, key
             mean = pooled.total() / len(pooled)
             assert max(abs(count - mean) for count in pooled.values()) < 4 * mean**0.5, key
     assert ("replay.capacity", "ppo") not in counts
