@@ -10,7 +10,6 @@ import numpy as np
 from ail.data.step import Step
 from ail.envs.locomotion import Locomotion
 from ail.envs.locomotion_batch import LocomotionBatch
-from ail.envs.protocol import conforming
 from ail.envs.simulators import OneByOne, Simulators
 from ail.machine import cores
 
@@ -28,7 +27,7 @@ def make_simulators(make_env: Callable[[], Any], count: int) -> Simulators:
     first = make_env()
     if type(first) is Locomotion:
         return LocomotionBatch(first, count, max(1, min(_cores(), count // _ENVS_A_THREAD)))
-    return OneByOne([conforming(env) for env in (first, *(make_env() for _ in range(count - 1)))])
+    return OneByOne([first, *(make_env() for _ in range(count - 1))])
 
 
 class EnvBatch:

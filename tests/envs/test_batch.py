@@ -1,3 +1,4 @@
+import gymnasium
 import numpy as np
 import pytest
 
@@ -18,6 +19,16 @@ def test_steps_keep_their_values_when_an_environment_reuses_its_array():
     assert np.flatnonzero([s.fell for s in steps]).tolist() == [7]
     assert envs.pop_episode_lengths() == [5, 3]
     assert envs.pop_episode_lengths() == []
+
+
+def test_a_plain_gymnasium_environment_can_be_played_and_stepped():
+    def make():
+        return gymnasium.make("Pendulum-v1", max_episode_steps=3)
+
+    runs = roll_out(make, lambda seen: np.zeros((len(seen), 1)), [0, 1])
+    assert [len(run.rewards) for run in runs] == [3, 3]
+    envs = EnvBatch(make, [0])
+    assert [envs.step(np.zeros((1, 1)), 1).ended[0] for _ in range(3)] == [False, False, True]
 
 
 def test_roll_outs_are_whole_and_one_for_each_seed():
