@@ -87,6 +87,10 @@ def default_directory(identity: Identity, *, changed: bool, or_shorter: bool) ->
             stored = stored_run(directory, identity, or_shorter=or_shorter)
             if not stored or finished_without(directory, stored, config):
                 continue
+            # Until its first checkpoint, only the path says which demonstrations a run has.
+            elsewhere = stored["demos"]["source"] != config.demos.source
+            if elsewhere and demos_learnt_from(directory, None) is None:
+                continue
             if or_shorter or EXTENDED not in stored.get("sources", {}):
                 held[path] = stored["steps"]
     if held:

@@ -119,6 +119,19 @@ def test_a_renamed_project_resumes_and_other_demonstrations_start_anew(own_modul
     assert run(None, 0, **mine) != first
 
 
+def test_a_run_that_has_just_begun_on_another_file_is_left_alone(own_modules):
+    episodes = ail.load_demos(env="hopper")
+    for number in range(2):
+        np.savez(f"{number}.npz", **flat(episodes[number : number + 1]))
+    begun = RunDirectory(run(None, 0, **{"demos.source": "0.npz"}))
+    settings = begun.read_config()
+    begun.clear()
+    begun.write_config(settings)
+    with begun.lock():
+        assert run(None, 0, **{"demos.source": "1.npz"}) != begun.path
+    assert begun.read_config() == settings
+
+
 def test_a_warm_start_counts_by_its_weights(finished, tmp_path):
     first = outcome(run(tmp_path / "warm", 0, start_from=finished))
     moved = shutil.move(finished, tmp_path / "moved")
