@@ -126,6 +126,17 @@ class SweepDirectory:
         """Return a run's own directory."""
         return RunDirectory(self._runs / run.name)
 
+    @staticmethod
+    def planning(run: RunDirectory) -> "SweepDirectory | None":
+        """Return the sweep whose plan has this run, if there is one."""
+        path = run.path.resolve()
+        sweep = SweepDirectory(path.parent.parent)
+        plan = (
+            sweep.read_plan() if path.parent == sweep._runs and sweep.plan_path.exists() else None
+        )
+        names = (planned.name for runs in plan.populations for planned in runs) if plan else ()
+        return sweep if path.name in names else None
+
     def started(self) -> set[str]:
         """Return the names of the runs that have a directory."""
         return set(os.listdir(self._runs)) if self._runs.is_dir() else set()

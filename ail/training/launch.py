@@ -23,7 +23,12 @@ from ail.training.extension import extend
 from ail.training.identity import Identity
 from ail.training.loggers import Logger
 from ail.training.loop import Loop, Progress, Run
-from ail.training.placing import default_directory, finished_without, stored_run
+from ail.training.placing import (
+    check_keeps_its_trial,
+    default_directory,
+    finished_without,
+    stored_run,
+)
 from ail.training.setup import Preparer, Setup
 
 log = logging.getLogger(__name__)
@@ -100,6 +105,7 @@ def launch(
         out = default_directory(identity, changed=config != plain, or_shorter=extends)
     directory = RunDirectory(out)
     # A refusal must not leave even a lock file behind.
+    check_keeps_its_trial(directory, identity)
     if overwrite:
         _check_overwritable(directory, setup)
     else:

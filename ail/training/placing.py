@@ -13,6 +13,7 @@ from ail.envs.names import is_factory
 from ail.errors import InputError
 from ail.files import safe_name
 from ail.runs.directory import RunDirectory
+from ail.runs.sweep import SweepDirectory
 from ail.training.extension import check_extendable, is_shorter
 from ail.training.identity import Identity, Settings, demos_learnt_from
 
@@ -45,6 +46,21 @@ def stored_run(
         )
     check_demos(demos_learnt_from(directory, identity.demos), identity, directory)
     return stored
+
+
+def check_keeps_its_trial(directory: RunDirectory, identity: Identity) -> None:
+    """Refuse to make a sweep's run another, which would still be pooled with its trial's."""
+    sweep, stored = SweepDirectory.planning(directory), directory.read_config()
+    if (
+        sweep
+        and stored
+        and (changed := identity.other_code(stored) or identity.other_settings(stored))
+    ):
+        raise InputError(
+            f"{directory.path} is a run of the sweep in {sweep.path}, and this one differs: "
+            f"{'; '.join(changed)}. Give it that run's config.yaml as --preset, choose another "
+            "--out, or change the sweep's file and launch that again."
+        )
 
 
 def check_demos(stored: str | None, identity: Identity, directory: RunDirectory) -> None:

@@ -6,6 +6,7 @@ import ail
 from ail.agent.health import Health, in_order
 from ail.cli.main import main
 from ail.runs.directory import RunDirectory
+from ail.runs.sweep import Plan, PlannedRun, SweepDirectory, Trial
 from tests.helpers import SHORT_RUN, contents, outcome, short_command
 
 FAULTY = """
@@ -102,6 +103,22 @@ def test_overwrite_removes_nothing_if_the_new_run_is_refused(finished, unbroken,
         assert main([*command, "--overwrite"]) == 2
         assert message in capsys.readouterr().err
     assert contents(tmp_path) == before
+
+
+def test_a_sweeps_run_is_not_made_into_another(finished, tmp_path, capsys):
+    sweep, planned = SweepDirectory(tmp_path / "sweep"), PlannedRun(0, "hopper", 0)
+    (path := sweep.run(planned).path).parent.mkdir(parents=True)
+    sweep.write_plan(Plan({}, {}, [Trial("fast", {})], [[planned]]))
+    finished.rename(path)
+    before = contents(sweep.path)
+    for command in (
+        [*short_command(path, **{"learner.discount": 0.5}), "--overwrite"],
+        short_command(path, steps=2000),
+    ):
+        assert main(command) == 2
+        assert "is a run of the sweep" in capsys.readouterr().err
+    assert main(["run", "--env=hopper", f"--preset={path}/config.yaml", f"--out={path}"]) == 0
+    assert contents(sweep.path) == before
 
 
 def test_a_picture_that_fails_costs_no_result(tmp_path, monkeypatch, caplog):
