@@ -67,10 +67,11 @@ def command(options: argparse.Namespace) -> int:
         print(f"\nStopped in {found}", file=sys.stderr)
         return 1
     if result.status != "finished" or result.final_return is None:
+        flag = "--debug in place of --overwrite" if options.overwrite else "--debug"
         advice = (
             "No operation made a NaN, so look for a value that grows without bound."
             if options.debug
-            else "Repeat the command with --debug to find the line that makes it."
+            else f"Repeat the command with {flag} to find the line that makes it."
         )
         print(
             f"Diverged at step {result.steps:,}: {result.reason}. {advice} The metrics so far and "

@@ -18,6 +18,7 @@ from ail.errors import InputError
 from ail.runs.directory import RunDirectory
 from ail.runs.result import Result
 from ail.settings.keywords import Keywords
+from ail.settings.tree import apply
 from ail.training import wandb_run
 from ail.training.extension import extend
 from ail.training.identity import Identity
@@ -176,6 +177,7 @@ def _repeat_divergence(
     setup: Setup, directory: RunDirectory, result: Result, show: Callable[[Progress], None]
 ) -> None:
     """Train a copy from the last good checkpoint, and without jit only for its last steps."""
+    setup = setup._replace(config=apply(setup.config, {"log.wandb": False}))  # it is no new run
     with tempfile.TemporaryDirectory() as folder:
         copy = RunDirectory(folder)
         copy.write_config(directory.read_config() or {})

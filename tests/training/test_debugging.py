@@ -1,3 +1,5 @@
+import contextlib
+
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -74,6 +76,16 @@ def test_debug_finds_the_users_line_and_leaves_the_run_alone(offset, words, faul
     assert f"faulty.py, line 12, in critic_loss: {words}" in place
     assert line.strip() == "loss += jnp.sqrt(left + 0 * loss)"
     assert contents(RunDirectory("run").path) == before
+
+
+def test_debugging_spares_the_checkpoint_and_adds_no_run_to_wandb(faulty, monkeypatch, capsys):
+    opened, command = [], [*faulty(0.5), "--set", "log.wandb=true"]
+    monkeypatch.setattr("ail.training.recorder.WandbRun", lambda run: opened.append(run.path.name))
+    monkeypatch.setattr("ail.training.loop.stopping_at_nan", contextlib.nullcontext)
+    assert main([*command, "--overwrite"]) == 1
+    assert "with --debug in place of --overwrite" in capsys.readouterr().err
+    assert main([*command, "--debug"]) == 1
+    assert opened == ["run"]
 
 
 @pytest.mark.slow
