@@ -80,6 +80,17 @@ def caveats(results: pd.DataFrame, metric: str) -> list[str]:
         kinds = ended.reindex(columns=["env", *columns]).drop_duplicates()["env"].value_counts()
         if mixed := sorted(kinds.index[kinds > 1]):
             found.append(f"runs with {what} are pooled on {', '.join(mixed)}.")
+    # The demonstrations' hash leaves out their rewards, which may have been corrected meanwhile.
+    alike = ["env", *(name for columns in mixes.values() for name in columns)]
+    ends = ended.reindex(columns=[*alike, "expert_return"]).astype({"expert_return": float})
+    least = ends.groupby(alike, dropna=False)["expert_return"].transform("min")
+    stale = ~np.isclose(ends["expert_return"], least, rtol=1e-4, equal_nan=True)
+    if metric.endswith("_score") and stale.any():
+        found.append(
+            f"runs on {', '.join(sorted(set(ends['env'][stale])))} have the same demonstrations, "
+            "but were scored by different expert's returns. Compare them by final_return, or "
+            "make the older ones again."
+        )
     identity = ["method", "env", "seed", "demos_sha256", "demos.seed", *choosable(ended)]
     if copies := ended.reindex(columns=identity).duplicated().sum():
         found.append(

@@ -115,6 +115,8 @@ def launch(
         if not overwrite:
             _take_up(directory, identity)
             earlier = directory.read_result()
+            if earlier and earlier.status == "finished":
+                _note_other_scale(earlier, setup)
             if debug and earlier and earlier.status == "diverged":
                 _repeat_divergence(setup, directory, earlier, show)
         runs = [Run(setup, directory, logger)]
@@ -170,6 +172,20 @@ def _take_up(directory: RunDirectory, identity: Identity) -> None:
     elif stored and (missed := finished_without(directory, stored, identity.config)):
         log.warning(
             "the run has finished without %s. Add --overwrite to train it again.", ", ".join(missed)
+        )
+
+
+def _note_other_scale(result: Result, setup: Setup) -> None:
+    """Training never sees the recorded rewards, so correcting them makes no other run."""
+    then, now = (
+        "none" if ends.expert_return is None else f"{ends.expert_return:,.6g}"
+        for ends in (result, setup.score_scale)
+    )
+    if then != now:
+        log.warning(
+            "the run's scores are out of date: the expert's return was %s and is now %s. Its "
+            "returns still hold. Add --overwrite to train and score it again.",
+            *(then, now),
         )
 
 

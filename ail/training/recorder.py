@@ -82,7 +82,11 @@ class Recorder:
         if self.saved:
             check_same_demos(self.saved.header["demos_sha256"], setup, directory)
             self.logs, member.training = self.saved.header["logs"], False
-            self.logs["evaluations"] = list(filter(self._was_due, self.logs["evaluations"]))
+            # The expert's return may have been corrected since, and one run has one scale.
+            self.logs["evaluations"] = [
+                row | {"score": setup.score_scale.score(row["return"])}
+                for row in filter(self._was_due, self.logs["evaluations"])
+            ]
             self._note_other_hardware(self.saved.header)
 
     @property

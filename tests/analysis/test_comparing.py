@@ -41,6 +41,12 @@ def test_a_rival_does_not_change_what_a_diverged_run_counts_as():
         assert analysis.interquartile_means(rows)["iqm"][0] == pytest.approx(0.6)
 
 
+@pytest.mark.parametrize(("other", "mixed"), [(3000.001, False), (1500, True), (None, True)])
+def test_scores_by_two_returns_of_one_expert_are_not_pooled_in_silence(other, mixed, caplog):
+    analysis.interquartile_means(table({"final_score": [1, 2], "expert_return": [3000, other]}))
+    assert ("scored by different expert's returns" in caplog.text) == mixed
+
+
 def test_a_diverged_run_invents_no_score_and_has_the_random_return(caplog):
     rows = {
         "env": ["scoreless", "scoreless", "hopper"],

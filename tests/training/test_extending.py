@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import ail
+from ail.benchmark.score import ScoreScale
 from ail.runs.directory import RunDirectory
 from ail.training.trainer import Trainer
 from tests.helpers import SHORT_RUN, contents, flat, outcome
@@ -130,6 +131,16 @@ def test_a_run_that_has_just_begun_on_another_file_is_left_alone(own_modules):
     with begun.lock():
         assert run(None, 0, **{"demos.source": "1.npz"}) != begun.path
     assert begun.read_config() == settings
+
+
+def test_corrected_rewards_leave_no_score_on_the_old_scale_unsaid(tmp_path, monkeypatch, caplog):
+    run(tmp_path, **KEEP)
+    monkeypatch.setattr("ail.training.setup.measure_scale", lambda *_: ScoreScale(0, 100))
+    run(tmp_path, **KEEP)
+    assert "scores are out of date" in caplog.text
+    directory = RunDirectory(run(tmp_path, 1210))
+    returns = np.array([row["return"] for row in directory.read_log("evaluations")])
+    assert directory.read_result().average_score == pytest.approx(returns.mean() / 100)
 
 
 def test_a_warm_start_counts_by_its_weights(finished, tmp_path):
