@@ -136,6 +136,9 @@ def panels(runs: pd.DataFrame) -> dict[str, list[str]]:
 def varied(runs: pd.DataFrame) -> pd.DataFrame:
     """Return each setting that differs among one method's runs on one task, for those methods."""
     names = choosable(runs)
+    if "demos.source" in names and "demos_sha256" in runs:  # a file that has moved is no other
+        first = runs.groupby(["method", "demos_sha256"])["demos.source"].transform("first")
+        runs = runs.assign(**{"demos.source": first.where(first.notna(), runs["demos.source"])})
     counts = runs.groupby(["method", "env"])[names].nunique()
     varies = (counts > 1).groupby("method").any()
     columns = {

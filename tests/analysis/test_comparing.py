@@ -47,6 +47,16 @@ def test_scores_by_two_returns_of_one_expert_are_not_pooled_in_silence(other, mi
     assert ("scored by different expert's returns" in caplog.text) == mixed
 
 
+def test_seeds_from_before_and_after_a_folder_was_renamed_are_one_method():
+    rows = {
+        "final_score": [0.2, 0.4, 0.9],
+        "demos.source": ["/old/a.npz", "/new/a.npz", "/new/b.npz"],
+        "demos_sha256": ["a", "a", "b"],
+    }
+    means = analysis.interquartile_means(table(rows))
+    assert means["iqm"].tolist() == pytest.approx([0.3, 0.9])
+
+
 def test_a_diverged_run_invents_no_score_and_has_the_random_return(caplog):
     rows = {
         "env": ["scoreless", "scoreless", "hopper"],
