@@ -85,6 +85,18 @@ def test_a_layout_gives_the_episodes_that_were_played(task, layout, caplog):
     assert {episode.observations[:2].tobytes() for episode in episodes} == steps
 
 
+@pytest.mark.parametrize("order", [np.arange(600)[::-1], np.random.default_rng(0).permutation(600)])
+def test_rows_out_of_order_keep_whole_an_episode_that_comes_to_rest(order, caplog):
+    def balance(seen):
+        return np.clip(-8 * seen[:, 1:2] - 2 * seen[:, 2:], -2, 2)
+
+    wanted = [run.to_episode() for run in roll_out(EnvMaker.of("Pendulum-v1"), balance, range(3))]
+    assert np.abs(wanted[1].observations[-50:, 1:]).max() < 1e-7
+    columns = {name: values[order] for name, values in flat(wanted).items()}
+    episodes, value, problems = fitted(columns, "Pendulum-v1", caplog)
+    assert (ends(episodes), value, problems) == (ends(wanted), mean_return(wanted), "")
+
+
 @pytest.mark.parametrize("task", ["noisy", "pendulum"])
 @pytest.mark.parametrize("slip", FLAGGED)
 def test_a_slip_is_named_and_gives_no_wrong_return(task, slip, caplog):

@@ -103,6 +103,9 @@ def _by_successor(columns: Columns, source: object) -> Columns:
     flagged, broken = _flag(columns, *END_FLAGS), breaks(columns)
     if not (broken & ~flagged)[:-1].any():
         return columns
+    if broken.mean() > 0.5:  # then rows of a body at rest may lie side by side by chance alone
+        seen, later = (columns[k].astype(np.float32) for k in ("observations", "next_observations"))
+        broken[:-1] |= _any(later[:-1] != seen[1:])
     stops = np.flatnonzero(flagged | broken) + 1
     starts = np.r_[0, stops[:-1]]
 
