@@ -97,6 +97,13 @@ def test_rows_out_of_order_keep_whole_an_episode_that_comes_to_rest(order, caplo
     assert (ends(episodes), value, problems) == (ends(wanted), mean_return(wanted), "")
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_half_precision_keeps_its_episodes(caplog):
+    env, wanted = played("pendulum")
+    columns = {name: values.astype(np.float16) for name, values in flat(wanted).items()}
+    assert ends(fitted(columns, env, caplog)[0]) == ends(wanted)
+
+
 @pytest.mark.parametrize("task", ["noisy", "pendulum"])
 @pytest.mark.parametrize("slip", FLAGGED)
 def test_a_slip_is_named_and_gives_no_wrong_return(task, slip, caplog):

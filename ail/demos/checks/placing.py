@@ -38,7 +38,8 @@ class Placer(NamedTuple):
     def play(self, observation: np.ndarray, action: np.ndarray) -> Step:
         """Take one step from an observation. The successor is NaN if that cannot be done."""
         failed = Step(observation, action, np.nan, np.full(len(observation), np.nan))
-        if not (abs(observation[: self.columns]) < 1e6).all():  # MuJoCo would write a log of it
+        # MuJoCo would write a log of it. The bound has a type, since float16 cannot hold it.
+        if not (abs(observation[: self.columns]) < np.float64(1e6)).all():
             return failed
         if self.guessed:
             action = np.clip(action, self.env.action_space.low, self.env.action_space.high)
