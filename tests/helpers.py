@@ -51,14 +51,14 @@ def contents(folder):
 
 
 class Counter(gymnasium.Env):
-    """Counts its steps, in one array that it reuses. Every `fall_every`th episode falls at 3."""
+    """Counts its steps, in one array that it reuses. Some episodes may terminate at 3."""
 
     time_limit = 5
     observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (1,))
 
-    def __init__(self, fall_every=None, pay=lambda action: 1.0, bounds=(-1, 1)):
+    def __init__(self, terminate_every=None, reward=lambda action: 1.0, bounds=(-1, 1)):
         self.action_space = gymnasium.spaces.Box(*bounds, (1,))
-        self.fall_every, self.pay = fall_every, pay
+        self.terminate_every, self.reward = terminate_every, reward
         self.count = np.zeros(1, np.float32)
         self.episodes = self.steps = 0
 
@@ -70,9 +70,9 @@ class Counter(gymnasium.Env):
     def step(self, action):
         self.count += 1
         self.steps += 1
-        falls = self.fall_every is not None and self.episodes % self.fall_every == 0
-        fell = falls and self.count[0] == 3
-        return self.count, self.pay(action[0]), fell, self.count[0] == self.time_limit, {}
+        terminates = self.terminate_every is not None and self.episodes % self.terminate_every == 0
+        terminated = terminates and self.count[0] == 3
+        return self.count, self.reward(action[0]), terminated, self.count[0] == self.time_limit, {}
 
 
 def make_episode(length, terminated=False, seed=0, sizes=(11, 3), dtype=np.float32):
@@ -88,14 +88,14 @@ def make_episode(length, terminated=False, seed=0, sizes=(11, 3), dtype=np.float
 def flat(episodes):
     """Return episodes as the columns of a flat archive."""
     last = np.concatenate([np.arange(len(e)) == len(e) - 1 for e in episodes])
-    fell = np.concatenate([np.full(len(e), e.terminated) for e in episodes])
+    terminated = np.concatenate([np.full(len(e), e.terminated) for e in episodes])
     return {
         "observations": np.concatenate([e.observations[:-1] for e in episodes]),
         "actions": np.concatenate([e.actions for e in episodes]),
         "rewards": np.concatenate([e.rewards for e in episodes]),
         "next_observations": np.concatenate([e.observations[1:] for e in episodes]),
-        "terminals": last & fell,
-        "timeouts": last & ~fell,
+        "terminals": last & terminated,
+        "timeouts": last & ~terminated,
     }
 
 
@@ -110,7 +110,7 @@ def plain_scales(observations, actions, low=-1.0, high=1.0):
 
 
 def make_batch(seed=0, **changes):
-    """Six rows: plain, a fall into the absorbing state, that state, a bare fall, padding, plain."""
+    """Six rows: plain, into the absorbing state, that state, a bare termination, padding, plain."""
     random = np.random.default_rng(seed)
     return Batch(
         observation=random.normal(size=(6, 3)).astype(np.float32),

@@ -47,13 +47,13 @@ def evaluate(
 def summarise(policy: Policy, runs: Iterable[RollOut]) -> Evaluation:
     """Return how the policy did in `runs`."""
     ends = [(r.total_reward, len(r.rewards), r.fell, r.succeeded) for r in runs]
-    returns, lengths, falls, successes = np.array(ends, float).T
+    returns, lengths, terminated, successes = np.array(ends, float).T
     mean = float(returns.mean())
     return Evaluation(
         mean_return=mean,
         return_deviation=float(returns.std()),
         length=float(lengths.mean()),
-        falls=int(falls.sum()),
+        falls=int(terminated.sum()),
         score=policy.score_scale.score(mean),
         success=None if np.isnan(successes).all() else float(np.mean(successes == 1)),
     )

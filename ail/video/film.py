@@ -75,8 +75,8 @@ def _play(policy: Policy, env: Any, seed: int) -> Iterator[None]:
     while not ended:
         yield
         action, state = policy.step(observation, state)
-        observation, _, fell, timed_out, _ = env.step(action)
-        ended = fell or timed_out
+        observation, _, terminated, truncated, _ = env.step(action)
+        ended = terminated or truncated
 
 
 @contextlib.contextmanager

@@ -84,7 +84,9 @@ def test_the_reported_file_of_bytes_is_rescued(tmp_path):
     other = written(tmp_path / "other.csv", mixed, delimiter=";")
     assert_same_bits(ail.read_table(other, columns=columns), table)
 
-    flags = [f"--column={own}" for own in ("input=int32:18x8x8", "policy=f8:1968", "value=int64")]
+    flags = [
+        f"--column={column}" for column in ("input=int32:18x8x8", "policy=f8:1968", "value=int64")
+    ]
     for name, read in (("new.csv", ail.read_table), ("new.npz", lambda path: dict(np.load(path)))):
         assert main(["demos", "convert", str(old), str(tmp_path / name), *flags]) == 0
         assert_same_bits(read(tmp_path / name), table)
@@ -105,7 +107,9 @@ def test_any_bytes_literal_gives_its_bytes(tmp_path_factory, content):
 @pytest.mark.parametrize("show", [str, repr, np.ndarray.tolist, list])
 def test_printed_arrays_and_lists_are_read(show, tmp_path, caplog):
     arrays = np.arange(80, dtype=np.float32).reshape(2, 2, 20) / 4
-    found = ail.read_table(written(tmp_path / "t.csv", [["x"], *([show(own)] for own in arrays)]))
+    found = ail.read_table(
+        written(tmp_path / "t.csv", [["x"], *([show(array)] for array in arrays)])
+    )
     np.testing.assert_array_equal(found["x"], arrays)
     assert ("rounded" in caplog.text) == (show is not np.ndarray.tolist)
 
@@ -205,6 +209,6 @@ def test_any_text_is_read_or_refused(tmp_path_factory, start, pieces, kind, shap
         except ail.InputError as error:
             assert str(path) in str(error)  # noqa: PT017
     try:
-        assert all(np.isfinite(own.observations).all() for own in ail.load_demos(path))
+        assert all(np.isfinite(episode.observations).all() for episode in ail.load_demos(path))
     except ail.InputError as error:
         assert str(path) in str(error)  # noqa: PT017

@@ -15,7 +15,7 @@ def encode(episode, times, **settings):
     return Encoding(**settings).batch(plain_scales(11, 3), drawn, 0.5, from_expert=True)
 
 
-def test_a_fall_leads_to_the_absorbing_state_and_adds_one_row():
+def test_a_termination_leads_to_the_absorbing_state_and_adds_one_row():
     episode = make_episode(2, terminated=True)
     batch = encode(episode, range(2), absorbing_distance=7.0)
     real, sink = np.pad(episode.observations, [(0, 0), (0, 1)]), np.r_[np.zeros(11), 7]
@@ -35,7 +35,7 @@ def test_a_time_limit_does_neither():
     assert not batch.next_absorbing.any()
 
 
-def test_without_the_absorbing_state_a_fall_stops_the_bootstrap():
+def test_without_the_absorbing_state_a_termination_stops_the_bootstrap():
     episode = make_episode(2, terminated=True)
     batch = encode(episode, range(2), absorbing=False)
     assert batch.weight.tolist() == [1, 1, 0]

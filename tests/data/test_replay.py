@@ -14,9 +14,9 @@ insert = jax.jit(Replay.insert)
 
 
 def fill(length, steps):
-    """One environment times out, one falls, and one does both in turn."""
-    falls = iter([None, 1, 2])
-    envs = EnvBatch(lambda: Counter(next(falls)), [0, 1, 2])
+    """One environment is truncated, one terminates, and one does both in turn."""
+    periods = iter([None, 1, 2])
+    envs = EnvBatch(lambda: Counter(next(periods)), [0, 1, 2])
     replay = Replay.empty(3, length, 1, 1)
     for _ in range(steps):
         replay = insert(replay, envs.step(envs.observations / 10, 3))
@@ -39,7 +39,7 @@ def test_no_transition_spans_a_reset_or_the_rings_seam(length, steps):
     assert set(batch.next_observation[batch.discount == 0].ravel()) <= {3}
 
 
-def test_every_transition_and_one_absorbing_row_a_fall_are_equally_likely():
+def test_every_transition_and_one_absorbing_row_a_termination_are_equally_likely():
     batch = sample(fill(100, 15), absorbing=True, size=100_000)
     kinds = np.where(batch.absorbing, -1, batch.observation[:, 0])
     found = collections.Counter(kinds.tolist())
@@ -82,11 +82,11 @@ def test_a_window_sums_to_its_episodes_end_and_on_into_the_absorbing_state(lengt
     found = {tuple(row) for row in np.stack(columns, 1)[batch.action_weight > 0].tolist()}
     whole = {(count, 1.75, 0.125, 0) for count in range(3)}
     cut = {(3, 1.5, 0.25, 0), (4, 1, 0.5, 0)}  # by the time limit
-    fallen = {(0, 1.75, 0, 0), (1, 1.5, 0, 0), (2, 1, 0, 0)}
+    terminated = {(0, 1.75, 0, 0), (1, 1.5, 0, 0), (2, 1, 0, 0)}
     if absorbing:
-        fallen = {(0, 1.75, 0.125, 1), (1, 3.5, 0.125, 1), (2, 7, 0.125, 1)}
+        terminated = {(0, 1.75, 0.125, 1), (1, 3.5, 0.125, 1), (2, 7, 0.125, 1)}
     unfinished = {(2, 1.5, 0.25, 0), (3, 1, 0.5, 0)}  # the first environment is at 4
-    assert fallen | unfinished <= found <= whole | cut | fallen | unfinished
+    assert terminated | unfinished <= found <= whole | cut | terminated | unfinished
 
 
 def test_a_capacity_keeps_to_the_newest_rows_and_fragments_are_the_newest_in_order():

@@ -44,7 +44,7 @@ def test_real_files(name, env, problems, said, samples, capsys):
 
 @pytest.fixture(scope="module")
 def hops():
-    """Three short episodes that fall."""
+    """Three short episodes that terminate."""
     runs = roll_out(lambda: ail.make_env("hopper"), lambda seen: np.sin(seen[:, 5:8] * 9), range(3))
     return flat([run.to_episode() for run in runs])
 
@@ -80,10 +80,14 @@ def test_an_episode_past_the_limit_is_cut_at_its_reset(tmp_path, capsys):
         assert found.total_reward == pytest.approx(wanted.total_reward)
 
 
-def test_the_task_tells_a_fall_from_a_recording_that_stopped(hops, caplog):
+def test_the_task_tells_a_termination_from_a_recording_that_stopped(hops, caplog):
     stop = np.flatnonzero(hops["terminals"])[1] + 4
     columns = {name: hops[name][:stop] for name in ("observations", "actions", "next_observations")}
-    assert [own.terminated for own in ail.load_demos(columns, "hopper")] == [True, True, False]
+    assert [episode.terminated for episode in ail.load_demos(columns, "hopper")] == [
+        True,
+        True,
+        False,
+    ]
     assert "Going by hopper, 2 of its 3 episodes terminate" in caplog.text
 
 

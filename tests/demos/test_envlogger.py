@@ -34,7 +34,7 @@ def test_simple_chunks_over_several_blocks_files_and_logs(codec, tmp_path):
     assert_same_columns(flat(ail.load_demos(tmp_path)), flat(EPISODES))
 
 
-def test_an_episode_with_no_last_step_is_no_fall_and_a_bare_reset_no_episode(tmp_path):
+def test_an_episode_with_no_last_step_is_not_terminated_and_a_bare_reset_no_episode(tmp_path):
     middle = step(1, SEEN, SEEN, 1.0, 0.0)
     write_log(tmp_path, [step(0, SEEN), middle, step(0, SEEN), step(0, SEEN), middle, middle])
     assert [(len(e), e.terminated) for e in ail.load_demos(tmp_path)] == [(1, False), (2, False)]

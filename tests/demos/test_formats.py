@@ -39,7 +39,7 @@ def test_the_studys_prepared_datasets_read_bit_for_bit(kind, task, samples):
     assert "tensorflow" not in sys.modules
 
 
-def test_a_real_archive_tells_falls_from_time_limits(samples):
+def test_a_real_archive_tells_terminations_from_time_limits(samples):
     episodes = ail.load_demos(samples / "envlogger/hopper_long.npz")
     ends = [(len(episode), episode.terminated) for episode in episodes]
     assert ends == [(374, True), (291, True), (1000, False), (308, True)]
@@ -138,8 +138,10 @@ def test_tfds_itself_reads_what_we_write_as_rlds(tmp_path):
     write_rlds([make_episode(2, True), make_episode(2)], tmp_path / "set", "mine", "hopper", "")
     source = tfds.builder_from_directory(tmp_path / "set").as_data_source("train")
     names = ("is_first", "is_last", "is_terminal", "discount")
-    fall, limit = ([[step[name] for name in names] for step in source[i]["steps"]] for i in (0, 1))
-    assert fall == [[1, 0, 0, 1], [0, 0, 0, 0], [0, 1, 1, 0]]
+    terminated, limit = (
+        [[step[name] for name in names] for step in source[i]["steps"]] for i in (0, 1)
+    )
+    assert terminated == [[1, 0, 0, 1], [0, 0, 0, 0], [0, 1, 1, 0]]
     assert limit == [[1, 0, 0, 1], [0, 0, 0, 1], [0, 1, 0, 0]]
 
 

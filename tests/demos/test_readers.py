@@ -30,7 +30,7 @@ def ends(episodes):
 
 
 @pytest.mark.parametrize(
-    ("name", "count", "falls", "total"),
+    ("name", "count", "terminated", "total"),
     [
         ("d4rl/hopper_medium-v2.hdf5", 2, 2, 2877.91),
         ("d4rl/hopper_medium_replay-v1.hdf5", 2, 2, 48.246),
@@ -50,15 +50,15 @@ def ends(episodes):
         ("berkeley/Hopper-v4.npz", 2, 0, None),
     ],
 )
-def test_real_files_have_their_writers_counts_and_returns(name, count, falls, total, samples):
+def test_real_files_have_their_writers_counts_and_returns(name, count, terminated, total, samples):
     if total is None:
         archive = np.load(samples / name)
         total = next(
             archive[k] for k in ("episode_returns", "rews", "rewards") if k in archive
         ).sum()
     episodes = ail.load_demos(samples / name)
-    assert (len(episodes), sum(own.terminated for own in episodes)) == (count, falls)
-    assert sum(own.total_reward for own in episodes) == pytest.approx(total, rel=1e-5)
+    assert (len(episodes), sum(e.terminated for e in episodes)) == (count, terminated)
+    assert sum(e.total_reward for e in episodes) == pytest.approx(total, rel=1e-5)
 
 
 def test_the_archives_of_other_tools(tmp_path):
@@ -70,13 +70,13 @@ def test_the_archives_of_other_tools(tmp_path):
             np.savez(file, **arrays)
         return ail.load_demos(path)
 
-    every = np.concatenate([own.observations for own in EPISODES])
+    every = np.concatenate([e.observations for e in EPISODES])
     infos = np.array([{}] * 13)
     found = loaded(obs=every, acts=acts, rews=rews, terminal=[1, 1, 1], indices=[3, 8], infos=infos)
     assert_same_columns(flat(found), columns)
 
     found = loaded(states=obs, actions=acts, next_states=successors, dones=terminals | timeouts)
-    assert [own.digest for own in found] == [own.digest for own in EPISODES]
+    assert [e.digest for e in found] == [e.digest for e in EPISODES]
     assert found[0].rewards is None
 
     found = loaded(
@@ -124,7 +124,9 @@ def save_minari(folder, episodes, kind):
                     file[f"episode_{number}/{name}"] = values
             continue
         (data / str(number)).mkdir()
-        table = pa.table({name: column(own, len(episode) + 1) for name, own in columns.items()})
+        table = pa.table(
+            {name: column(values, len(episode) + 1) for name, values in columns.items()}
+        )
         write = pq.write_table if kind == "parquet" else pyarrow.feather.write_feather
         write(table, data / str(number) / f"part-0.{kind}")
     return folder
@@ -153,18 +155,18 @@ def save_imitation(folder):
 
 def test_imitations_folder(tmp_path):
     found = ail.load_demos(save_imitation(tmp_path / "final.npz"))
-    assert [own.digest for own in found] == [own.digest for own in EPISODES]
+    assert [e.digest for e in found] == [e.digest for e in EPISODES]
 
 
 def test_arrays_in_each_form():
     columns = flat(EPISODES)
-    fields = [dataclasses.asdict(own) for own in EPISODES]
+    fields = [dataclasses.asdict(e) for e in EPISODES]
     for given_as in (
         columns,
         EPISODES,
         fields,
-        [flat([own]) for own in EPISODES],
-        [types.SimpleNamespace(**minari_columns(own)) for own in EPISODES],
+        [flat([e]) for e in EPISODES],
+        [types.SimpleNamespace(**minari_columns(e)) for e in EPISODES],
     ):
         assert_same_columns(flat(ail.load_demos(given_as)), columns)
     (alone,) = ail.load_demos({"observations": EPISODES[1].observations})
@@ -186,7 +188,7 @@ def test_a_csv_as_people_save_it(tmp_path, caplog):
             rows.append(row)
     frame, path = pd.DataFrame(rows), tmp_path / "demos.txt"
     frame[sorted(frame)].to_csv(path, sep=";", decimal=",", encoding="utf-16")
-    assert [own.digest for own in ail.load_demos(path)] == [own.digest for own in EPISODES]
+    assert [e.digest for e in ail.load_demos(path)] == [e.digest for e in EPISODES]
     assert "not used: note" in caplog.text
 
     frame.loc[5, "Obs 2"] = np.nan
@@ -199,7 +201,9 @@ def test_demonstrations_in_bytes_are_rescued(tmp_path):
     columns = flat(EPISODES)
     cells = {name: [row.tobytes() for row in values] for name, values in columns.items()}
     pd.DataFrame(cells).to_csv(tmp_path / "old.csv")
-    flags = [f"--column={name}={own.dtype}:{own.shape[1:]}" for name, own in columns.items()]
+    flags = [
+        f"--column={name}={values.dtype}:{values.shape[1:]}" for name, values in columns.items()
+    ]
     assert main(["demos", "convert", f"{tmp_path}/old.csv", f"{tmp_path}/new", *flags]) == 0
     assert_same_columns(flat(ail.load_demos(tmp_path / "new")), columns)
 
@@ -214,9 +218,9 @@ def test_demonstrations_in_bytes_are_rescued(tmp_path):
 def test_episodes_pass_through_every_written_format(
     tmp_path_factory, shapes, dtype, without, route
 ):
-    episodes = [make_episode(*own, seed, dtype=dtype) for seed, own in enumerate(shapes)]
+    episodes = [make_episode(*shape, seed, dtype=dtype) for seed, shape in enumerate(shapes)]
     folder = tmp_path_factory.mktemp("route")
-    columns = {name: own for name, own in flat(episodes).items() if name not in without}
+    columns = {name: values for name, values in flat(episodes).items() if name not in without}
     np.savez(folder / "start.npz", **columns)
     for source, dest in zip(["start.npz", *route], [*route, "end.npz"], strict=True):
         assert main(["demos", "convert", str(folder / source), str(folder / dest)]) == 0
@@ -284,7 +288,7 @@ def test_hdf5_does_not_lead_into_other_files(tmp_path):
 def test_a_file_that_is_cut_short_is_refused(tmp_path_factory, kind, share):
     folder = tmp_path_factory.mktemp("cut")
     save_imitation(folder) if kind == "imitation" else save_minari(folder, EPISODES, kind)
-    path = next(own for own in folder.rglob("*") if own.suffix in (".hdf5", ".arrow"))
+    path = next(file for file in folder.rglob("*") if file.suffix in (".hdf5", ".arrow"))
     path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
     with pytest.raises(ail.InputError, match=str(folder)):
         ail.load_demos(folder)
@@ -319,11 +323,11 @@ def test_a_table_that_is_no_demonstration_keeps_every_column(first, tmp_path):
     assert_same_columns(dict(np.load(tmp_path / "b.npz")), table)
 
 
-def test_time_limits_flagged_in_older_ways_are_no_falls():
+def test_time_limits_flagged_in_older_ways_are_truncations():
     columns = flat(EPISODES)
     both = columns | {"terminals": columns["terminals"] | columns["timeouts"]}
     assert ends(ail.load_demos(both)) == ends(EPISODES)
-    bare = [{"obs": own.observations, "actions": own.actions} for own in EPISODES]
+    bare = [{"obs": e.observations, "actions": e.actions} for e in EPISODES]
     assert ends(ail.load_demos(bare)) == ends(EPISODES)
     lengths = [50, 50, 12]
     dones = [{"obs": np.zeros((n + 1, 2)), "actions": np.ones((n, 1)), "done": 1} for n in lengths]

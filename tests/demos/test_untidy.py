@@ -206,12 +206,12 @@ class Odd(gymnasium.Env):
             self.at = self.np_random.uniform(-3, 3, 2)
         elif self.kind == "rests" and reward > -1e-3:
             self.at, reward = np.zeros(2), 0
-        elif self.kind == "pays once" and reward > -0.1:
+        elif self.kind == "rewards once" and reward > -0.1:
             reward, self.bonus = self.bonus, 0
         return self.at, reward, False, self.time == 40, {}
 
 
-@pytest.mark.parametrize("kind", ["wraps", "respawns", "rests", "pays once"])
+@pytest.mark.parametrize("kind", ["wraps", "respawns", "rests", "rewards once"])
 def test_an_odd_but_sound_task_raises_no_alarm(kind, caplog):
     def env():
         return Odd(kind)

@@ -11,7 +11,7 @@ from tests.helpers import Counter
 
 
 def test_steps_keep_their_values_when_an_environment_reuses_its_array():
-    envs = EnvBatch(lambda: Counter(fall_every=2), [0])
+    envs = EnvBatch(lambda: Counter(terminate_every=2), [0])
     steps = [envs.step(np.zeros((1, 1)), 1) for _ in range(9)]
     assert [s.observation.item() for s in steps] == [0, 1, 2, 3, 4, 0, 1, 2, 0]
     assert [s.next_observation.item() for s in steps] == [1, 2, 3, 4, 5, 1, 2, 3, 1]
@@ -32,8 +32,8 @@ def test_a_plain_gymnasium_environment_can_be_played_and_stepped():
 
 
 def test_roll_outs_are_whole_and_one_for_each_seed():
-    falls = iter([1, None] * 30)
-    runs = list(roll_out(lambda: Counter(next(falls)), lambda seen: seen / 10, range(60)))
+    periods = iter([1, None] * 30)
+    runs = list(roll_out(lambda: Counter(next(periods)), lambda seen: seen / 10, range(60)))
     assert [(run.total_reward, run.fell) for run in runs] == [(3, True), (5, False)] * 30
     episode = runs[0].to_episode()
     assert episode.observations.ravel().tolist() == [0, 1, 2, 3]

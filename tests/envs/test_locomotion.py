@@ -21,9 +21,9 @@ def test_the_studys_recordings_replay(task, samples):
             continue  # the true velocity was not recorded
         env.reset(seed=0)
         env.unwrapped.set_state(np.r_[np.zeros(hidden), qpos], qvel)
-        observation, paid, *_ = env.step(action)
+        observation, replayed, *_ = env.step(action)
         observation_errors.append(np.abs(observation - after).max())
-        reward_errors.append(abs(paid - reward))
+        reward_errors.append(abs(replayed - reward))
     assert len(reward_errors) >= 10
     assert np.median(observation_errors) < 1e-4
     assert np.median(reward_errors) < 1e-3
@@ -69,7 +69,7 @@ def test_keeps_gymnasiums_contract(task):
         ("humanoid", 2, 2.0, 2.01),
     ],
 )
-def test_where_a_task_falls(task, position, standing, fallen):
+def test_where_a_task_terminates(task, position, standing, fallen):
     model = ail.make_env(task).model
     qpos, qvel = model.qpos0.copy(), np.zeros(model.nv)
     qpos[position] = standing
@@ -78,13 +78,13 @@ def test_where_a_task_falls(task, position, standing, fallen):
     assert not TASKS[task].stands(qpos, qvel)
 
 
-def test_the_falling_step_pays_the_alive_bonus():
+def test_the_terminating_step_earns_the_alive_bonus():
     env = ail.make_env("hopper")
     env.reset(seed=0)
-    fell = False
-    while not fell:
+    terminated = False
+    while not terminated:
         before = env.data.qpos[0]
-        _, reward, fell, _, _ = env.step(np.ones(3))
+        _, reward, terminated, _, _ = env.step(np.ones(3))
     assert reward == pytest.approx((env.data.qpos[0] - before) / 0.008 + 1 - 0.003)
 
 

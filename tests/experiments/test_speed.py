@@ -33,8 +33,8 @@ def laps_of(rates, **facts):
     return pd.DataFrame(
         {"contest": "hopper", "contestant": name, "round": number, "rate": rate, "version": name}
         | {"start_seconds": 12.2, "peak_mb": 900 + number, **facts}
-        for name, own in rates.items()
-        for number, rate in enumerate(own)
+        for name, laps in rates.items()
+        for number, rate in enumerate(laps)
     )
 
 

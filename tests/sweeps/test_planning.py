@@ -50,8 +50,8 @@ def test_the_wide_sweep_draws_the_studys_grids_evenly():
             learners = {way.get("learner.name") for way in choice.active} - {None}
             pooled = sum(
                 (
-                    own
-                    for (k, name), own in counts.items()
+                    count
+                    for (k, name), count in counts.items()
                     if k == key and name in (learners or {name})
                 ),
                 collections.Counter(),

@@ -42,7 +42,7 @@ SCALED_DOWN = {
 
 
 def make_env():
-    return Counter(fall_every=2, pay=float)
+    return Counter(terminate_every=2, reward=float)
 
 
 @functools.cache

@@ -37,7 +37,7 @@ def values(name, trainer, counts):
 
 
 @each_learner
-def test_a_time_limit_is_not_a_fall(name):
+def test_a_time_limit_is_no_termination(name):
     class Blind(Counter):
         def step(self, action):
             return 0 * self.count, *super().step(action)[1:]
@@ -46,15 +46,15 @@ def test_a_time_limit_is_not_a_fall(name):
 
 
 @each_learner
-def test_a_fall_ends_the_sum(name):
-    trainer = solve(name, lambda: Counter(fall_every=1))
+def test_a_termination_ends_the_sum(name):
+    trainer = solve(name, lambda: Counter(terminate_every=1))
     np.testing.assert_allclose(values(name, trainer, [0, 1, 2]), [2.44, 1.8, 1], rtol=0.03)
 
 
 @each_learner
 def test_the_best_action_is_found_within_unusual_bounds_and_stored(name, tmp_path):
     def make_env():
-        return Counter(1, pay=lambda action: -((action - 3) ** 2), bounds=(0, 4))
+        return Counter(1, reward=lambda action: -((action - 3) ** 2), bounds=(0, 4))
 
     solve(name, make_env).policy(ScoreScale()).save(tmp_path / "policy.npz")
     np.testing.assert_allclose(ail.load_policy(tmp_path)([[0], [1], [2]]), 3, atol=0.25)

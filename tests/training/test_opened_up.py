@@ -165,17 +165,17 @@ def test_the_reward_is_the_discriminators_on_raw_transitions(unbroken, hop, caps
     absorbed = mlp(network, 10 * np.eye(12)[-1], np.zeros(3))[0]
     assert reward.after_fall == pytest.approx(absorbed * 99, rel=1e-3)
 
-    env, fell = reward.wrap(ail.make_env("hopper")), False
+    env, terminated = reward.wrap(ail.make_env("hopper")), False
     later = env.reset(seed=0)[0]
-    while not fell:
-        seen, (later, paid, fell, _, info) = later, env.step(np.ones(3))
-        assert paid == pytest.approx(
-            reward(seen, np.ones(3), later, fell) + fell * reward.after_fall
+    while not terminated:
+        seen, (later, given, terminated, _, info) = later, env.step(np.ones(3))
+        assert given == pytest.approx(
+            reward(seen, np.ones(3), later, terminated) + terminated * reward.after_fall
         )
     assert "true_reward" in info
 
     parts = [(np.r_[hop[0], hop[2][-1:]], hop[1], wanted), (hop[0][:2], hop[1][:1], wanted[:1])]
-    episodes = [ail.Episode(seen, taken, -3 * paid) for seen, taken, paid in parts]
+    episodes = [ail.Episode(seen, taken, -3 * rewards) for seen, taken, rewards in parts]
     assert reward.correlation(episodes) == pytest.approx((-1, -1), abs=1e-3)
     assert main(["reward", str(unbroken), "--episodes", "3"]) == 0
     assert "returns of 3 episodes" in capsys.readouterr().out
@@ -223,13 +223,13 @@ def test_acmes_loop_and_the_batched_evaluation_agree():
     assert actor.get_variables(["policy"])[0].keys() == policy.params.keys()
 
 
-def test_a_dm_env_environment_keeps_falls_apart_from_time_limits_and_trains(tmp_path):
-    for name, falls in ("hopper", True), ("Pendulum-v1", False):
+def test_a_dm_env_environment_keeps_terminations_apart_from_time_limits_and_trains(tmp_path):
+    for name, terminates in ("hopper", True), ("Pendulum-v1", False):
         env, ends = ail.make_env(functools.partial(make_environment, name)), (False, False)
         env.reset()
         while not any(ends):
             ends = env.step(np.zeros(env.action_space.shape))[2:4]
-        assert ends == (falls, not falls)
+        assert ends == (terminates, not terminates)
     settings = SHORT_RUN | {"steps": 200, "pretrain.steps": 0}
     demos = ail.load_demos(env="hopper")[:1]
     result = ail.run(

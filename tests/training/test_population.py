@@ -38,7 +38,7 @@ def test_a_member_matches_the_same_run_alone(changes):
         Episode(np.arange(n + 1.0)[:, None], np.ones((n, 1)) / n, None, n < 5) for n in (5, 3)
     ]
     experts = [ExpertData.of([(episode, range(len(episode)))]) for episode in episodes]
-    make_env = functools.partial(Counter, fall_every=2)
+    make_env = functools.partial(Counter, terminate_every=2)
     together = Trainer(configs, make_env, experts)
     advance(together)
     alone = advance(Trainer(configs[1:], make_env, experts[1:])).weights()
@@ -49,7 +49,7 @@ def test_a_member_matches_the_same_run_alone(changes):
 
 def population(folder, middle_rate=1e-3):
     changes = {"seed": 0}, {"seed": 1, "learner.learning_rate": middle_rate}, {"seed": 2}
-    configs = [build_config("hopper", "fast", [SHORT_RUN, own]) for own in changes]
+    configs = [build_config("hopper", "fast", [SHORT_RUN, change]) for change in changes]
     runs = [Run(prepare(config), RunDirectory(folder / str(config.seed))) for config in configs]
     for run in runs:
         run.directory.path.mkdir(parents=True, exist_ok=True)

@@ -18,7 +18,7 @@ def test_the_scale_runs_from_a_random_policy_to_the_whole_set():
 
 
 def test_the_random_policy_is_uniform_within_the_tasks_bounds():
-    scale = measure_scale(lambda: Counter(pay=float, bounds=(2, 4)), [episode(100)])
+    scale = measure_scale(lambda: Counter(reward=float, bounds=(2, 4)), [episode(100)])
     assert scale.random_return == pytest.approx(15, abs=0.6)
 
 

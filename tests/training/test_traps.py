@@ -22,9 +22,9 @@ from tests.training.probes import TRUE_REWARD, advance, counting_expert, probe, 
 
 
 def test_the_discriminator_alone_teaches_the_action_and_the_true_reward_cannot_leak():
-    def imitate(paid):
+    def imitate(reward):
         def make_env():
-            return Counter(pay=lambda action: paid, bounds=(-0.4, 0.4))
+            return Counter(reward=lambda action: reward, bounds=(-0.4, 0.4))
 
         changes = {"reward.learning_rate": 0.003, "learner.initial_temperature": 0.01}
         return train(make_env, changes, expert=counting_expert(0.2))
@@ -67,13 +67,13 @@ def test_a_policy_and_its_own_recording_give_the_discriminator_equal_inputs():
     time = jnp.arange(end + 1)
     stored = draw(state.replay.rows, 0 * time, time, jnp.ones(end + 1))
     recorded = ExpertData.of([(recording, range(end))]).take(time)
-    own = agent.encoding.batch(state.scales, stored, 0.9, from_expert=False)
+    played = agent.encoding.batch(state.scales, stored, 0.9, from_expert=False)
     shown = agent.encoding.batch(state.scales, recorded, 0.9, from_expert=True)
-    assert np.abs(own.action).max() > 0.5
+    assert np.abs(played.action).max() > 0.5
     source = Config().reward
-    np.testing.assert_array_equal(source.examples(own).inputs, source.examples(shown).inputs)
-    network = jax.jit(source.init)(jax.random.key(0), Context(own, None, 1, 1))
-    np.testing.assert_array_equal(source.reward(network, own), source.reward(network, shown))
+    np.testing.assert_array_equal(source.examples(played).inputs, source.examples(shown).inputs)
+    network = jax.jit(source.init)(jax.random.key(0), Context(played, None, 1, 1))
+    np.testing.assert_array_equal(source.reward(network, played), source.reward(network, shown))
 
 
 def test_old_rows_are_relabelled_by_the_current_discriminator():
@@ -93,10 +93,10 @@ def test_the_absorbing_state_is_far_from_every_demonstration(preset):
     expert = ExpertData.of(setup.chosen)
     (trainer,) = Trainer([setup.config], setup.make_env, [expert]).members
     drawn = expert.take(jnp.arange(len(expert.used)))
-    fallen = drawn._replace(rows=drawn.rows._replace(kind=0 * drawn.rows.kind + 2))
+    terminated = drawn._replace(rows=drawn.rows._replace(kind=0 * drawn.rows.kind + 2))
     shown, sink = (
         trainer.agent.encoding.batch(trainer.state.scales, rows, 0.9, from_expert=True)
-        for rows in (drawn, fallen)
+        for rows in (drawn, terminated)
     )
     real = shown.observation[~shown.absorbing]
     np.testing.assert_allclose(real.mean(0), 0, atol=1e-4)
@@ -132,11 +132,14 @@ def test_each_step_of_a_window_is_relabelled_before_they_are_summed():
         0.8,
         from_expert=False,
     )
-    paid, real = np.asarray(agent.reward.reward(state.reward, steps)), np.asarray(steps.weight) > 0
+    rewards, real = (
+        np.asarray(agent.reward.reward(state.reward, steps)),
+        np.asarray(steps.weight) > 0,
+    )
     for row in np.flatnonzero(batch.weight):
         (first,) = np.flatnonzero(real & (steps.action == batch.action[row])[:, 0])
         count = int(np.cumprod(real[first : first + 3]).sum())
-        wanted = paid[first : first + count] @ 0.8 ** np.arange(count)
+        wanted = rewards[first : first + count] @ 0.8 ** np.arange(count)
         assert batch.reward[row] == pytest.approx(wanted, abs=1e-5)
         assert batch.discount[row] == pytest.approx(0.8**count)
 
@@ -145,7 +148,9 @@ def test_each_step_of_a_window_is_relabelled_before_they_are_summed():
 def test_the_program_without_updates_stores_and_acts_as_the_one_with_them(changes):
     def collected(due):
         online = {"observations.normalisation": "online"}
-        trainer = probe(lambda: Counter(fall_every=2), online, changes, expert=counting_expert(0.2))
+        trainer = probe(
+            lambda: Counter(terminate_every=2), online, changes, expert=counting_expert(0.2)
+        )
         population, (member,) = trainer.population, trainer.members
         for _ in range(9):
             step = member.envs.step(member.actions, len(member.actions))
