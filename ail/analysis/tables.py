@@ -30,6 +30,17 @@ CURVES_FILE = "curves.csv"
 _NUMBERS = [name for name, kind in Result.__annotations__.items() if kind == float | None]
 _NUMBERS += ["seed", "trial", *CURVE_COLUMNS[1:]]
 _PLACE = ["method", "env", "seed"]
+_NEWER = {
+    "config.kernels": ("auto", "config.steps"),
+    "config.precision": ("auto", "config.steps"),
+    "config.policy_lag": ("auto", "config.steps"),
+    "reward.objective": ("cross_entropy", "reward.output_scale"),
+    "reward.regularisers.gradient_penalty.at": (
+        "blends",
+        "reward.regularisers.gradient_penalty.weight",
+    ),
+}
+"""Choices that the first release's runs lack: the default, and a column that shows it applies."""
 
 
 def load_results(paths: Paths) -> pd.DataFrame:
@@ -95,8 +106,7 @@ class Sources:
     @functools.cached_property
     def results(self) -> pd.DataFrame:
         """The table of `load_results`."""
-        tables = [self._live, *self._stored.values()]
-        return _led_by(pd.concat(tables, ignore_index=True), RUN_COLUMNS)
+        return _led_by(_joined([self._live, *self._stored.values()]), RUN_COLUMNS)
 
     def curves(self) -> pd.DataFrame:
         """Return the table of `load_curves`."""
@@ -175,12 +185,22 @@ def _read_stored(path: Path, filled: list[str], figure: str) -> pd.DataFrame:
     return table.assign(run=os.path.abspath(path.parent) + os.sep + table["run"].astype(str))
 
 
+def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    """Give older runs the defaults of newer choices, or they would be pooled with any value."""
+    table = pd.concat(tables, ignore_index=True)
+    for name, (default, sign) in _NEWER.items():
+        if name in table and sign in table:
+            lacking = table[name].isna() & table[sign].notna()
+            table[name] = table[name].astype(object).mask(lacking, default)
+    return table
+
+
 def _repeated(table: pd.DataFrame, others: list[pd.DataFrame]) -> Any:
     """Return which rows have the settings and the result of a row in the other tables.
 
     A run that had not ended when its row was stored is known by its method, task and seed.
     """
-    both = pd.concat([*others, table], ignore_index=True)
+    both = _joined([*others, table])
     start = len(both) - len(table)
 
     def among_others(columns: Iterable[str]) -> Any:

@@ -11,7 +11,8 @@ C = TypeVar("C", bound=Config)
 
 GAINED = {"eval.interim_episodes": None}
 """Settings that are newer than the first release and that a shipped preset sets, each with the
-value that a run without it had. A new setting that no preset sets needs only its default."""
+value that a run without it had. Any other new setting needs only its default, which
+`analysis/tables.py` must know too if the setting changes a result."""
 EXTENDED = "extended_from"
 """In `sources`, the steps of the run that this one extends, if an unbroken run would differ."""
 

@@ -11,6 +11,8 @@ import ail
 from ail import analysis
 from ail.analysis import findings, methods
 from ail.analysis.export import write_csv
+from ail.config.earlier import stored_config
+from ail.settings.tree import apply, dump
 from tests.analysis.made_up import table, write_runs, write_sweep
 
 ABLATION = """
@@ -55,6 +57,30 @@ def test_seeds_from_before_and_after_a_folder_was_renamed_are_one_method():
     }
     means = analysis.interquartile_means(table(rows))
     assert means["iqm"].tolist() == pytest.approx([0.3, 0.9])
+
+
+@pytest.mark.parametrize(
+    ("change", "wanted"),
+    [
+        ({}, [0.5]),
+        ({"reward.objective": "wasserstein"}, [0.2, 0.8]),
+        ({"precision": "bfloat16"}, [0.2, 0.8]),
+        ({"policy_lag": 1}, [0.2, 0.8]),
+    ],
+)
+def test_a_run_of_the_first_release_has_the_default_of_a_newer_choice(change, wanted, tmp_path):
+    old, new = write_runs(table({"final_score": [0.2, 0.8]}), tmp_path / "runs")
+    settings = [dump(stored_config(run.read_config())) for run in (old, new)]
+    newer = {"kernels", "precision", "policy_lag", "objective"}
+    first = {key: value for key, value in settings[0].items() if key not in newer}
+    old.write_config(
+        first | {"reward": {k: v for k, v in first["reward"].items() if k not in newer}}
+    )
+    new.write_config(dump(apply(stored_config(settings[1]), change)))
+    store(tmp_path / "runs", tmp_path / "stored")
+    for paths in (["runs"], ["runs", "stored"]):
+        means = analysis.interquartile_means(ail.load_results([tmp_path / p for p in paths]))
+        assert (sorted(means["iqm"]), means["runs"].sum()) == (pytest.approx(wanted), 2)
 
 
 def test_a_diverged_run_invents_no_score_and_has_the_random_return(caplog):
