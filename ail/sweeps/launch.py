@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from ail.config.run import Config
 from ail.demos.sources import canonical
 from ail.errors import BusyError, InputError
+from ail.kernels import choose
 from ail.runs.sweep import Plan, SweepDirectory
 from ail.settings import plugins
 from ail.settings.tree import apply, dump
@@ -44,6 +45,8 @@ class Proposal(NamedTuple):
     devices: set[str]
     growth: Growth | None = None
     """What launching it does to the stored plan, if there is one."""
+    native: bool = False
+    """Whether some run takes the native kernels where it can have them."""
 
 
 def propose(
@@ -73,7 +76,8 @@ def propose(
         preparer.check_memory(config, limits)
     runs = len(trials) * len(design.runs(0))
     devices: set[str] = {config.device for config in configs}
-    return Proposal(design, plan, runs, cost.total(sample, runs), devices, growth)
+    native = any(config.kernels == "auto" for config in sample)
+    return Proposal(design, plan, runs, cost.total(sample, runs), devices, growth, native)
 
 
 def launch(
@@ -91,6 +95,8 @@ def launch(
         compared = proposal.growth.stored if proposal.growth else None
         if directory.read_plan() != compared or directory.was_moving():  # by another launcher
             proposal = propose(proposal.design.sweep, directory, dry=False, executor=executor_name)
+        if proposal.native and executor_name == "local" and executor.gpu_memory() is None:
+            choose("auto", "auto", "cpu")  # a worker's notice that they are missing is only logged
         plan = _store(proposal, directory, executor)
         tracker = Tracker(directory, plan)
         for run, result in list(tracker.results.items()):

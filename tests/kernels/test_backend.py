@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from ail.cli.main import main
 from ail.errors import InputError
 from ail.kernels import XLA, Backend, backend, build, choose, library
+from tests.sweeps.pretend import pretending
 
 
 @pytest.fixture
@@ -138,3 +140,15 @@ def test_the_example_in_the_docs_runs():
     names = {}
     exec(page.split("```python")[1].split("```")[0], names)
     assert names["gradient"]["params"]["output"]["bias"].tolist() == [128]
+
+
+@pytest.mark.parametrize(("kernels", "notices"), [("auto", 1), ("xla", 0)])
+def test_a_sweep_gives_the_notice_too(kernels, notices, cache, monkeypatch, capsys):
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    monkeypatch.setattr("ail.sweeps.launch.find_executor", lambda _: pretending([]))
+    monkeypatch.setattr("ail.analysis.report.write_report", lambda folder: folder)
+    assert (
+        main(["sweep", "quick", "--trials=1", f"--out={cache}-out", f"--set=kernels={kernels}"])
+        == 0
+    )
+    assert capsys.readouterr().err.count("without the native kernels") == notices
