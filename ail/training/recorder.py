@@ -230,7 +230,7 @@ class Recorder:
         }
 
     def _note_other_hardware(self, header: dict[str, Any]) -> None:
-        before = header.get("hardware", {"kernels": "xla"})  # all that the first release had
+        before = header.get("hardware", {"kernels": "xla", "policy_lag": 0})  # the first release's
         now = self._hardware() | {"processor": processor()}
         if changed := differences(before, {name: now.get(name) for name in before}):
             log.warning(

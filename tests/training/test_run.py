@@ -198,6 +198,18 @@ def test_only_the_last_evaluation_plays_every_episode(tmp_path, monkeypatch):
     assert played == [5, 5, 5, 7]
 
 
+def test_a_checkpoint_of_the_first_release_had_no_lag(tmp_path, monkeypatch, caplog):
+    with monkeypatch.context() as patch:
+        fail_at(500, patch)
+        with pytest.raises(RuntimeError):
+            short_run(tmp_path, policy_lag=1)
+    saved = RunDirectory(tmp_path).read_checkpoint()
+    del saved.header["hardware"]
+    RunDirectory(tmp_path).write_checkpoint(saved)
+    short_run(tmp_path, policy_lag=1)
+    assert "policy_lag was 0 and is now 1" in caplog.text
+
+
 def test_a_resume_on_other_hardware_says_so(tmp_path, monkeypatch, caplog):
     with monkeypatch.context() as patch:
         fail_at(500, patch)
