@@ -22,4 +22,5 @@ eval: {episodes: 20, every: 1000000}  # only at the end
 
 tasks:
   halfcheetah:
+    steps: 100000
     learner: {policy_width: 128, critic_width: 128, temperature: 0.1}
