@@ -22,6 +22,8 @@ FAMILIES = {
 }
 _NOT_CHOICES = ("demos.seed", "demos.mirror", "protocol", "tuned_on", "checkpoint.", "log.")
 """How the keys begin that do not make one configuration another."""
+_PATHS = {"demos.source": "demos_sha256", "start_from": "sources", "reward.frozen": "sources"}
+"""Each with the column that hashes what it leads to, which stays the same when that is moved."""
 _MOST_VALUES, _BINS = 10, 4
 
 
@@ -136,9 +138,10 @@ def panels(runs: pd.DataFrame) -> dict[str, list[str]]:
 def varied(runs: pd.DataFrame) -> pd.DataFrame:
     """Return each setting that differs among one method's runs on one task, for those methods."""
     names = choosable(runs)
-    if "demos.source" in names and "demos_sha256" in runs:  # a file that has moved is no other
-        first = runs.groupby(["method", "demos_sha256"])["demos.source"].transform("first")
-        runs = runs.assign(**{"demos.source": first.where(first.notna(), runs["demos.source"])})
+    for path, content in _PATHS.items():
+        if path in runs and content in runs:
+            first = runs.groupby(["method", content])[path].transform("first")
+            runs = runs.assign(**{path: first.where(first.notna(), runs[path])})
     counts = runs.groupby(["method", "env"])[names].nunique()
     varies = (counts > 1).groupby("method").any()
     columns = {

@@ -131,11 +131,10 @@ class SweepDirectory:
         """Return the sweep whose plan has this run, if there is one."""
         path = run.path.resolve()
         sweep = SweepDirectory(path.parent.parent)
-        plan = (
-            sweep.read_plan() if path.parent == sweep._runs and sweep.plan_path.exists() else None
-        )
-        names = (planned.name for runs in plan.populations for planned in runs) if plan else ()
-        return sweep if path.name in names else None
+        if not (sweep.plan_path.exists() and (plan := sweep.read_plan())):
+            return None
+        names = (planned.name for runs in plan.populations for planned in runs)
+        return sweep if path.parent == sweep._runs and path.name in names else None
 
     def started(self) -> set[str]:
         """Return the names of the runs that have a directory."""

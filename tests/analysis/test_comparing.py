@@ -49,11 +49,14 @@ def test_scores_by_two_returns_of_one_expert_are_not_pooled_in_silence(other, mi
     assert ("scored by different expert's returns" in caplog.text) == mixed
 
 
-def test_seeds_from_before_and_after_a_folder_was_renamed_are_one_method():
+@pytest.mark.parametrize(
+    ("path", "content"), [("demos.source", "demos_sha256"), ("start_from", "sources")]
+)
+def test_seeds_from_before_and_after_a_folder_was_renamed_are_one_method(path, content):
     rows = {
         "final_score": [0.2, 0.4, 0.9],
-        "demos.source": ["/old/a.npz", "/new/a.npz", "/new/b.npz"],
-        "demos_sha256": ["a", "a", "b"],
+        path: ["/old/a", "/new/a", "/new/b"],
+        content: ["a", "a", "b"],
     }
     means = analysis.interquartile_means(table(rows))
     assert means["iqm"].tolist() == pytest.approx([0.3, 0.9])
