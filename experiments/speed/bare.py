@@ -2,6 +2,7 @@
 
 import itertools
 import sys
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -18,9 +19,10 @@ _RECORDED = 60
 def main(task: str, count: int) -> None:
     """Step from states that a random policy visits, since a step's cost depends on its contacts."""
     env, random = Locomotion(task), np.random.default_rng(0)
+    space: Any = env.action_space
     envs, recorded = EnvBatch(lambda: env, range(count)), []
     for _ in range(_RECORDED):
-        actions = random.uniform(*env.model.actuator_ctrlrange.T, (count, env.model.nu))
+        actions = random.uniform(space.low, space.high, (count, env.model.nu))
         recorded.append((np.array([one["physics"] for one in envs.snapshot()["envs"]]), actions))
         envs.step(actions, count)
     batch, turns = Batch(env.model, count, len(cores())), itertools.cycle(recorded)
