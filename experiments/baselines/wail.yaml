@@ -5,7 +5,6 @@ steps: 50000
 envs: 4
 combined_updates: 12
 demos: {trajectories: 25, stride: 1}
-observations.absorbing: true
 replay: {start: 1000, batch_size: 128, ratio: 128, policy_per_expert: 3}
 learner:
   policy_width: 64
