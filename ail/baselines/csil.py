@@ -164,7 +164,7 @@ class CSIL(SoftQLearner):
     bottleneck: int = setting(12, "Outputs of the policy's MLP.", least=1)
     frequencies: int = setting(128, "Each gives the policy two periodic features.", least=1)
     critic_pretraining: float = setting(
-        1 / 6, "Share of pretrain.steps that trains the critic, after cloning.", least=0, below=1
+        1 / 6, "Share of pretrain.steps that trains the critic, at the end.", least=0, below=1
     )
     critic_pretraining_rate: float = setting(1e-4, "Adam's, in those steps.", above=0, traced=True)
     slope_penalty: float = setting(

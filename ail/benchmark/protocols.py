@@ -19,7 +19,6 @@ PROTOCOLS: dict[str, dict[str, Any]] = {
         "planned_steps": 0,
         "eval.every": 100_000,
         "eval.episodes": 50,
-        "eval.interim_episodes": None,
         "eval.action": "mode",
         "time_limit": None,
         "demos.expert_return": None,

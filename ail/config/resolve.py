@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ail.benchmark.protocols import keep_or_drop
+from ail.benchmark.protocols import drop, keep_or_drop
 from ail.config.rehearsal import rehearse
 from ail.config.run import Config
 from ail.config.sections import DemoSettings
@@ -38,7 +38,13 @@ def resolve(
     decided = open_settings(config, env, episodes, inherited)
     resolved = apply(ResolvedConfig(**vars(config) | dict(inherited)), decided)
     rehearse(resolved, env)
-    return keep_or_drop(resolved)
+    resolved = keep_or_drop(resolved)
+    if not resolved.protocol:
+        return resolved
+    # Once resolved, a typed limit looks like the one that an Adroit task takes from its data.
+    if config.time_limit and config.time_limit != time_limit_for(env, episodes):
+        return drop(resolved, [f"time_limit is {config.time_limit}"])
+    return apply(resolved, {"eval.interim_episodes": None})  # a protocol fixes every evaluation
 
 
 def open_settings(

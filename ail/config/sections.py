@@ -54,7 +54,7 @@ class EvalSettings:
     every: int | None = setting(None, "Steps between two. If none, a tenth of the run.", least=1)
     episodes: int = setting(50, "Episodes in each.", least=1)
     interim_episodes: int | None = setting(
-        None, "If set, the most episodes in each evaluation but the last.", least=1
+        None, "The most episodes in each but the last. A protocol ignores it.", least=1
     )
     action: Literal["mode", "sample", "mean"] = setting(
         "mode",

@@ -221,5 +221,6 @@ def _act(
     state: Any,
     key: jax.Array | None,
 ) -> tuple[jax.Array, Any]:
-    state, chances = step_policy(network, params, state, encoding.observe(scales, observation))
+    with jax.default_matmul_precision("float32"):  # on any device, so that scores compare
+        state, chances = step_policy(network, params, state, encoding.observe(scales, observation))
     return scales.to_task(chances.mode() if key is None else chances.draw(key)), state

@@ -61,12 +61,12 @@ class Reward:
         config, scales = self.trained.config, self.trained.policy.scales
         if not config.observations.absorbing:
             return 0.0
-        seen, fallen, discount = (
+        seen, terminal, discount = (
             scales.moments.mean[None],
             np.array([FALLEN]),
             config.learner.discount,
         )
-        reward = self._rewards(self._state, seen, scales.action_low[None], fallen, seen, fallen)
+        reward = self._rewards(self._state, seen, scales.action_low[None], terminal, seen, terminal)
         return float(reward[0]) * discount / (1 - discount)
 
     def wrap(self, env: gymnasium.Env[Any, Any]) -> gymnasium.Env[Any, Any]:

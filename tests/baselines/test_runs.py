@@ -51,6 +51,7 @@ def test_a_baseline_takes_nothing_from_ail_but_the_names_that_extend_offers(path
             assert node.attr in ("_replace", "_asdict") or f"def {node.attr}(" in path.read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", [*NAMES, "wail", "amp", "gaifo"])
 def test_a_method_resumes_exactly(preset, tmp_path):
     config = build_config("hopper", preset, [TINY, SMALLER.get(preset, {})])
@@ -73,6 +74,7 @@ def test_a_method_resumes_exactly(preset, tmp_path):
 def test_csil_copied_into_a_users_module_trains_alike_and_opens(own_modules):
     shutil.copy(inspect.getfile(LEARNERS["csil"]), own_modules / "idea.py")
     settings = TINY | SMALLER["csil"] | {"eval": {"episodes": 1, "every": 120}}
+    settings["kernels"] = "xla"  # a plug-in's keys are XLA's, whose fusions round differently
     mine = {"learner.name": "idea:CSIL", "reward": "idea:CoherentReward"}
     shipped, copied = (
         ail.run("hopper", "csil", settings=settings | changes).directory for changes in ({}, mine)

@@ -129,6 +129,7 @@ def test_info(capsys):
     assert "mean 40.0, standard deviation 20.0, from 20 to 60" in printed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", TASKS)
 def test_runs_on_the_studys_recordings_which_are_too_short_to_score(task, samples, capsys):
     (folder,) = (samples / "tfds/tfrecord/locomotion").glob(f"{task}_*")

@@ -51,6 +51,7 @@ def shown(*, actions=True):
     return [episode | ({"actions": np.full((7, 2, 1), 3.0)} if actions else {})]
 
 
+@pytest.mark.slow
 def test_a_factory_and_arrays_train_and_the_policy_takes_raw_observations(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     settings = TINY | {"demos.expert_return": 56}

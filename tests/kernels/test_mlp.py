@@ -188,6 +188,7 @@ TRANSFORMS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", TRANSFORMS)
 def test_any_transformation_agrees_with_xla(native, name):
     assert_agrees(native, TRANSFORMS[name](loss_of(SMALL)), *draw(SMALL, (3, 2)))

@@ -30,6 +30,7 @@ GATES = {LSTM: "ifgo", GRU: "rzn"}
 each_cell = pytest.mark.parametrize("cell", GATES)
 
 
+@pytest.mark.slow
 @each_cell
 def test_every_target_weight_follows_its_twin_and_gets_no_gradient(cell):
     learner = RecurrentSAC(cell=cell(), cell_size=4, policy_width=8, critic_width=8, tau=0.3)
@@ -43,7 +44,9 @@ def test_every_target_weight_follows_its_twin_and_gets_no_gradient(cell):
     for name, before in weights.get(state.critic.params).items():
         assert (online[name] != before).any()
         np.testing.assert_allclose(target[name], 0.7 * old[name] + 0.3 * online[name], atol=1e-6)
-    still = update(jax.tree.map(lambda own: 0.0 if own == 0.3 else own, learner)).target_critic
+    still = update(
+        jax.tree.map(lambda value: 0.0 if value == 0.3 else value, learner)
+    ).target_critic
     jax.tree.map(np.testing.assert_array_equal, still, state.target_critic)
 
 
@@ -63,7 +66,9 @@ def test_stepping_equals_unrolling_and_burn_in_passes_no_gradient(cell):
 
     # Only the burn-in has an input in this column, so only it could train the weights on that.
     seen[:, 2:, 0] = 0
-    slope = jax.grad(lambda own: memory(own, History(seen, remembered, times, 2)).sum())(params)
+    slope = jax.grad(lambda weights: memory(weights, History(seen, remembered, times, 2)).sum())(
+        params
+    )
     for kernel in weights.get(slope, "i?/kernel").values():
         assert not kernel[0].any()
         assert kernel[1].any()
@@ -125,6 +130,7 @@ class Recall(gymnasium.Env):
         return np.array([0.0, self.time]), last * self.cue * action[0], last, False, {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "low", "high"), [("recurrent_sac", 0.9, 1), ("sac", -0.3, 0.3)])
 def test_only_a_learner_with_memory_recalls_a_cue(name, low, high):
     learner = {"name": name, "cell_size": 8, "sequence": 3, "burn_in": 2}
@@ -133,6 +139,7 @@ def test_only_a_learner_with_memory_recalls_a_cue(name, low, high):
     assert low < evaluate(policy, Recall, 120, 0, during_run=False).mean_return <= high
 
 
+@pytest.mark.slow
 def test_a_recurrent_run_resumes_exactly_and_its_policy_takes_its_state(tmp_path, monkeypatch):
     changes = {"steps": 400, "pretrain.steps": 5, "observations.velocities": False}
     settings = SHORT_RUN | changes | {"learner.cell_size": 4, "learner.sequence": 4}

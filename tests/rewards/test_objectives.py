@@ -59,6 +59,7 @@ def test_amps_penalties_match_float64():
     assert loss - plain == pytest.approx(wanted, rel=1e-4)
 
 
+@pytest.mark.slow
 def test_each_objective_learns_something_else_under_all_the_regularisers_and_shaping():
     everything, moments = tuple(cls() for cls in REGULARISERS.values()), []
     for cls in OBJECTIVES.values():
@@ -119,6 +120,7 @@ class Deeper(Discriminator):
         return Nested("hidden_0" if self.depth == 1 else "stem")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shaping", [False, True])
 def test_another_network_keeps_the_regularisers(shaping):
     def trained(*regularisers):

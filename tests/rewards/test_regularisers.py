@@ -133,6 +133,7 @@ def test_every_regulariser_changes_what_is_learnt(name):
     assert not np.allclose(rewards, PLAIN.reward(plain, POLICY)) or not np.allclose(*moments)
 
 
+@pytest.mark.slow
 def test_they_all_combine_and_one_of_weight_zero_changes_nothing():
     others = [cls() for cls in REGULARISERS.values() if cls is not GradientPenalty]
     with_idle = stepped(GradientPenalty(weight=0.0), *others).network.params

@@ -72,6 +72,7 @@ def idea(own_modules):
     (own_modules / "broken.py").write_text("import helper\n1 / 0")
 
 
+@pytest.mark.slow
 def test_a_run_uses_them_and_is_never_taken_for_a_later_versions(own_modules, tmp_path):
     command = short_command(tmp_path / "run", **OWN)
     assert main(command) == 0

@@ -113,6 +113,7 @@ def test_crashes_and_hangs_are_recorded_and_a_flag_retries_them(sweep, whole, ca
     assert sweep.outcomes() == whole.outcomes()
 
 
+@pytest.mark.slow
 def test_a_hung_run_is_recorded(sweep):
     sweep.order("hold", 0)
     assert sweep.run("--set", "seeds=[0]", "--set", "patience=2") == 1

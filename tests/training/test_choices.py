@@ -86,6 +86,7 @@ def test_two_values_give_different_results(row):
     assert plain.shape != changed.shape or np.abs(plain - changed).max() > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("active", "idle", "notice"),
     [

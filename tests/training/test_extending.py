@@ -42,6 +42,7 @@ def test_keeping_changes_no_result(unbroken, tmp_path):
     assert [path.name for path in tmp_path.glob("*checkpoint*")] == ["checkpoint-kept.npz"]
 
 
+@pytest.mark.slow
 def test_without_decay_it_equals_the_longer_run_though_replay_has_wrapped(tmp_path, taken):
     short_episodes = {"time_limit": 7, "eval.every": None, "pretrain.steps": 0, **STEADY}
     run(tmp_path / "a", 600, **short_episodes, **KEEP)
@@ -60,6 +61,7 @@ def test_where_only_the_longer_run_meets_a_capacity_it_starts_again(tmp_path, ca
     assert "trains from its start" in caplog.text
 
 
+@pytest.mark.slow
 def test_with_another_schedule_it_is_found_carries_on_and_says_so(own_modules, taken, caplog):
     settings = {"eval.every": None, **KEEP}
     first = run(None, 0, **settings)

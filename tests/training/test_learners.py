@@ -36,6 +36,7 @@ def values(name, trainer, counts):
     return output.mean(0)
 
 
+@pytest.mark.slow
 @each_learner
 def test_a_time_limit_is_no_termination(name):
     class Blind(Counter):
@@ -60,6 +61,7 @@ def test_the_best_action_is_found_within_unusual_bounds_and_stored(name, tmp_pat
     np.testing.assert_allclose(ail.load_policy(tmp_path)([[0], [1], [2]]), 3, atol=0.25)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "reward"), [("ppo", "pwil"), ("d4pg", "discriminator")])
 def test_a_snapshot_holds_all_that_the_rest_of_a_run_depends_on(name, reward):
     changes = {"steps": 400, "learner": {"name": name, **QUICK[name]}, "reward": reward}

@@ -223,6 +223,7 @@ def test_acmes_loop_and_the_batched_evaluation_agree():
     assert actor.get_variables(["policy"])[0].keys() == policy.params.keys()
 
 
+@pytest.mark.slow
 def test_a_dm_env_environment_keeps_terminations_apart_from_time_limits_and_trains(tmp_path):
     for name, terminates in ("hopper", True), ("Pendulum-v1", False):
         env, ends = ail.make_env(functools.partial(make_environment, name)), (False, False)

@@ -23,6 +23,7 @@ from tests.training.probes import PROBE, TRUE_REWARD, advance, probe
 prepare = Preparer()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "changes",
     [

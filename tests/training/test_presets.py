@@ -1,9 +1,11 @@
 import dataclasses
+from types import SimpleNamespace
 
 import pytest
 
 import ail
 from ail.config.presets import build_config
+from ail.config.resolve import resolve
 from ail.config.run import Config
 from ail.envs.tasks import TASKS
 from ail.rewards.fixed import ConstantReward
@@ -12,6 +14,7 @@ from ail.rewards.regularisers import SpectralNorm
 from ail.settings.files import shipped
 from ail.settings.tree import apply, dump
 from ail.training.setup import Preparer
+from tests.helpers import make_episode
 
 
 def from_file(tmp_path, content, env="hopper"):
@@ -131,3 +134,15 @@ def test_a_tasks_section_applies_to_that_task(tmp_path):
 def test_a_bad_file_is_refused_by_name(content, message, tmp_path):
     with pytest.raises(ail.InputError, match=message):
         from_file(tmp_path, content)
+
+
+def test_a_protocol_keeps_every_evaluation_whole_and_takes_no_typed_time_limit():
+    study = {"protocol": "study-1", "steps": 1_000_000}
+    config = Preparer().resolve(build_config("hopper", "fast", [study]))[0]
+    assert (config.protocol, config.eval.interim_episodes) == ("study-1", None)
+
+    hand, episodes = SimpleNamespace(name="door", own_limit=200), [make_episode(300)] * 11
+    hand.action_space = ail.make_env("hopper").action_space
+    for typed, protocol in (None, "study-1"), (300, "study-1"), (250, None):
+        config = build_config("door", "best", [{"time_limit": typed}])
+        assert resolve(config, hand, episodes, {}).protocol == protocol

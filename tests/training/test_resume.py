@@ -56,6 +56,7 @@ def assert_resumes_exactly(out, unbroken):
     assert not list(out.glob("*checkpoint*"))
 
 
+@pytest.mark.slow
 def test_sigkill_in_a_checkpoint_then_before_the_result_then_after_it(unbroken, tmp_path):
     # The archives come in this order: checkpoints at 0 and 300, the policy at 400, one at 600.
     assert struck(tmp_path, "before(np, 'savez', 4, die_half_way)").returncode == -signal.SIGKILL

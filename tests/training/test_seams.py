@@ -74,6 +74,7 @@ class ClonesAction(RewardSource):
         return jnp.full(batch.weight.shape, state)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cls", [RecordingSAC, RecordingRecurrentSAC])
 def test_a_learner_owns_its_pretraining_and_a_reward_sees_the_clone(cls):
     def episode(start, terminated):
@@ -152,6 +153,7 @@ class Flat(Regulariser):
 """
 
 
+@pytest.mark.slow
 def test_a_plug_in_reward_with_a_key_and_weights_is_checkpointed_opened_and_carried_on(
     own_modules, capsys
 ):
@@ -190,6 +192,7 @@ def test_a_key_in_a_state_resumes_exactly(own_modules):
     jax.tree.map(np.testing.assert_array_equal, *weights)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [1, 2, 3])
 def test_a_worked_example_of_the_docs_trains(number, own_modules):
     page = (DOCS / "extending.md").read_text()

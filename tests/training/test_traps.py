@@ -55,6 +55,7 @@ def started(task, *changes):
     return advance(Trainer([setup.config], setup.make_env, [ExpertData.of(setup.chosen)]), 1000)
 
 
+@pytest.mark.slow
 def test_a_policy_and_its_own_recording_give_the_discriminator_equal_inputs():
     changes = {"replay.start": 800, "observations.absorbing": True}
     trainer = train(lambda: ail.make_env("humanoid"), TRUE_REWARD, changes, until=800)
@@ -144,6 +145,7 @@ def test_each_step_of_a_window_is_relabelled_before_they_are_summed():
         assert batch.discount[row] == pytest.approx(0.8**count)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("changes", [{"reward": "pwil"}, {"learner": "recurrent_sac"}])
 def test_the_program_without_updates_stores_and_acts_as_the_one_with_them(changes):
     def collected(due):
