@@ -1,8 +1,10 @@
 """The errors that a user can put right."""
 
+import contextlib
 import difflib
+import logging
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 
@@ -45,3 +47,14 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     nearest = difflib.get_close_matches(name.lower(), known, n=1)
     hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
     return InputError(f"unknown {kind} '{name}'.{hint} Choose from: {', '.join(known)}.")
+
+
+@contextlib.contextmanager
+def without_notices() -> Iterator[None]:
+    """Hold back notices, such as those about settings that are only being tried."""
+    before = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        yield
+    finally:
+        logging.disable(before)

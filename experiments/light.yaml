@@ -1,5 +1,5 @@
-# A preset for experiments on HalfCheetah that take about a minute: `fast`, smaller and with fewer updates.
-extends: fast
+# A preset for experiments on HalfCheetah that take about a minute: `fast-1`, smaller and with fewer updates.
+extends: fast-1
 steps: 120000
 envs: 16
 combined_updates: 5

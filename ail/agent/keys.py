@@ -28,6 +28,7 @@ class Purpose(enum.IntEnum):
     EVALUATION_ACTIONS = 14
     RELABEL = 15
     PRETRAIN_LOSS = 16
+    INVERSE_MODEL = 17
 
 
 def keys_at(seed: jax.typing.ArrayLike, step: jax.typing.ArrayLike) -> jax.Array:

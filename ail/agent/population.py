@@ -115,9 +115,8 @@ class Population:
         native = agents[0].backend.kernels == "native"
         self._programs = _compile(structure, alone=self._alone, native=native)
         self._state: State = self._programs.init(self._agent)
-        self._resting = ["learner", "cloning", "tally"] + ["reward"] * (
-            not agents[0].reward.collects
-        )
+        self._resting = ["learner", "cloning", "tally", "inverse_model"]
+        self._resting += ["reward"] * (not agents[0].reward.collects)
         """The fields of the state that only updates use."""
         self._pending: Health | None = None
         """Of updates that the device may still be at work on."""

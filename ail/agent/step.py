@@ -22,6 +22,7 @@ from ail.data.rows import STEP, Rows
 from ail.data.step import Step
 from ail.kernels import XLA, Backend
 from ail.learners.base import Learner
+from ail.learners.inverse import InverseModel
 from ail.learners.pretraining import PretrainSettings
 from ail.networks.mlp import Params
 from ail.networks.optimiser import Trainable
@@ -45,6 +46,7 @@ class State(NamedTuple):
     tally: Tally
     memory: Any = ()
     """What a recurrent policy remembers of each environment's episode."""
+    inverse_model: Any = ()
 
 
 class Due(NamedTuple):
@@ -64,6 +66,7 @@ class _Update(NamedTuple):
     metrics: Metrics
     watched: Metrics
     """The metrics and a sample of each network, in the order that a NaN would spread."""
+    inverse_model: Any
 
 
 @component
@@ -84,6 +87,7 @@ class Agent:
     time_limit: int = static()
     backend: Backend = static(XLA)
     """What does its arithmetic, once `population` has compiled it."""
+    inverse_model: InverseModel = InverseModel()
 
     @property
     def policy(self) -> PolicyNetwork:
@@ -112,6 +116,9 @@ class Agent:
         features = self.encoding.observe(scales, jnp.zeros((envs, columns)))
         state = state._replace(memory=blank_state(self.policy, features))
         state = state._replace(reward=self.fresh_reward(state))
+        if self.inverse_model.enabled:
+            key = jax.random.fold_in(keys[Purpose.INVERSE_MODEL], 0)
+            state = state._replace(inverse_model=self.inverse_model.init(key, example))
         return state._replace(tally=Tally.empty(self._outline(state).metrics))
 
     def fresh_reward(self, state: State) -> Any:
@@ -167,16 +174,16 @@ class Agent:
 
         # Replay stays out of what the loop carries, so that no update can copy it.
         def update(number: jax.Array, carried: tuple[Any, ...]) -> tuple[Any, ...]:
-            learner, reward, tally, health = carried
+            learnt, tally, health = carried
             clock = Clock(jnp.int32(number), jnp.float32(number / due.total))
-            new = self._update(_for_update(state._replace(learner=learner, reward=reward)), clock)
-            return new.learner, new.reward, tally.add(new.metrics), health.after(new.watched)
+            new = self._update(_for_update(state._replace(**learnt)), clock)
+            return _learnt(new), tally.add(new.metrics), health.after(new.watched)
 
         healthy = Health(jnp.int32(-1), tuple(self._outline(state).watched))
-        learner, reward, tally, health = jax.lax.fori_loop(
-            due.first, due.last, update, (state.learner, state.reward, state.tally, healthy)
+        learnt, tally, health = jax.lax.fori_loop(
+            due.first, due.last, update, (_learnt(state), state.tally, healthy)
         )
-        return state._replace(learner=learner, reward=reward, tally=tally), health
+        return state._replace(**learnt, tally=tally), health
 
     def update(self, state: State, clock: Clock) -> tuple[Any, Any, Metrics]:
         """Update the reward source, relabel a fresh batch with it, and update the learner."""
@@ -198,6 +205,12 @@ class Agent:
     def _update(self, state: State, clock: Clock) -> _Update:
         keys = keys_at(self.seed, clock.update)
         of_reward: Metrics = {}
+        of_model: Metrics = {}
+        if self.inverse_model.enabled:
+            drawn = state.replay.sample(keys[Purpose.INVERSE_MODEL], self.replay.batch_size)
+            rows = self._pool(state, keys).encode(drawn)
+            model, of_model = self.inverse_model.update(state.inverse_model, rows)
+            state = state._replace(inverse_model=model)
         if self.reward.learns:
             reward, of_reward = self._update_reward(state, keys, clock)
             state = state._replace(reward=reward)
@@ -206,9 +219,10 @@ class Agent:
         learner = with_key_types_of(state.learner, learner)
         names = ("reward_mean", "reward_min", "reward_max") if self.learner.needs_reward else ()
         of_learner = summarise(dict.fromkeys(names, steps.reward), steps.weight) | learnt
-        watched = in_order(of_reward, self.reward.weights(state.reward))
+        watched = in_order(of_model | of_reward, self.reward.weights(state.reward))
         watched |= in_order(of_learner, self.learner.weights(learner))
-        return _Update(learner, state.reward, of_reward | of_learner, watched)
+        metrics = of_model | of_reward | of_learner
+        return _Update(learner, state.reward, metrics, watched, state.inverse_model)
 
     def _outline(self, state: State) -> _Update:
         """Return the shapes and names of what an update leaves, without making one."""
@@ -297,7 +311,11 @@ class Agent:
             return batch._replace(reward=self.reward.sample_reward(state.reward, batch, key))
 
         discount = self.learner.discount
-        return Pool(state.replay, self.expert, self.encoding, state.scales, discount, relabel)
+        pool = Pool(state.replay, self.expert, self.encoding, state.scales, discount, relabel)
+        if not self.inverse_model.enabled:
+            return pool
+        infer = functools.partial(self.inverse_model.label, state.inverse_model.params)
+        return pool._replace(infer_actions=infer)
 
     def _with_log_prob(self, state: State, batch: Batch) -> Batch:
         if not (self.reward.logit_shift and self.learner.stochastic):
@@ -308,6 +326,11 @@ class Agent:
     def _example(self, state: State) -> Batch:
         drawn = state.replay.sample(jax.random.key(0), 1)
         return self.encoding.batch(state.scales, drawn, self.learner.discount, from_expert=False)
+
+
+def _learnt(source: State | _Update) -> dict[str, Any]:
+    """Return the fields of a state that an update changes."""
+    return {name: getattr(source, name) for name in ("learner", "reward", "inverse_model")}
 
 
 def _for_update(state: State) -> State:

@@ -34,6 +34,10 @@ _NEWER = {
     "config.kernels": ("auto", "config.steps"),
     "config.precision": ("auto", "config.steps"),
     "config.policy_lag": ("auto", "config.steps"),
+    "demos.actions": (True, "config.steps"),
+    "inverse_model.enabled": (False, "config.steps"),
+    "inverse_model.width": (128, "config.steps"),
+    "inverse_model.learning_rate": (1e-3, "config.steps"),
     "reward.objective": ("cross_entropy", "reward.output_scale"),
     "reward.regularisers.gradient_penalty.at": (
         "blends",

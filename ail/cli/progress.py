@@ -56,7 +56,9 @@ class Display:
         self._bar.update(self._task, completed=now.done)
         seconds = self._bar.tasks[0].time_remaining
         left = f"{datetime.timedelta(seconds=seconds)} left" if seconds else ""
-        score = describe(row["score"], row["return"], row.get("success")) if row else ""
+        score = ""
+        if row:
+            score = describe(row["score"], row["return"], row.get("success"), row.get("likeness"))
         self._bar.update(self._task, score=score, left=left)
         if row and new_row:
             line = f"step {row['step']:>9,}  {score}"

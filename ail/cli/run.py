@@ -49,6 +49,7 @@ def _rare_garbage_collection() -> Iterator[None]:
 def command(options: argparse.Namespace) -> int:
     """Train, and print how the run ended."""
     started = time.monotonic()
+    from ail.cli.advice import next_step
     from ail.cli.progress import Display
     from ail.settings.files import parse_assignments
     from ail.training.debug import NaNFound
@@ -79,10 +80,14 @@ def command(options: argparse.Namespace) -> int:
             file=sys.stderr,
         )
         return 1
-    outcome = describe(result.final_score, result.final_return, result.final_success)
+    outcome = describe(
+        result.final_score, result.final_return, result.final_success, result.final_likeness
+    )
     print(
         f"Finished with {outcome} after "
         f"{result.steps:,} steps and {result.train_seconds:,.0f} s of training. "
         f"Policy, learning curve and logs: {result.directory}"
     )
+    if advice := next_step(result):
+        print(advice, file=sys.stderr)
     return 0

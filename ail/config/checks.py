@@ -27,6 +27,7 @@ def _demonstrations_are_given(config: "Config") -> None:
     reward = config.reward
     needs = {
         f"the {name_of(reward, REWARDS)} reward": reward.needs_demonstrations or reward.learns,
+        "inverse_model.enabled": config.inverse_model.enabled,
         "pretrain.steps": config.pretrain.steps > 0,
         "observations.normalisation=fixed": config.observations.normalisation == "fixed"
         and not config.named_runs(),

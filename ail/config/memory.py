@@ -93,6 +93,12 @@ def _discriminator(config: Config, env: Environment) -> Need:
     return _network("the discriminator", "reward.", *shape, config)
 
 
+def _inverse_model(config: Config, env: Environment) -> Need:
+    model = config.inverse_model
+    size = _FLOAT * _COPIES * model.width**2 if model.enabled else 0
+    return Need(size, "the inverse model", "inverse_model.width")
+
+
 def _reward_updates(config: Config, env: Environment) -> Need:
     # Each has three random keys, made beforehand.
     count = config.reward.updates if config.reward.learns and config.learner.replays else 0
@@ -116,7 +122,7 @@ def _columns(env: Environment) -> int:
 GROUPS: tuple[tuple[Part, ...], ...] = (
     (_simulators, _evaluation, _discriminator),
     (_policy, _cloning),
-    (_critics,),
+    (_critics, _inverse_model),
     (_atoms, _cells, _batches, _reward_updates),
     (_replay,),
 )

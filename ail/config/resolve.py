@@ -61,8 +61,13 @@ def open_settings(
         decided["reward"] = "none"
     if config.demos.source is not None:
         decided["demos"] = selection_settings(config.demos, len(episodes), config.seed)
-        if episodes[0].actions is None:
+        if not config.demos.have_actions(episodes):
             decided |= _without_actions(config, inherited)
+        elif config.inverse_model.enabled:
+            raise InputError(
+                f"inverse_model.enabled is for states alone, and {config.demos.source} has "
+                "actions. Turn it off, or set demos.actions=off."
+            )
     return decided
 
 
@@ -85,10 +90,12 @@ def _without_actions(config: Config, inherited: Mapping[str, Any]) -> dict[str, 
     reward, source = inherited.get("reward", config.reward), config.demos.source
     pretrains = inherited.get("pretrain", config.pretrain).steps
     changes: dict[str, Any] = {"pretrain.steps": 0} if pretrains else {}
-    if config.learner.sampler.expert_rows(config.replay) is not None:
+    inferred = config.inverse_model.enabled
+    if not inferred and config.learner.sampler.expert_rows(config.replay) is not None:
         changes["replay.policy_per_expert"] = None
     needed = reward.needs_actions if reward.learns or reward.needs_demonstrations else changes
-    if needed or config.learner.needs_expert_rows or (reward.needs_policy and pretrains):
+    rows_needed = config.learner.needs_expert_rows and not inferred
+    if needed or rows_needed or (reward.needs_policy and pretrains):
         raise InputError(
             f"{source} has no actions, and this method needs them. Use a discriminator with "
             "reward.inputs=ss or s, and no reward.logit_shift, as the preset gaifo does."

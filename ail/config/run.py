@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from ail.benchmark.protocols import PROTOCOLS
 from ail.config import checks
+from ail.config.rules import RULES
 from ail.config.sections import (
     MAX_SEED,
     MAX_STEPS,
@@ -20,6 +21,7 @@ from ail.config.tables import LEARNERS, REWARDS
 from ail.data.encoding import Encoding
 from ail.envs.maker import EnvMaker
 from ail.learners.base import Learner
+from ail.learners.inverse import InverseModel
 from ail.learners.sac import SAC
 from ail.rewards.base import RewardSource
 from ail.rewards.discriminator import Discriminator
@@ -47,6 +49,11 @@ class Config:
     )
     tuned_on: str | None = setting(
         None, "A label: the seeds that these settings were chosen on, such as `0 1 2`."
+    )
+    by_rule: tuple[str, ...] = setting(
+        (),
+        "The keys that `fast`'s rules work out from the task. Setting one takes it off the list.",
+        among=RULES,
     )
     seed: int = setting(0, "Of everything random.", least=0, most=MAX_SEED)
     steps: int = setting(1_000_000, "Transitions, over all environments.", least=0, most=MAX_STEPS)
@@ -89,6 +96,7 @@ class Config:
     pretrain: PretrainSettings = PretrainSettings()
     learner: Learner = one_of(LEARNERS, SAC(), "The reinforcement learner.", study="C8")
     reward: RewardSource = one_of(REWARDS, Discriminator(), "Where its rewards come from.")
+    inverse_model: InverseModel = InverseModel()
     eval: EvalSettings = EvalSettings()
     checkpoint: CheckpointSettings = CheckpointSettings()
     log: LogSettings = LogSettings()

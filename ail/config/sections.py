@@ -1,8 +1,10 @@
 """The sections of a run's settings that belong to no learner or reward."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from ail.data.clock import MAX_STEPS
+from ail.data.episode import Episode
 from ail.learners.pretraining import PretrainSettings
 from ail.samplers.settings import REPLAYS, ReplaySettings
 from ail.settings.fields import component, setting
@@ -39,12 +41,17 @@ class DemoSettings:
     seed: int | None = setting(
         None, "Picks the episodes and offsets. If none, the run's seed.", least=0, most=MAX_SEED
     )
+    actions: bool = setting(True, "If off, any actions are left out, to learn from states alone.")
     expert_return: float | None = setting(
         None, "The return that scores 1. If none, the demonstrations' mean."
     )
     mirror: str | None = setting(
         None, "The address of a folder with the official files. If none, `AIL_MIRROR`."
     )
+
+    def have_actions(self, episodes: Sequence[Episode]) -> bool:
+        """Whether a run is given the actions of a source with these episodes."""
+        return self.actions and all(episode.actions is not None for episode in episodes)
 
 
 @component

@@ -1,38 +1,46 @@
 """Write the settings of some finished runs as a preset: the least change to another one."""
 
-from collections.abc import Collection, Mapping
+import contextlib
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from ail.config.presets import build_config
 from ail.config.run import Config
 from ail.demos.selection import STUDY_STRIDE, STUDY_TRAJECTORIES
 from ail.demos.sources import NAMED
+from ail.errors import InputError, without_notices
 from ail.settings.files import shipped
 from ail.settings.tree import apply, dump, walk
 
 Settings = dict[str, Any]
 
 _MEMBER_LISTS = [key for key, field, _ in walk(Config()) if "any_of" in field.metadata]
-_RUN_KEYS = ("env", "seed", "method", "tuned_on")
+_RUN_KEYS = ("env", "seed", "method", "tuned_on", "by_rule")
 """They say which run it was. A preset has its own, or leaves them to the command."""
+_READ_BY_RULES = ("env_kwargs", "time_limit", "action_limit", "demos", "observations", "replay")
 _LIMITS = {"time_limit", "action_limit"}
 """Unless a sweep sets them, they come from one task's demonstrations, and suit no other."""
 
 
 def preset_of(
-    runs: list[Settings], asked: Collection[str], extends: str | None, method: str
+    runs: list[Settings],
+    asked: Collection[str],
+    extends: str | None,
+    method: str,
+    rules: Callable[[Config], Config] | None = None,
 ) -> Settings:
     """Return a preset that gives each task the settings in its `runs`, stored as `config.yaml`.
 
     What the tasks share is set for every task, tuned on or not, as are the keys that the sweep
     `asked` for. The parent is `extends`, or else the shipped preset that takes the fewest changes.
+    A key in the parent's `by_rule` is left to its rule if `rules` gives it the runs' value.
     """
     wanted = {
         task: _unresolved([run for run in runs if run["env"] == task], asked)
         for task in dict.fromkeys(run["env"] for run in runs)
     }
     candidates = {
-        name: {task: _changes(build_config(task, name), wanted[task]) for task in wanted}
+        name: {task: _changes(build_config(task, name), wanted[task], rules) for task in wanted}
         for name in ([extends] if extends else shipped("preset"))
     }
     parent = min(candidates, key=lambda n: (n != method, sum(map(len, candidates[n].values()))))
@@ -68,11 +76,30 @@ def _unresolved(runs: list[Settings], asked: Collection[str]) -> Settings:
     return settings | dict.fromkeys(set(reopened) - set(asked))
 
 
-def _changes(config: Config, wanted: Settings) -> Settings:
+def _by_rule(
+    config: Config, wanted: Settings, rules: Callable[[Config], Config] | None
+) -> Settings:
+    """Return what the rules give the open keys. Where they cannot say, it equals no value."""
+    read = {
+        key: value
+        for key, value in wanted.items()
+        if key.partition(".")[0] in _READ_BY_RULES and key not in config.by_rule
+    }
+    values: Settings = {}
+    with without_notices(), contextlib.suppress(InputError):  # the demonstrations may have moved
+        if rules and config.by_rule:
+            values = _flat(dump(rules(apply(config, read))))
+    return {key: values.get(key, ...) for key in config.by_rule}
+
+
+def _changes(
+    config: Config, wanted: Settings, rules: Callable[[Config], Config] | None
+) -> Settings:
     """Return what turns `config` into `wanted`, in which a component precedes its settings."""
+    ruled = _by_rule(config, wanted, rules)
     changes, present = {}, _flat(dump(config))
     for key, value in wanted.items():
-        if key in present and present[key] == value:
+        if key in present and ruled.get(key, present[key]) == value:
             continue
         changes[key] = value
         if not any(other.startswith(key + ".") for other in (*wanted, *present)):

@@ -11,7 +11,7 @@ import numpy as np
 
 from ail.envs.adapter import Adapter, Pen
 from ail.envs.locomotion import Locomotion
-from ail.envs.names import env_name, factory_name, is_factory
+from ail.envs.names import CONTROL_SUITE, env_name, factory_name, is_factory
 from ail.envs.registry import make_registered
 from ail.envs.tasks import TASKS
 from ail.errors import InputError
@@ -68,6 +68,8 @@ class EnvMaker:
                 )
             return Locomotion(name, self.time_limit, mass)
         env, limit = self._call(keywords) if is_factory(name) else make_registered(name, keywords)
+        if is_factory(name) or name.startswith(CONTROL_SUITE):  # whose limits cannot be lifted
+            self._check_within(limit)
         adapter = Pen if name == "pen" else Adapter
         return adapter(env, name, limit, self.time_limit, self.action_limit)
 
@@ -110,12 +112,14 @@ class EnvMaker:
         elif isinstance(env, gymnasium.Wrapper):
             with contextlib.suppress(AttributeError):
                 limit = env.get_wrapper_attr("_max_episode_steps")
+        return env, limit
+
+    def _check_within(self, limit: int | None) -> None:
         if limit and self.time_limit and self.time_limit > limit:
             raise InputError(
                 f"{self.name} ends its episodes at {limit} steps, before a time_limit of "
                 f"{self.time_limit}. Raise its own limit."
             )
-        return env, limit
 
 
 def _innermost(env: Any) -> Any:

@@ -12,6 +12,8 @@ from ail.errors import unknown
 
 ADROIT = ("door", "hammer", "pen", "door-human", "hammer-human")
 """A `-human` task is the same simulator, with people's demonstrations as its official ones."""
+CONTROL_SUITE = "dm_control/"
+"""Starts the id of a DeepMind Control task, as in `dm_control/cheetah-run-v0`."""
 OURS = (*TASKS, *ADROIT)
 _VERSIONED = re.compile(r"(.+)-v\d+")
 
@@ -22,6 +24,8 @@ def env_name(name: str) -> str:
         return name.lower()
     if ":" in name or _VERSIONED.fullmatch(name) or is_factory(name):
         return name  # whether it exists shows when it is made
+    if name.startswith(CONTROL_SUITE):
+        return f"{name}-v0"
     if versions := [spec for spec in gymnasium.registry.values() if name in (spec.id, spec.name)]:
         return max(versions, key=lambda spec: spec.version or 0).id
     raise unknown("task", name, [*OURS, "a Gymnasium id", "MODULE:ID"])

@@ -1,8 +1,9 @@
-"""Make an environment from Gymnasium's registry, or from that of the `adroit` extra."""
+"""Make an environment from Gymnasium's registry, to which two of our extras add their tasks."""
 
 import contextlib
 import io
 import logging
+import math
 import warnings
 from collections.abc import Iterator
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 import gymnasium
 import mujoco
 
-from ail.envs.names import ADROIT, body_of
+from ail.envs.names import ADROIT, CONTROL_SUITE, body_of
 from ail.errors import InputError, missing_extra
 from ail.settings import plugins
 
@@ -24,6 +25,8 @@ def make_registered(name: str, keywords: dict[str, Any]) -> tuple[Any, int | Non
     module, _, env_id = name.rpartition(":")
     if name in ADROIT:
         env_id = _adroit_id(name)
+    elif name.startswith(CONTROL_SUITE):
+        _register_control_suite(name)
     elif module:
         plugins.import_module(module, "env")
     try:
@@ -41,6 +44,9 @@ def make_registered(name: str, keywords: dict[str, Any]) -> tuple[Any, int | Non
         raise InputError(f"cannot make {name}: {reason}. {remedy}.") from None
     declared = gymnasium.spec(env.unwrapped.spec.id if env.unwrapped.spec else env_id)
     limit = keywords.get("max_episode_steps", declared.max_episode_steps)
+    if name.startswith(CONTROL_SUITE):  # which Shimmy registers with no limit
+        steps = getattr(getattr(env.unwrapped, "_env", None), "_step_limit", math.inf)
+        limit = min(limit or math.inf, math.ceil(steps)) if math.isfinite(steps) else limit
     return env, limit if isinstance(limit, int) and limit > 0 else None
 
 
@@ -65,3 +71,13 @@ def _adroit_id(name: str) -> str:
     except ImportError:
         raise missing_extra(name, "adroit") from None
     return f"AdroitHand{body_of(name).title()}-v1"
+
+
+def _register_control_suite(name: str) -> None:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # of a missing screen, which only filming needs
+            import dm_control.suite  # noqa: F401
+            import shimmy  # noqa: F401
+    except ImportError:
+        raise missing_extra(name, "dm-control") from None

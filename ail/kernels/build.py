@@ -38,7 +38,7 @@ class InstructionSet(NamedTuple):
 
 
 _X86, _ARM = ("x86_64",), ("aarch64", "arm64")
-_AVX512 = "-mavx512f -mfma -mprefer-vector-width=512 -DLANES=16 -DTILE_ROWS=8 -DTILE_VECTORS=2"
+_AVX512 = "-mavx512f -mfma -mprefer-vector-width=512 -DLANES=16 -DTILE_ROWS=6 -DTILE_VECTORS=4"
 _NEON = "-DLANES=4 -DTILE_ROWS=5 -DTILE_VECTORS=4"
 SETS = {
     "avx512": InstructionSet(_X86, "avx512f fma", _AVX512),

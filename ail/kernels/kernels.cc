@@ -170,7 +170,7 @@ __attribute__((noinline)) void tiles(const Product& given, Size rows) {
   const Product p = given;  // a copy, which no store can change
   Size top = 0;
   if (rows >= TILE_ROWS)  // what one or two tiles of four would finish sooner is left to them
-    for (; rows - top > 4 && (rows - top != 8 || TILE_ROWS == 8); top += TILE_ROWS)
+    for (; rows - top > 4 && rows - top != 8; top += TILE_ROWS)
       tile<TILE_ROWS, PAIRED>(p, least(top, rows - TILE_ROWS));
   if (rows >= 4) for (; top < rows; top += 4) tile<4, PAIRED>(p, least(top, rows - 4));
   for (; top < rows; top++) tile<1, PAIRED>(p, top);

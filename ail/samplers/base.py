@@ -24,10 +24,13 @@ class Pool(NamedTuple):
     discount: float
     relabel: Callable[[Batch], Batch]
     """Gives a batch of single steps the reward source's current rewards."""
+    infer_actions: Callable[[Batch], Batch] | None = None
+    """Gives the expert's rows an inverse model's actions, if the run has one."""
 
     def encode(self, drawn: Draw, *, from_expert: bool = False) -> Batch:
         """Return raw rows as networks see them."""
-        return self.encoding.batch(self.scales, drawn, self.discount, from_expert=from_expert)
+        batch = self.encoding.batch(self.scales, drawn, self.discount, from_expert=from_expert)
+        return self.infer_actions(batch) if from_expert and self.infer_actions else batch
 
     def expert_batch(self, key: jax.Array, size: int) -> Batch:
         """Draw single steps of the expert's."""

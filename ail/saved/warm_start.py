@@ -18,7 +18,7 @@ from ail.data.encoding import Encoding
 from ail.data.moments import Moments
 from ail.errors import InputError
 from ail.saved.trained import Trained
-from ail.settings.tree import walk
+from ail.settings.tree import apply, walk
 
 log = logging.getLogger(__name__)
 
@@ -111,6 +111,22 @@ def load_inheritance(
     if lost:
         log.warning("taken from %s instead: %s.", [*paths.values()][-1], ", ".join(lost))
     return Inheritance(weights, moments, {key: run.digest for key, run in runs.items()}, settings)
+
+
+def with_sizes_taken(config: Config) -> Config:
+    """Give the keys in `by_rule` that another run's weights depend on that run's values."""
+    taken: dict[str, Any] = {}
+    for name, path in config.named_runs().items():
+        source = Trained.load(os.path.abspath(os.path.expanduser(path))).config
+        sections = ("observations.", "learner.policy_width", "learner.critic_width", "reward.")
+        wanted = sections if name == "start_from" else ("observations.", "reward.")
+        taken |= {
+            key: value
+            for key, _, value in walk(source)
+            if key in config.by_rule and key.startswith(wanted)
+        }
+    present = {key for key, _, _ in walk(config)}
+    return apply(config, {key: value for key, value in taken.items() if key in present})
 
 
 def inherit(

@@ -18,6 +18,8 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 Table = Mapping[str, type]
+_BY_RULE = "by_rule"
+"""A tree's root may list keys there whose values are still open. Setting one closes it."""
 
 
 def apply(node: T, changes: Any, prefix: str = "") -> T:
@@ -48,6 +50,9 @@ def apply(node: T, changes: Any, prefix: str = "") -> T:
         else:
             new = apply(old, value, key + ".")
         changed[name] = new
+    if not prefix and _BY_RULE not in changed and (left := getattr(node, _BY_RULE, ())):
+        given = set(_keys(changes))
+        changed[_BY_RULE] = tuple(key for key in left if key not in given)
     return dataclasses.replace(typing.cast(Any, node), **changed) if changed else node
 
 
@@ -153,6 +158,13 @@ def _fields(node: Any) -> Mapping[str, dataclasses.Field[Any]]:
 @functools.cache
 def _declared(cls: Any) -> Mapping[str, dataclasses.Field[Any]]:
     return {field.name: field for field in dataclasses.fields(cls)}
+
+
+def _keys(changes: Any, prefix: str = "") -> Iterator[str]:
+    """Yield the dotted key of each value in nested changes."""
+    for name, value in changes.items() if isinstance(changes, Mapping) else ():
+        yield f"{prefix}{name}"
+        yield from _keys(value, f"{prefix}{name}.")
 
 
 def _items(changes: Any, prefix: str) -> list[tuple[str, Any]]:

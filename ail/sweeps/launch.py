@@ -23,7 +23,14 @@ from ail.sweeps.file import Sweep
 from ail.sweeps.growth import Growth, further_trials, plan_growth
 from ail.sweeps.job import Job
 from ail.sweeps.moving import carry_out
-from ail.sweeps.plan import check_inputs, define, extend, read_demonstrations
+from ail.sweeps.plan import (
+    as_it_was_begun,
+    check_inputs,
+    define,
+    extend,
+    read_demonstrations,
+    ruled,
+)
 from ail.sweeps.status import Status, Tracker
 from ail.sweeps.trials import Design
 from ail.training.setup import Preparer
@@ -54,11 +61,12 @@ def propose(
 ) -> Proposal:
     """Check a sweep's trials, also against `directory`. Unless `dry`, fetch its demonstrations."""
     sweep.options.slurm.check()
-    design = Design(sweep)
+    stored, preparer = directory.read_plan(), Preparer()
+    settled = functools.partial(ruled, preparer=preparer, dry=dry)
+    design = Design(as_it_was_begun(sweep, stored, directory) if stored else sweep, settled)
     trials = design.trials(sweep.options.trials)
-    stored = directory.read_plan()
     further = further_trials(design, trials, stored) if stored else {}
-    preparer, limits = Preparer(), memory_limits(executor, sweep.options)
+    limits = memory_limits(executor, sweep.options)
     inputs = functools.partial(check_inputs, preparer=preparer, dry=dry)
     configs = design.check([*trials, *further.values()], [*preparer.memory_checks(limits), inputs])
     demos = read_demonstrations(configs, dry=dry, preparer=preparer)
@@ -68,7 +76,7 @@ def propose(
     growth = plan_growth(design, plan, further, stored, directory, preparer) if stored else None
     numbers = random.Random(0).sample(range(len(trials)), min(len(trials), _SAMPLE))
     sample = [
-        design.config(trials[number], run)
+        settled(design.config(trials[number], run))
         for number in numbers
         for run in {run.task: run for run in design.runs(number)}.values()
     ]

@@ -2,10 +2,11 @@
 
 import itertools
 import json
+import logging
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ail.config.earlier import as_begun, stored_config
+from ail.config.earlier import BEGUN_WITH_FIRST_RECIPE, as_begun, stored_config
 from ail.config.run import Config
 from ail.demos.selection import STUDY_TRAJECTORIES
 from ail.demos.sources import BUNDLED, canonical, may_download
@@ -16,10 +17,13 @@ from ail.saved.warm_start import load_inheritance
 from ail.settings.plugins import environment_hashes
 from ail.settings.tree import differences, dump, sources
 from ail.sweeps import space as spaces
+from ail.sweeps.file import Sweep
 from ail.sweeps.job import demos_name
 from ail.sweeps.trials import Design
 from ail.training import wandb_run
 from ail.training.setup import Preparer
+
+log = logging.getLogger(__name__)
 
 
 def define(design: Design, configs: Sequence[Config]) -> dict[str, Any]:
@@ -60,7 +64,7 @@ def check_inputs(config: Config, preparer: Preparer, *, dry: bool) -> None:
     if config.log.wandb:
         wandb_run.check_installed()
     if skips_demonstrations(config, dry=dry):
-        load_inheritance(config)
+        load_inheritance(preparer.ruled(config, unread=True))
         preparer.environment(config)
     else:
         preparer.inspect(config)
@@ -73,6 +77,7 @@ def read_demonstrations(
     preparer, digests = preparer or Preparer(), {}
     for config in configs:
         if not skips_demonstrations(config, dry=dry):
+            config = preparer.ruled(config)
             resolved, _, digest = preparer.resolve(config, load_inheritance(config))
             if digest and resolved.demos.source:
                 digests[demos_name(resolved.demos.source, config.env)] = digest
@@ -84,6 +89,27 @@ def skips_demonstrations(config: Config, *, dry: bool) -> bool:
     source = canonical(config.demos.source) if config.demos.source else ""
     sure = source == BUNDLED and (config.demos.trajectories or 0) <= STUDY_TRAJECTORIES
     return dry and (sure or may_download(source))
+
+
+def ruled(config: Config, preparer: Preparer, *, dry: bool) -> Config:
+    """Return the settings with the keys in `by_rule` worked out, as far as a dry run can."""
+    source = config.demos.source
+    return preparer.ruled(config, unread=dry and bool(source and may_download(canonical(source))))
+
+
+def as_it_was_begun(sweep: Sweep, stored: Plan, directory: SweepDirectory) -> Sweep:
+    """Keep the first `fast` for all of a sweep that was begun with it, so that its runs compare."""
+    was = stored.definition["methods"]
+    if not any(
+        preset != sweep.methods[name].presets[task]
+        and _same_preset(was[name]["preset"][task], dump(preset))
+        for name, method in (sweep.first_methods or {}).items()
+        for task, preset in method.presets.items()
+        if name in was and task in was[name]["preset"]
+    ):
+        return sweep
+    log.warning(BEGUN_WITH_FIRST_RECIPE, directory.path, "choose another --out")
+    return sweep._replace(methods=sweep.first_methods or {})
 
 
 def unchanged(stored: Plan, new: Plan) -> set[tuple[str, str]]:

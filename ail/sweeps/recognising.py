@@ -2,14 +2,13 @@
 
 import collections
 import contextlib
-import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from ail.config.earlier import stored_config
 from ail.config.run import Config
 from ail.demos.sources import canonical, may_download
-from ail.errors import InputError
+from ail.errors import InputError, without_notices
 from ail.runs.directory import RunDirectory
 from ail.runs.sweep import PlannedRun
 from ail.saved.warm_start import load_inheritance
@@ -53,7 +52,8 @@ class Stock:
         source = canonical(config.demos.source) if config.demos.source else ""
         if may_download(source) and demos_name(source, config.env) not in self._demos:
             return None
-        with _quietly():
+        with without_notices():  # checking the trials has given them once already
+            config = self._preparer.ruled(config)
             inheritance = load_inheritance(config)
             resolved, _, demos = self._preparer.resolve(config, inheritance)
         return identify(resolved, inheritance, demos)
@@ -71,14 +71,3 @@ class Stock:
                 alike.remove(earlier)
                 return earlier
         return None
-
-
-@contextlib.contextmanager
-def _quietly() -> Iterator[None]:
-    """Hold back notices that checking the trials has given once already."""
-    before = logging.root.manager.disable
-    logging.disable(logging.WARNING)
-    try:
-        yield
-    finally:
-        logging.disable(before)

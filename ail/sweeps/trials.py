@@ -24,6 +24,7 @@ from ail.settings.values import word
 from ail.sweeps import space as spaces
 from ail.sweeps.file import Sweep
 from ail.sweeps.space import MOST_TRIALS, Choice, Point, Range, Space
+from ail.training.setup import Preparer
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +37,9 @@ _DECIDING = sorted(
 Check = Callable[[Config], object]
 """Raises `InputError` for settings that cannot run."""
 
+Rules = Callable[[Config], Config]
+"""Works out the keys in `by_rule`."""
+
 _Seen = tuple[Callable[[Point], Any], set[Any]]
 
 
@@ -45,8 +49,8 @@ class Trials:
     A key is left out of a trial in which it has no effect, such as PPO's where SAC is drawn.
     """
 
-    def __init__(self, sweep: Sweep, method: str) -> None:
-        self._sweep, self._method = sweep, method
+    def __init__(self, sweep: Sweep, method: str, rules: Rules | None = None) -> None:
+        self._sweep, self._method, self._rules = sweep, method, rules or Preparer().ruled
         self._presets, self._fixed, self._is_preset = sweep.methods[method]
         # Most presets are the same on every task, and are then worked on once.
         alike: dict[Config, Config] = {}
@@ -91,7 +95,7 @@ class Trials:
         for trial in map(self._trial, getattr(spaces, options.design)(self.space)):
             identity: Any = tuple(trial.drawn.items())
             if options.design == "one_at_a_time":  # where a value may be the preset's own
-                identity = tuple(self.config(trial, preset.env) for preset in self._distinct)
+                identity = tuple(self._rules(self.config(trial, task)) for task in self._presets)
             if identity not in seen:
                 seen.add(identity)
                 yield trial
@@ -207,7 +211,7 @@ class Trials:
 class Design:
     """Every trial of a sweep, the methods taking turns, and every run of those."""
 
-    def __init__(self, sweep: Sweep) -> None:
+    def __init__(self, sweep: Sweep, rules: Rules | None = None) -> None:
         self.sweep, options = sweep, sweep.options
         if options.design == "random" and options.trials is None:
             raise InputError("a random design has no end of its own. Give it `trials` or --trials.")
@@ -215,7 +219,7 @@ class Design:
             raise InputError(
                 "`seed` is only for a random design's draws. List the runs' in `seeds`."
             )
-        self.methods = {name: Trials(sweep, name) for name in sweep.methods}
+        self.methods = {name: Trials(sweep, name, rules) for name in sweep.methods}
         self._check_idle_keys()
 
     def __iter__(self) -> Iterator[Trial]:

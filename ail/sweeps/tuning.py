@@ -15,6 +15,7 @@ from ail.files import write_text
 from ail.runs.directory import RunDirectory
 from ail.runs.sweep import Plan, SweepDirectory, Trial
 from ail.settings.files import shipped
+from ail.training.setup import Preparer
 
 
 def tune(
@@ -42,7 +43,7 @@ def tune(
     winner = best_trial(results, metric)
     trial = plan.trials[winner.trial]
     runs = [RunDirectory(path).read_config() or {} for path in winner.runs["run"]]
-    preset = preset_of(runs, _asked(plan, trial), extends, trial.method)
+    preset = preset_of(runs, _asked(plan, trial), extends, trial.method, Preparer().ruled)
     if extends and extends.lower() not in shipped("preset"):  # a preset's paths start beside it
         preset["extends"] = os.path.relpath(Path(extends).expanduser(), out.parent)
     earlier = re.findall(r"\d+", runs[0].get("tuned_on") or "")

@@ -36,12 +36,16 @@ def evaluate(
     *,
     during_run: bool,
     action: str = "mode",
+    watch: Callable[[RollOut], RollOut] = lambda episode: episode,
 ) -> Evaluation:
-    """Play the policy. Later evaluations start from other states than a run's own."""
+    """Play the policy. Later evaluations start from other states than a run's own.
+
+    Each episode passes through `watch`.
+    """
     purpose = Purpose.EVALUATION_RESETS if during_run else Purpose.ROLL_OUT_RESETS
     player = _Player(policy, seed, Purpose.EVALUATION_ACTIONS, _SAMPLES[action])
     seeds = reset_seeds(seed, purpose, policy.step_count, episodes)
-    return summarise(policy, roll_out(make_env, player, seeds, player.begin))
+    return summarise(policy, map(watch, roll_out(make_env, player, seeds, player.begin)))
 
 
 def summarise(policy: Policy, runs: Iterable[RollOut]) -> Evaluation:

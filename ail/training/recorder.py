@@ -10,6 +10,10 @@ from collections.abc import Iterator
 from importlib import metadata
 from typing import Any
 
+import numpy as np
+
+from ail.benchmark.likeness import Likeness
+from ail.envs.rollout import RollOut
 from ail.errors import Divergence
 from ail.machine import processor
 from ail.runs.archive import Archive
@@ -28,6 +32,7 @@ from ail.training.wandb_run import WandbRun
 log = logging.getLogger(__name__)
 
 _RECORDED_PACKAGES = ("ail", "jax", "jaxlib", "flax", "optax", "numpy", "mujoco", "gymnasium")
+_COMPARED = 50  # episodes of an evaluation that are kept for their likeness
 
 
 class Stopwatch:
@@ -71,6 +76,8 @@ class Recorder:
     ) -> None:
         self._setup, self._config, self._trainer, self._stopwatch = setup, setup.config, trainer, on
         self.directory, self.member = directory, member
+        shown = [episode.observations for episode, _ in setup.chosen]
+        self._likeness = Likeness(shown, member.agent.encoding.columns) if shown else None
         self._loggers: list[Logger] = []
         if logger is not None:
             self._loggers.append(Guarded(Padded(logger, self._names())))
@@ -119,6 +126,13 @@ class Recorder:
     def evaluate(self) -> None:
         """Play the policy, store it, and add a row of how it did."""
         setup, config, seconds = self._setup, self._config, self._stopwatch.read()
+        played: list[np.ndarray] = []
+
+        def keep(episode: RollOut) -> RollOut:
+            if self._likeness and len(played) < _COMPARED:
+                played.append(np.array(episode.observations, np.float32))
+            return episode
+
         with self._stopwatch.evaluating():
             policy = self.member.policy(setup.score_scale)
             found = evaluate(
@@ -128,13 +142,16 @@ class Recorder:
                 config.seed,
                 during_run=True,
                 action=config.eval.action,
+                watch=keep,
             )
+            likeness = {"likeness": self._likeness(played)} if self._likeness else {}
             policy.save(self.directory.policy_path)
         row = {
             "step": policy.step_count,
             "return": found.mean_return,
             "length": found.length,
             "score": found.score,
+            **likeness,
             "train_seconds": seconds["train_seconds"],
         }
         self._log("evaluations", row if found.success is None else row | {"success": found.success})
@@ -169,6 +186,7 @@ class Recorder:
             final_return=rows[-1]["return"],
             final_score=scores[-1],
             final_success=rows[-1].get("success"),
+            final_likeness=rows[-1].get("likeness"),
             average_score=None if None in scores else statistics.fmean(scores),
         )
 
@@ -245,6 +263,7 @@ class Recorder:
             "metrics": ["step", "updates", *self.member.state.tally.totals, "episode_length"],
             "evaluations": ["step", "return", "length", "score", "success", "train_seconds"],
         }
+        logs["evaluations"] += ["likeness"] * bool(self._likeness)
         return [
             name for kind, row in logs.items() for name in labelled(kind, dict.fromkeys(row, 0))
         ]

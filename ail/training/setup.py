@@ -1,6 +1,7 @@
 """Load and check all that a run needs, before it writes anything."""
 
 import contextlib
+import dataclasses
 import functools
 import logging
 from collections.abc import Callable, Sequence
@@ -10,7 +11,9 @@ from ail.agent.device import find_device
 from ail.benchmark.score import ScoreScale
 from ail.config.memory import GROUPS, ON_DEVICE, PARTS, Part
 from ail.config.resolve import ResolvedConfig, open_settings, resolve, selection_settings
+from ail.config.rules import follow_rules
 from ail.config.run import Config
+from ail.config.traits import Traits, traits_of
 from ail.data.episode import Episode
 from ail.data.expert import ExpertData
 from ail.demos import selection
@@ -22,7 +25,7 @@ from ail.envs.protocol import Environment
 from ail.errors import InputError
 from ail.kernels import choose
 from ail.memory import Limit, check_fit, limits
-from ail.saved.warm_start import Inheritance, load_inheritance
+from ail.saved.warm_start import Inheritance, load_inheritance, with_sizes_taken
 from ail.training.loggers import summary_writer
 
 log = logging.getLogger(__name__)
@@ -58,9 +61,11 @@ class Preparer:
         self._envs: dict[EnvMaker, Environment] = {}
         self._demos: dict[tuple[str, EnvMaker], Fitted] = {}
         self._scales: dict[tuple[Any, ...], ScoreScale] = {}
+        self._traits: dict[tuple[str | None, EnvMaker], Traits] = {}
 
     def __call__(self, config: Config) -> Setup:
         """Return the run that `config` describes, or raise `InputError`."""
+        config = self.ruled(config)
         config.check()
         device = find_device(config.device)
         self.check_memory(config, limits())
@@ -74,10 +79,26 @@ class Preparer:
         scale = self._scale(resolved, maker, self._load(config))
         return Setup(resolved, device, maker, chosen, digest, scale, inheritance)
 
+    def ruled(self, config: Config, *, unread: bool = False) -> Config:
+        """Return the settings with the keys in `by_rule` worked out.
+
+        With `unread` it goes by the environment alone, which is enough for an estimate.
+        """
+        if not config.by_rule:
+            return config
+        source = None if unread else config.demos.source
+        if (key := (source, config.env_maker(self._factory))) not in self._traits:
+            self.environment(config)  # whose checks come before any download
+            episodes = self._load(config).episodes if source else []
+            with contextlib.closing(key[1]()) as env:
+                self._traits[key] = traits_of(env, episodes)
+        return follow_rules(with_sizes_taken(config), self._traits[key])
+
     def resolve(
         self, config: Config, inheritance: Inheritance | None = None
     ) -> tuple[ResolvedConfig, list[tuple[Episode, range]], str | None]:
         """Return settings with nothing left to work out, their selection, and the set's hash."""
+        config = self.ruled(config)
         env, episodes = self.environment(config), self._load(config).episodes
         resolved = resolve(config, env, episodes, inheritance.settings if inheritance else {})
         _check_columns(resolved, env)
@@ -87,6 +108,7 @@ class Preparer:
 
     def inspect(self, config: Config) -> None:
         """Refuse what `resolve` would, reading no more settings than that takes."""
+        config = self.ruled(config)
         inheritance = load_inheritance(config, self._factory)
         env, episodes = self.environment(config), self._load(config).episodes
         open_settings(config, env, episodes, inheritance.settings if inheritance else {})
@@ -146,7 +168,10 @@ def try_env(config: Config, factory: Callable[..., Any] | None = None) -> Enviro
 
 def _select(config: Config, episodes: list[Episode]) -> list[tuple[Episode, range]]:
     wanted = selection_settings(config.demos, len(episodes), config.seed)
-    return selection.select(episodes, wanted["trajectories"], wanted["stride"], wanted["seed"])
+    chosen = selection.select(episodes, wanted["trajectories"], wanted["stride"], wanted["seed"])
+    if config.demos.actions:
+        return chosen
+    return [(dataclasses.replace(episode, actions=None), times) for episode, times in chosen]
 
 
 def _check_environment(config: Config, env: Environment) -> None:

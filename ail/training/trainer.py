@@ -237,4 +237,5 @@ def _agent(config: Config, expert: ExpertData | None, env: Environment) -> Agent
         replay_shape=(config.envs, config.replay_rows(), env.observation_space.shape[0]),
         time_limit=env.time_limit,
         backend=_backend(config),
+        inverse_model=config.inverse_model,
     )

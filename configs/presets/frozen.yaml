@@ -1,5 +1,5 @@
 # A fresh learner that gets nothing but a reward: set reward.frozen=RUN, or reward=task as a control.
-extends: fast
+extends: fast-1
 demos:
   source: none
 observations:

@@ -1,5 +1,5 @@
 # At a rate of 1e-3 the agent learnt to fall at once.
-extends: fast
+extends: fast-1
 steps: 100000
 learner:
   name: d4pg

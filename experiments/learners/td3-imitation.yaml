@@ -1,4 +1,4 @@
-extends: fast
+extends: fast-1
 steps: 100000
 learner:
   name: td3

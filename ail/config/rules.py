@@ -1,0 +1,93 @@
+"""The rules by which `fast` suits itself to a task. docs/methods/fast.md gives their reasons."""
+
+import logging
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, cast
+
+from ail.config.traits import Traits
+from ail.settings.tree import apply, walk
+
+if TYPE_CHECKING:
+    from ail.config.run import Config
+
+log = logging.getLogger(__name__)
+
+Rule = Callable[[Traits, "Config"], Any]
+_FEW_ACTIONS = 3
+
+
+def _steps(task: Traits, config: "Config") -> int:
+    return min(max(5_000 * task.actions**2, 45_000), 300_000)
+
+
+def _columns(task: Traits, config: "Config") -> int | None:
+    if task.columns == task.all_columns:
+        return None
+    log.warning(
+        "the networks see the first %d of %d observation columns, since the others add little in "
+        "the demonstrations. To keep them all, set observations.columns=none.",
+        *(task.columns, task.all_columns),
+    )
+    return task.columns
+
+
+def _width(task: Traits, config: "Config") -> int:
+    return 128 if task.actions > _FEW_ACTIONS else 64
+
+
+def _spread_floor(task: Traits, config: "Config") -> float:
+    if config.observations.normalisation == "none":
+        return 0
+    floor = task.spread if task.heavy_tails > 1 / 4 else task.spread / 3
+    return float(f"{floor:.1g}")  # rounded, so that it is the same on every machine
+
+
+def _absorbing_distance(task: Traits, config: "Config") -> float:
+    if not config.observations.absorbing:
+        return config.observations.absorbing_distance
+    return max(10, 10 * round(task.columns / 15))
+
+
+def _pretraining(task: Traits, config: "Config") -> int:
+    return config.pretrain.steps if task.has_actions else 0
+
+
+def _cloning_weight(task: Traits, config: "Config") -> float:
+    if not config.replay.expert_rows:
+        return 0
+    return 15 if task.actions > _FEW_ACTIONS and task.terminates else 3
+
+
+def _inputs(task: Traits, config: "Config") -> str:
+    return cast(Any, config.reward).inputs if task.has_actions else "ss"
+
+
+def _inverse_model(task: Traits, config: "Config") -> bool:
+    return not task.has_actions and config.learner.sampler.expert_rows(config.replay) is not None
+
+
+RULES: dict[str, Rule] = {
+    "steps": _steps,
+    "envs": lambda task, _: 10 if task.actions > _FEW_ACTIONS else 5,
+    "observations.columns": _columns,
+    "observations.spread_floor": _spread_floor,
+    "observations.absorbing_distance": _absorbing_distance,
+    "pretrain.steps": _pretraining,
+    "learner.policy_width": _width,
+    "learner.critic_width": _width,
+    "learner.n_step": lambda task, _: 4 if task.terminates else 2,
+    "learner.target_entropy": lambda task, _: -0.5 if task.falls else -1 if task.terminates else -2,
+    "learner.cloning_weight": _cloning_weight,
+    "reward.inputs": _inputs,
+    "inverse_model.enabled": _inverse_model,
+}
+"""Changing one changes `fast`, whose earlier runs then need a preset like `fast-1` to go on."""
+
+
+def follow_rules(config: "Config", task: Traits) -> "Config":
+    """Return the settings with a value for each key in `by_rule` that their components have."""
+    if not config.demos.actions:
+        task = task._replace(has_actions=False)
+    present = {key for key, _, _ in walk(config)}
+    values = {key: RULES[key](task, config) for key in config.by_rule if key in present}
+    return apply(config, {**values, "by_rule": []})

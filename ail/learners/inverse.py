@@ -1,0 +1,51 @@
+"""An inverse dynamics model, which fills in the actions that demonstrations lack.
+
+It learns from the agent's steps, as in behaviour cloning from observation (Torabi et al., 2018).
+"""
+
+import jax
+import jax.numpy as jnp
+
+from ail.data.batch import Batch, Metrics, weighted_mean
+from ail.networks.mlp import MLP, Params
+from ail.networks.optimiser import Trainable
+from ail.settings.fields import component, setting
+
+_IN_USE = {"inverse_model.enabled": True}
+
+
+@component
+class InverseModel:
+    """Predicts the action that led from one observation to the next."""
+
+    enabled: bool = setting(False, "The learner gets inferred actions in the expert's rows.")
+    width: int = setting(128, "Units in each of its two hidden layers.", least=1, requires=_IN_USE)
+    learning_rate: float = setting(1e-3, "Adam's.", above=0, traced=True, requires=_IN_USE)
+
+    def init(self, key: jax.Array, example: Batch) -> Trainable:
+        """Return a fresh network for batches shaped like `example`."""
+        return Trainable.of(self._network(example).init(key, _inputs(example)))
+
+    def update(self, network: Trainable, steps: Batch) -> tuple[Trainable, Metrics]:
+        """Take one step down the squared error on some of the agent's steps."""
+
+        def loss(params: Params) -> tuple[jax.Array, Metrics]:
+            error = (self._network(steps).apply(params, _inputs(steps)) - steps.action) ** 2
+            # The absorbing state hides where a terminating step led.
+            value = weighted_mean(error.mean(-1), steps.weight * ~steps.next_absorbing)
+            return value, {"inverse_model_loss": value}
+
+        return network.descend(loss, self.learning_rate)
+
+    def label(self, params: Params, batch: Batch) -> Batch:
+        """Return the batch with the actions that it infers."""
+        action = jnp.clip(jnp.asarray(self._network(batch).apply(params, _inputs(batch))), -1, 1)
+        return batch._replace(action=jnp.where(batch.absorbing[..., None], 0, action))
+
+    def _network(self, batch: Batch) -> MLP:
+        return MLP(2, self.width, batch.action.shape[-1])
+
+
+def _inputs(batch: Batch) -> jax.Array:
+    """An action shows in the change of state, which a network would be slow to find by itself."""
+    return jnp.concatenate([batch.observation, batch.next_observation - batch.observation], -1)
