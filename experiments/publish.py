@@ -16,7 +16,7 @@ from ail import analysis
 from ail.analysis.choices import Sample
 from ail.errors import InputError
 from scores import stored
-from scores.tables import machines, medians, scores, times_to_level
+from scores.tables import likeness, machines, medians, scores, times_to_level
 from speed.parts import PARTS
 
 RESULTS = Path(__file__).parent / "results"
@@ -76,7 +76,7 @@ def study_values(*choices: str) -> pd.DataFrame:
 TABLES: dict[str, Callable[..., pd.DataFrame]] = {
     table.__name__: table
     for tables in (
-        (scores, medians, times_to_level, machines, speed),
+        (scores, medians, times_to_level, likeness, machines, speed),
         (study_scores, study_ranking, study_values),
     )
     for table in tables

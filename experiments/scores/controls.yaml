@@ -1,4 +1,3 @@
 # What is left of the recipe without a discriminator.
 extends: fast.yaml
 methods: [constant, bc]
-seeds: [101, 102, 103]

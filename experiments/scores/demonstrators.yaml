@@ -1,4 +1,4 @@
-# The recipe, unchanged, on other demonstrations. Set `tasks` and `demos.source` for each.
-extends: fast.yaml
+# fast-1, unchanged, on other demonstrations. Set `tasks` and `demos.source` for each.
+extends: fast-1.yaml
 tasks: [hopper]
 seeds: [101, 102, 103]

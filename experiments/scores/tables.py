@@ -1,5 +1,6 @@
 """The results page's tables. Each takes the names of the sweeps that it shows."""
 
+import math
 from collections.abc import Iterator
 
 import pandas as pd
@@ -8,6 +9,7 @@ from ail import analysis
 from ail.analysis.cells import INTERVAL, interval_kind
 from ail.analysis.methods import estimate, interquartile_mean
 from ail.analysis.scores import FAMILIES
+from ail.benchmark.likeness import ENOUGH
 from scores.stored import curves_of, runs_of
 
 LEVEL = 0.9
@@ -52,7 +54,7 @@ def medians(*names: str) -> pd.DataFrame:
     for _, runs in _groups(names):
         task, method = runs["env"].iloc[0], runs["method"].iloc[0]
         minutes = runs["train_seconds"].median() / 60
-        time = f" in {minutes:.0f} min" if method == "fast" else ""
+        time = f" in {minutes:.1f} min" if method == "fast" else ""
         columns.setdefault(task, {})[f"`{method}`"] = f"{runs['score'].median():z.2f}{time}"
     return pd.DataFrame(columns).fillna("").rename_axis("").reset_index()
 
@@ -69,6 +71,22 @@ def times_to_level(*names: str) -> pd.DataFrame:
     return pd.DataFrame(
         cells | {column: "; ".join(map(seconds, runs["run"], runs["train_seconds"]))}
         for cells, runs in _groups(names)
+    )
+
+
+def likeness(*names: str) -> pd.DataFrame:
+    """Return how many of the runs with a low, a middling and a high score have too low a likeness."""
+    runs = runs_of(*names).dropna(subset=["final_score", "final_likeness"])
+    bands = ["under 0.5", "0.5 to 0.8", "0.8 or more"]
+    band = pd.cut(runs["final_score"], [-math.inf, 0.5, 0.8, math.inf], right=False, labels=bands)
+    return pd.DataFrame(
+        {
+            "Final score": name,
+            "Runs": len(values),
+            "Their likeness": f"{values.min():.2f} to {values.max():.2f}",
+            f"Under {ENOUGH}": (values < ENOUGH).sum(),
+        }
+        for name, values in runs["final_likeness"].groupby(band, observed=True)
     )
 
 

@@ -61,9 +61,10 @@ def _replay(options: Options) -> Contests:
 
 def _against_release(options: Options) -> Contests:
     homes = {release.RELEASE: release.checkout(options.peers), "today": release.TODAY}
-    for task, preset in ("hopper", "fast"), ("humanoid", "fast"), ("hopper", "best"):
-        run = task, preset, "device=cpu"
-        yield f"{preset} on {task}", {n: release.contestant(at, *run) for n, at in homes.items()}
+    for task, preset in ("hopper", "fast-1"), ("humanoid", "fast-1"), ("hopper", "best"):
+        names = {release.RELEASE: preset.removesuffix("-1"), "today": preset}
+        runs = {n: release.contestant(at, task, names[n], "device=cpu") for n, at in homes.items()}
+        yield f"{preset} on {task}", runs
 
 
 def _host(options: Options) -> Contests:
