@@ -31,15 +31,9 @@ def check_roll_out_flags(options: argparse.Namespace) -> None:
         raise InputError(f"--seed must be from 0 to {2**32 - 1}, not {options.seed}.")
 
 
-def describe(
-    score: float | None,
-    mean_return: float,
-    success: float | None = None,
-    likeness: float | None = None,
-) -> str:
+def describe(score: float | None, mean_return: float, success: float | None = None) -> str:
     """Word a score, always with its return beside it."""
     digits = 0 if abs(mean_return) >= 10 else 2
     facts = f"return {mean_return:z,.{digits}f}"
     facts += "" if success is None else f", success {success:.0%}"
-    facts += "" if likeness is None else f", likeness {likeness:.2f}"
     return facts if score is None else f"score {score:z.2f} ({facts})"

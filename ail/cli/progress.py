@@ -58,7 +58,8 @@ class Display:
         left = f"{datetime.timedelta(seconds=seconds)} left" if seconds else ""
         score = ""
         if row:
-            score = describe(row["score"], row["return"], row.get("success"), row.get("likeness"))
+            score = describe(row["score"], row["return"], row.get("success"))
+            score += f"  likeness {row['likeness']:.2f}" if "likeness" in row else ""
         self._bar.update(self._task, score=score, left=left)
         if row and new_row:
             line = f"step {row['step']:>9,}  {score}"

@@ -80,13 +80,13 @@ def command(options: argparse.Namespace) -> int:
             file=sys.stderr,
         )
         return 1
-    outcome = describe(
-        result.final_score, result.final_return, result.final_success, result.final_likeness
-    )
+    outcome = describe(result.final_score, result.final_return, result.final_success)
+    likeness = result.final_likeness
+    likeness_said = "" if likeness is None else f"Likeness to the demonstrations: {likeness:.2f}. "
     print(
         f"Finished with {outcome} after "
         f"{result.steps:,} steps and {result.train_seconds:,.0f} s of training. "
-        f"Policy, learning curve and logs: {result.directory}"
+        f"{likeness_said}Policy, learning curve and logs: {result.directory}"
     )
     if advice := next_step(result):
         print(advice, file=sys.stderr)

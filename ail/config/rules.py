@@ -48,10 +48,6 @@ def _absorbing_distance(task: Traits, config: "Config") -> float:
     return max(10, 10 * round(task.columns / 15))
 
 
-def _pretraining(task: Traits, config: "Config") -> int:
-    return config.pretrain.steps if task.has_actions else 0
-
-
 def _cloning_weight(task: Traits, config: "Config") -> float:
     if not config.replay.expert_rows:
         return 0
@@ -72,7 +68,6 @@ RULES: dict[str, Rule] = {
     "observations.columns": _columns,
     "observations.spread_floor": _spread_floor,
     "observations.absorbing_distance": _absorbing_distance,
-    "pretrain.steps": _pretraining,
     "learner.policy_width": _width,
     "learner.critic_width": _width,
     "learner.n_step": lambda task, _: 4 if task.terminates else 2,

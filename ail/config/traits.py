@@ -34,7 +34,7 @@ class Traits(NamedTuple):
 
 
 def traits_of(env: Environment, episodes: Sequence[Episode]) -> Traits:
-    """Measure a task, by playing it a little. Neither the seed nor the order of the episodes plays a part."""
+    """Measure a task, playing it a little. The run's seed and the episodes' order play no part."""
     (actions,), (size,) = env.action_space.shape, env.observation_space.shape
     falls = _ends(env, noise=0)
     terminates = falls or _ends(env, noise=1) or any(e.terminated for e in episodes)

@@ -99,13 +99,14 @@ def ruled(config: Config, preparer: Preparer, *, dry: bool) -> Config:
 
 def as_it_was_begun(sweep: Sweep, stored: Plan, directory: SweepDirectory) -> Sweep:
     """Keep the first `fast` for all of a sweep that was begun with it, so that its runs compare."""
-    was = stored.definition["methods"]
+    was = [method["preset"] for method in stored.definition["methods"].values()]
     if not any(
         preset != sweep.methods[name].presets[task]
-        and _same_preset(was[name]["preset"][task], dump(preset))
+        and _same_preset(old[task], dump(preset) | {"method": old[task]["method"]})
         for name, method in (sweep.first_methods or {}).items()
         for task, preset in method.presets.items()
-        if name in was and task in was[name]["preset"]
+        for old in was  # whose label may have been changed since
+        if task in old
     ):
         return sweep
     log.warning(BEGUN_WITH_FIRST_RECIPE, directory.path, "choose another --out")

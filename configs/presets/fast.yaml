@@ -5,7 +5,6 @@ by_rule:  # worked out from the task and its demonstrations, unless you set them
   - observations.columns
   - observations.spread_floor
   - observations.absorbing_distance
-  - pretrain.steps
   - learner.policy_width
   - learner.critic_width
   - learner.n_step

@@ -75,7 +75,7 @@ def times_to_level(*names: str) -> pd.DataFrame:
 
 
 def likeness(*names: str) -> pd.DataFrame:
-    """Return how many of the runs with a low, a middling and a high score have too low a likeness."""
+    """Return how many runs with a low, a middling and a high score have too low a likeness."""
     runs = runs_of(*names).dropna(subset=["final_score", "final_likeness"])
     bands = ["under 0.5", "0.5 to 0.8", "0.8 or more"]
     band = pd.cut(runs["final_score"], [-math.inf, 0.5, 0.8, math.inf], right=False, labels=bands)

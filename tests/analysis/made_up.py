@@ -1,5 +1,6 @@
 """Made-up results with known effects."""
 
+import functools
 from pathlib import Path
 
 import numpy as np
@@ -92,6 +93,17 @@ def write_runs(results, folder):
     return runs
 
 
+@functools.cache
+def _preparer():
+    from ail.training.setup import Preparer
+
+    return Preparer()
+
+
+def ruled(config):
+    return _preparer().ruled(config)
+
+
 def write_sweep(folder, text, score):
     """Store the sweep of a file as if it had run, in `sweep`, and return each run's settings.
 
@@ -112,13 +124,13 @@ def write_sweep(folder, text, score):
         if (outcome := score(planned)) is None:
             continue
         resolved = {
-            "eval.every": config.eval.every or max(1, -(-config.steps // 10)),
+            "eval.every": config.eval.every or max(1, -(-ruled(config).steps // 10)),
             "demos.trajectories": config.demos.trajectories or 11,
             "demos.stride": 20,
             "demos.seed": config.seed if config.demos.seed is None else config.demos.seed,
         }
         (run := directory.run(planned)).path.mkdir(parents=True)
-        run.write_config(dump(apply(config, resolved)))
+        run.write_config(dump(apply(ruled(config), resolved)))
         figures = {"status": outcome}
         if not isinstance(outcome, str):
             figures = {"status": "finished", "final_score": outcome, "final_return": 1000 * outcome}

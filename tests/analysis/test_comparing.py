@@ -141,7 +141,7 @@ def test_two_trials_that_have_ended_on_different_tasks_are_not_pooled(tmp_path):
     text = "tasks: [hopper, ant]\nspace: {reward.width: [8, 16]}"
     write_sweep(tmp_path, text, lambda run: 1 if run.trial == (run.task == "ant") else None)
     means = analysis.interquartile_means(ail.load_results(tmp_path / "sweep"))
-    assert means["name"].tolist() == ["fast: width 8", "fast: width 16"]
+    assert means["name"].tolist() == ["fast: reward width 8", "fast: reward width 16"]
 
 
 def test_runs_outside_a_sweep_are_matched_across_tasks_only_where_that_is_clear():

@@ -6,7 +6,7 @@ import yaml
 from ail.cli.main import main
 from ail.config.presets import build_config
 from ail.settings.tree import apply
-from tests.analysis.made_up import table, write_runs, write_sweep
+from tests.analysis.made_up import ruled, table, write_runs, write_sweep
 
 IDEA = """
 from ail.extend import Regulariser, component, setting
@@ -45,10 +45,10 @@ def test_the_preset_gives_the_best_trials_settings_on_every_task(sweep, winner, 
     for run, config in configs.items():
         if run.trial == winner:
             wanted = dataclasses.replace(config, method="tuned", tuned_on="0 2")
-            assert build_config(run.task, preset, [{"seed": run.seed}]) == wanted
+            assert ruled(build_config(run.task, preset, [{"seed": run.seed}])) == ruled(wanted)
 
 
-def test_another_task_gets_its_own_section_and_what_the_sweep_set(tmp_path):
+def test_another_task_gets_its_own_rules_and_what_the_sweep_set(tmp_path):
     text = "tasks: [hopper]\nmethods: {ours: {preset: fast, learner.tau: 0.02}}\n"
     text += "space: {learner.discount: [0.9, 0.99]}"
     preset, _ = tuned(tmp_path, text, lambda run: run.trial)

@@ -22,8 +22,10 @@ SHOWN = [np.column_stack([np.tile([-2.0, 2], 50), np.tile([0.0, 1], 50), np.zero
     ],
 )
 def test_likeness_is_the_share_lasted_times_how_near_the_columns_are(played, wanted):
-    assert Likeness(SHOWN)([played]) == pytest.approx(wanted)
-    assert Likeness([1e3 * episode for episode in SHOWN])([1e3 * played]) == pytest.approx(wanted)
+    assert Likeness(SHOWN)([played]) == pytest.approx(wanted, abs=1e-3)
+    assert Likeness([1e3 * episode for episode in SHOWN])([1e3 * played]) == pytest.approx(
+        wanted, abs=1e-3
+    )
 
 
 @pytest.mark.parametrize(

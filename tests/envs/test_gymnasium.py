@@ -85,7 +85,7 @@ def test_a_module_id_runs_resumes_exactly_and_is_played_again(own_modules, monke
     command = ["run", "--env", "mine:me/Drift-v0", "--demos", "demos.npz", *flags]
     assert main(command) == 0
     said = capsys.readouterr().err
-    assert "turned off: pretrain.steps, replay.policy_per_expert" in said
+    assert "turned off: pretrain.steps." in said
     assert "score is left empty" in said
     (whole,) = (own_modules / "runs").glob("mine_me_Drift-v0-fast-seed0-*")
 
@@ -166,7 +166,7 @@ def test_an_environment_that_cannot_be_used_is_refused_by_name(env, message, tmp
 
 def test_a_method_that_needs_actions_is_refused_without():
     with pytest.raises(ail.InputError, match=r"has no actions.* reward\.inputs=ss"):
-        prepared(Drift, shown(actions=False))
+        prepared(Drift, shown(actions=False), **{"reward.inputs": "sa"})
 
 
 def test_keyword_arguments_keep_their_types():

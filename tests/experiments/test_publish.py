@@ -4,7 +4,9 @@ import pytest
 import publish
 
 
-@pytest.mark.parametrize("page", ["results.md", "speed.md", "study.md", "methods/fast-1.md", "../README.md"])
+@pytest.mark.parametrize(
+    "page", ["results.md", "speed.md", "study.md", "methods/fast-1.md", "../README.md"]
+)
 def test_a_page_shows_what_the_stored_results_come_to(page):
     text = (publish.DOCS / page).read_text(encoding="utf-8")
     assert "<!-- end -->" in text

@@ -110,10 +110,10 @@ def test_a_trial_keeps_its_number_and_its_jobs_as_the_sweep_grows(launch):
 def test_a_preset_edited_for_one_task_reruns_that_task_under_the_same_trials(launch):
     both = "[hopper]", "[hopper, walker2d]"
     launch(*both)
-    assert launch(*both, "envs: 4", "envs: 5")[0] == 4
+    assert launch(*both, "envs: 4", "envs: 6")[0] == 4
     runs = ail.load_results("out")
     assert set(zip(runs["trial"], runs["env"], runs["envs"], strict=True)) == {
-        (trial, *task) for trial in (0, 1) for task in [("hopper", 2), ("walker2d", 5)]
+        (trial, *task) for trial in (0, 1) for task in [("hopper", 5), ("walker2d", 6)]
     }
 
 
@@ -237,7 +237,8 @@ def test_a_sweep_of_the_first_release_grows(released):
 
 def test_the_first_releases_hash_of_whole_files_is_replaced_while_it_still_fits(released):
     run = Path("sweep/runs/00000-hopper-seed0")
-    shutil.copy("stopped_plugin/config.yaml", run)
+    shutil.copy("stopped_plugin/config.yaml", run)  # which the stored plan knows nothing of
+    Path("tiny.yaml").write_text(Path("tiny.yaml").read_text().replace("fast", "fast-1"))
     grid = "tiny.yaml]\ntasks: [hopper]\nseeds: [0]\nspace:\n  learner.tau: [0.01, 0.05]"
     assert released(grid, "idea.yaml]\ntasks: [hopper]") == []
     Path("idea.py").write_text(Path("idea.py").read_text() + "# a remark\n")

@@ -64,7 +64,7 @@ def test_the_table_has_the_56_choices_and_each_value_can_be_set():
         assert set(row) == {"key", "study", "default", "values", "requires"}
         assert len(row["values"]) >= 2 or not row["study"]
         for value in (row["default"], *row["values"]):
-            typed = value if isinstance(value, dict) else str(value)
+            typed = value if isinstance(value, dict | list) else str(value)
             apply(Config(), {**row["requires"], row["key"]: typed})
 
 

@@ -65,8 +65,10 @@ def nested(run, network):
 
 def features(run, observations):
     stored = np.load(run / "policy.npz")
-    scaled = (observations - stored["normaliser/mean"]) / np.sqrt(stored["normaliser/variance"])
-    return np.pad(scaled, [(0, 0), (0, 1)])
+    spread = np.sqrt(stored["normaliser/variance"]) + 0.2
+    return np.pad(
+        np.clip((observations - stored["normaliser/mean"]) / spread, -5, 5), [(0, 0), (0, 1)]
+    )
 
 
 @pytest.fixture(scope="module")
@@ -130,6 +132,7 @@ def test_a_run_starts_from_anothers_weights(unbroken, tmp_path):
     with pytest.raises(ail.InputError, match="same bounds"):
         ail.run(
             lambda: RescaleAction(ail.make_env("hopper"), np.float32(0), np.float32(1)),
+            demos=ail.load_demos(env="hopper")[:1],
             out=tmp_path / "b",
             settings=settings,
         )

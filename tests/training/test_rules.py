@@ -49,8 +49,8 @@ def test_a_task_gets_the_same_recipe_under_any_name(task):
     named = ruled(task)
     preparer = Preparer(lambda: ail.make_env(task))
     preparer._load = lambda _: PREPARER._load(build_config(task, "fast"))
-    unnamed = preparer.ruled(build_config("robot()", "fast"))
-    assert dataclasses.replace(unnamed, env=task) == named
+    unnamed = preparer.ruled(build_config("robot()", "fast", [{"demos.source": "robot.npz"}]))
+    assert dataclasses.replace(unnamed, env=task, demos=named.demos) == named
     assert named.by_rule == ()
 
 

@@ -47,7 +47,7 @@ def test_the_result_agrees_with_the_logs_and_the_demonstrations(unbroken):
     result = json.loads((unbroken / "result.json").read_text())
     rows = RunDirectory(unbroken).read_log("evaluations")
     assert [row["step"] for row in rows] == [400, 800, 1200, 1205]
-    assert list(rows[0]) == ["step", "return", "length", "score", "train_seconds"]
+    assert list(rows[0]) == ["step", "return", "length", "score", "likeness", "train_seconds"]
     assert (result["format_version"], result["status"], result["steps"]) == (1, "finished", 1205)
     expert = np.mean([episode.rewards.sum() for episode in ail.load_demos(env="hopper")])
     random = result["random_return"]
@@ -77,7 +77,7 @@ def test_a_tally_takes_means_and_extremes():
 
 def test_the_stored_settings_are_resolved_and_repeat_the_run(unbroken, tmp_path):
     config = yaml.safe_load((unbroken / "config.yaml").read_text())
-    assert list(config["demos"].values()) == ["bundled", 11, 20, 0, None, None]
+    assert list(config["demos"].values()) == ["bundled", 11, 20, 0, True, None, None]
     ail.run("Hopper", preset=unbroken / "config.yaml", out=tmp_path)
     assert outcome(tmp_path) == outcome(unbroken)
     assert (tmp_path / "config.yaml").read_text() == (unbroken / "config.yaml").read_text()
@@ -97,7 +97,7 @@ def test_a_finished_run_is_reported_and_left_as_it_is(finished):
 
 def test_other_settings_are_refused_by_name(finished):
     before = contents(finished)
-    with pytest.raises(ail.InputError, match=r"learner\.tau was 0\.02 and is now 0\.5"):
+    with pytest.raises(ail.InputError, match=r"learner\.tau was 0\.04 and is now 0\.5"):
         short_run(finished, **{"learner.tau": 0.5})
     with pytest.raises(ail.InputError, match="reward was discriminator and is now constant"):
         short_run(finished, reward="constant")
@@ -167,7 +167,8 @@ def test_the_policy_acts_alike_from_raw_observations_in_a_new_process(unbroken):
         [sys.executable, "-c", script, unbroken], input=json.dumps(observations.tolist()), text=True
     )
     stored = np.load(unbroken / "policy.npz", allow_pickle=False)
-    features = (observations - stored["normaliser/mean"]) / np.sqrt(stored["normaliser/variance"])
+    spread = np.sqrt(stored["normaliser/variance"]) + 0.2
+    features = np.clip((observations - stored["normaliser/mean"]) / spread, -5, 5)
     weights = ail.load_weights(unbroken)
     params = {
         layer: {part: weights[f"policy/{layer}/{part}"] for part in ("kernel", "bias")}
@@ -195,7 +196,7 @@ def test_only_the_last_evaluation_plays_every_episode(tmp_path, monkeypatch):
         recorder, "evaluate", lambda *a, **k: played.append(a[2]) or evaluate(*a, **k)
     )
     short_run(tmp_path, **{"eval.episodes": 7})
-    assert played == [5, 5, 5, 7]
+    assert played == [3, 3, 3, 7]
 
 
 def test_a_checkpoint_of_the_first_release_had_no_lag(tmp_path, monkeypatch, caplog):

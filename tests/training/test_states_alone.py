@@ -12,8 +12,6 @@ from ail.training.setup import Preparer
 from ail.training.trainer import Trainer
 from tests.helpers import SHORT_RUN, make_batch, mlp, scramble
 
-STATES = {key: value for key, value in SHORT_RUN.items() if key != "pretrain.steps"}
-
 
 def test_the_loss_is_the_squared_error_on_steps_that_show_where_they_led():
     model, batch = InverseModel(enabled=True, width=8), make_batch()
@@ -30,17 +28,17 @@ def test_the_loss_is_the_squared_error_on_steps_that_show_where_they_led():
 def test_fast_needs_no_flag_for_demonstrations_without_actions(tmp_path):
     episodes = ail.load_demos("bundled", "hopper")[:2]
     states = [dataclasses.replace(episode, actions=None) for episode in episodes]
-    run = RunDirectory(ail.run("hopper", demos=states, settings=STATES, out=tmp_path).directory)
+    run = RunDirectory(ail.run("hopper", demos=states, settings=SHORT_RUN, out=tmp_path).directory)
     config = run.read_config()
     assert (config["reward"]["inputs"], config["inverse_model"]["enabled"]) == ("ss", True)
     assert (config["pretrain"]["steps"], config["replay"]["policy_per_expert"]) == (0, 3)
-    losses = [row["inverse_model_loss"] for row in run.read_log("metrics")]
+    losses = [row["inverse_model_loss"] for row in run.read_log("metrics")[:-1]]
     assert losses[-1] < losses[0] / 2
 
 
 @pytest.mark.slow
 def test_no_action_leaks_with_demos_actions_off_and_a_resume_is_exact():
-    setup = Preparer()(build_config("hopper", "fast", [STATES, {"demos.actions": False}]))
+    setup = Preparer()(build_config("hopper", "fast", [SHORT_RUN, {"demos.actions": False}]))
     assert not np.any(setup.expert().rows.action)
 
     def advanced(trainer, step):
