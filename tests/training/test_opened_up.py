@@ -166,7 +166,7 @@ def test_the_reward_is_the_discriminators_on_raw_transitions(unbroken, hop, caps
     np.testing.assert_allclose(reward(*hop), wanted, atol=1e-4)
     assert reward(*(part[0] for part in hop)) == pytest.approx(wanted[0], abs=1e-4)
     absorbed = mlp(network, 10 * np.eye(12)[-1], np.zeros(3))[0]
-    assert reward.after_fall == pytest.approx(absorbed * 99, rel=1e-3)
+    assert reward.after_fall == pytest.approx(absorbed * 49, rel=1e-3)
 
     env, terminated = reward.wrap(ail.make_env("hopper")), False
     later = env.reset(seed=0)[0]
