@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 ENOUGH = 0.65
-"""Below this, a run has probably failed. docs/results.md shows how well that holds."""
+"""Below this, a run may have failed. docs/results.md shows how well that holds."""
 _QUANTILES = (np.arange(50) + 0.5) / 50
 _MOST_ROWS = 10_000
 

@@ -16,7 +16,7 @@ def next_step(result: Result) -> str | None:
         return None
     rows = RunDirectory(result.directory).read_log("evaluations")
     earlier = [row["likeness"] for row in rows[:-1] if "likeness" in row]
-    verdict = f"This run has probably failed: its likeness to the demonstrations is under {ENOUGH}."
+    verdict = f"This run may have failed: its likeness to the demonstrations is under {ENOUGH}."
     if not earlier:
         return verdict
     if max(earlier) >= ENOUGH:

@@ -88,6 +88,6 @@ def command(options: argparse.Namespace) -> int:
         f"{result.steps:,} steps and {result.train_seconds:,.0f} s of training. "
         f"{likeness_said}Policy, learning curve and logs: {result.directory}"
     )
-    if advice := next_step(result):
-        print(advice, file=sys.stderr)
+    if suggestion := next_step(result):
+        print(suggestion, file=sys.stderr)
     return 0

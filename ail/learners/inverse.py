@@ -30,7 +30,7 @@ class InverseModel:
         """Take one step down the squared error on some of the agent's steps."""
 
         def loss(params: Params) -> tuple[jax.Array, Metrics]:
-            error = (self._network(steps).apply(params, _inputs(steps)) - steps.action) ** 2
+            error = (self._infer(params, steps) - steps.action) ** 2
             # The absorbing state hides where a terminating step led.
             value = weighted_mean(error.mean(-1), steps.weight * ~steps.next_absorbing)
             return value, {"inverse_model_loss": value}
@@ -39,8 +39,11 @@ class InverseModel:
 
     def label(self, params: Params, batch: Batch) -> Batch:
         """Return the batch with the actions that it infers."""
-        action = jnp.clip(jnp.asarray(self._network(batch).apply(params, _inputs(batch))), -1, 1)
+        action = jnp.clip(self._infer(params, batch), -1, 1)
         return batch._replace(action=jnp.where(batch.absorbing[..., None], 0, action))
+
+    def _infer(self, params: Params, batch: Batch) -> jax.Array:
+        return jnp.asarray(self._network(batch).apply(params, _inputs(batch)))
 
     def _network(self, batch: Batch) -> MLP:
         return MLP(2, self.width, batch.action.shape[-1])

@@ -61,7 +61,7 @@ class Discriminator(RewardSource):
         False,
         "Subtract ln π(a | s) from the logit.",
         study="C40",
-        requires={"learner.stochastic": True},
+        requires={"learner.stochastic": True, "learner.needs_reward": True},
         shows_under={"learner.remembers": False},
     )
     output_scale: float = setting(
@@ -96,7 +96,7 @@ class Discriminator(RewardSource):
         least=1,
         study="C44",
         grid=(1, 2),
-        requires={"learner.replays": True},
+        requires={"learner.replays": True, "learner.needs_reward": True},
     )
     regularisers: tuple[Regulariser, ...] = any_of(
         REGULARISERS, (SpectralNorm(),), "Any number of them, as a list.", study="C45"

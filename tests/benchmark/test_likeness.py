@@ -36,7 +36,7 @@ def test_likeness_is_the_share_lasted_times_how_near_the_columns_are(played, wan
         ([0.1, 0.2, 0.5], None, "still rising, so try --steps 300"),
         ([0.1, 0.9, 0.3], 0.2, "reached 0.90 and lost it"),
         ([0.3, 0.3, 0.3], None, "`ail demos check`"),
-        ([0.3], None, "probably failed"),
+        ([0.3], None, "may have failed"),
     ],
 )
 def test_the_advice_goes_by_the_curve(curve, score, advice, tmp_path):

@@ -74,7 +74,7 @@ def test_a_run_shows_its_scores_and_closes_with_where_things_are(unbroken, tmp_p
     assert printed.err.count("score") == 4
     assert printed.out.startswith(f"Finished with {score} after 1,205 steps")
     assert f"Likeness to the demonstrations: {result.final_likeness:.2f}" in printed.out
-    assert (printed.err.count("  likeness 0."), "probably failed" in printed.err) == (4, True)
+    assert (printed.err.count("  likeness 0."), "may have failed" in printed.err) == (4, True)
     assert printed.out.endswith(f"{tmp_path}\n")
 
 
