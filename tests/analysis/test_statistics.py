@@ -31,6 +31,7 @@ def test_a_planted_effect_and_a_planted_interaction_are_found_and_nothing_else()
     ]
 
 
+@pytest.mark.slow
 def test_where_nothing_matters_about_one_sweep_in_twenty_finds_something():
     sweeps = [Sample.of(sweep(100, seed, 0), "final_score") for seed in range(100)]
     assert 1 <= sum(analysis.importance(sample)["matters"].any() for sample in sweeps) <= 10

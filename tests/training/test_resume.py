@@ -68,6 +68,7 @@ def test_sigkill_in_a_checkpoint_then_before_the_result_then_after_it(unbroken, 
     assert_resumes_exactly(tmp_path, unbroken)
 
 
+@pytest.mark.slow
 def test_ctrl_c_in_pretraining_and_sigterm_in_training_checkpoint_first(unbroken, tmp_path):
     process = struck(tmp_path, "before(Trainer, 'pretrain', 1, send(signal.SIGINT))")
     assert (process.returncode, checkpointed(tmp_path)) == (130, (500, 0))
@@ -78,6 +79,7 @@ def test_ctrl_c_in_pretraining_and_sigterm_in_training_checkpoint_first(unbroken
     assert_resumes_exactly(tmp_path, unbroken)
 
 
+@pytest.mark.slow
 def test_a_full_disk_keeps_the_last_checkpoint(unbroken, tmp_path):
     process = struck(tmp_path, "before(Trainer, 'advance', 45, fill_disk)")
     assert process.returncode == 2
