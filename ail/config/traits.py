@@ -28,7 +28,7 @@ class Traits(NamedTuple):
     """The share of those whose values have heavy tails."""
     has_actions: bool
     terminates: bool
-    """Whether random actions end an episode."""
+    """Whether it falls, or random actions or a demonstration end an episode."""
     falls: bool
     """Whether an episode ends even if nothing is done, as when a body has to balance."""
 
