@@ -21,6 +21,10 @@ from ail.networks.mlp import Params
 
 T = TypeVar("T")
 
+# XLA would share out a loop among the cores by the size of its inputs, all of replay included, and
+# that changes its rounding. A result would then depend on the cores and on replay's length.
+_SHARING_OUT = "cpu-parallel-task-assigner"
+_UNSHARED = {"xla_disable_hlo_passes": _SHARING_OUT}
 # On a CPU, reusing buffers keeps an update in the cache, and XLA uses AVX-512 only when asked.
 _CPU_TUNING = {
     "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
@@ -31,7 +35,7 @@ if platform.machine().lower() in ("x86_64", "amd64"):
     # This leaves products to oneDNN, which at our sizes is faster there than XLA's default.
     _CPU_TUNING["xla_cpu_experimental_ynn_fusion_type"] = "LIBRARY_FUSION_TYPE_REDUCE"
 # Beside the kernels, XLA is left with sums over a batch, which are too small to split in two.
-_BESIDE_KERNELS = {"xla_disable_hlo_passes": "tree_reduction_rewriter"}
+_BESIDE_KERNELS = {"xla_disable_hlo_passes": f"{_SHARING_OUT},tree_reduction_rewriter"}
 _RUN_ONCE = {"xla_backend_optimization_level": 0}  # optimising it would take longer than running it
 
 
@@ -83,6 +87,7 @@ def _compile(structure: Any, *, alone: bool, native: bool) -> _Programs:
                 return (method if alone else jax.vmap(method, axes))(agent, *arguments)
 
         call.__name__ = method.__name__
+        options["compiler_options"] = _UNSHARED | options.get("compiler_options", {})
         return jax.jit(call, **options)
 
     tuning = _CPU_TUNING | (_BESIDE_KERNELS if native else {})
