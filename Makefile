@@ -8,7 +8,7 @@ CUDA := $(shell $(PYTHON) -B -c 'import ail.nvidia; print(ail.nvidia.best_extra(
 TO_RUN := .venv/.ready-run$(CUDA)
 TO_DEVELOP := .venv/.ready-dev$(CUDA)
 
-.PHONY: run sweep notebook test test-slow check install benchmark docs lock
+.PHONY: run sweep notebook test test-slow check install benchmark reference docs lock
 
 run: $(TO_RUN)
 	$(BIN)/python experiments/run.py --env hopper
@@ -35,6 +35,10 @@ install: $(TO_DEVELOP)
 
 benchmark: $(TO_DEVELOP)
 	$(BIN)/python experiments/benchmark.py
+
+# Takes over a day of one core from nothing. `make reference ARGS='--methods dac'` does a part.
+reference: $(TO_RUN)
+	$(BIN)/python experiments/reference.py $(ARGS)
 
 # Rewrites the table of settings and the measured tables and figures, and keeps the text around them.
 docs: $(TO_DEVELOP)

@@ -12,6 +12,7 @@ from ail.errors import InputError, StorageError
 from ail.moved import MovedModules
 
 if TYPE_CHECKING:
+    from ail.analysis.reference import load_reference
     from ail.analysis.tables import load_results
     from ail.csv_files.read import read_table
     from ail.csv_files.write import write_table
@@ -34,6 +35,7 @@ __all__ = [
     "load_demos",
     "load_network",
     "load_policy",
+    "load_reference",
     "load_results",
     "load_reward",
     "load_weights",
@@ -49,6 +51,7 @@ _HOMES = {
     "load_demos": "ail.demos.loading",
     "load_network": "ail.saved.trained",
     "load_policy": "ail.saved.policy",
+    "load_reference": "ail.analysis.reference",
     "load_results": "ail.analysis.tables",
     "load_reward": "ail.saved.reward",
     "load_weights": "ail.runs.directory",

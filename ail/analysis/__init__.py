@@ -8,6 +8,9 @@ from typing import Any
 
 _HOMES = {
     "tables": ["load_results", "load_curves", "load_metrics"],
+    "reference": ["load_reference", "load_reference_curves"],
+    "leaderboard": ["rank"],
+    "comparison": ["standings", "plot_leaderboard"],
     "scores": ["scored"],
     "choices": ["choice_table", "quantile_table", "pair_table"],
     "effects": ["importance", "interactions"],

@@ -13,7 +13,7 @@ from ail.settings.values import plain
 
 _FORMULA = tuple("=+-@\t\r'")
 _TEXT_COLUMNS = ["run", "method", "env", "status", "reason", "demos_sha256", "device"]
-_TEXT_COLUMNS += ["changed", "tuned_on"]
+_TEXT_COLUMNS += ["changed", "tuned_on", "commit"]
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:

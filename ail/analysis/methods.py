@@ -157,9 +157,11 @@ def compare(runs: pd.DataFrame, method: str | None, seed: int = 0) -> pd.DataFra
         if tasks and method in (None, first):
             both = [strata[label][task] for task in tasks for label in (first, second)]
             value, low, high = map(float, estimate(_wins, both, seed))
-            figures = {"probability": value, "low": low, "high": high}
-            rows.append({"method": first, "other": second, **figures, "runs": sum(map(len, both))})
-    return pd.DataFrame(rows, columns=["method", "other", "probability", "low", "high", "runs"])
+            figures = {"probability": value, "low": low, "high": high, "runs": sum(map(len, both))}
+            kind = interval_kind(list(map(len, both)))
+            rows.append({"method": first, "other": second, **figures, "interval": kind})
+    columns = ["method", "other", "probability", "low", "high", "runs", "interval"]
+    return pd.DataFrame(rows, columns=columns)
 
 
 def _wins(both: Strata) -> np.ndarray:

@@ -38,7 +38,7 @@ def result_row(found: Found, drawn: dict[tuple[int, str], set[str]]) -> Row:
     if not config or not config.keys() >= {"method", "env", "seed"}:
         raise damaged(directory.config_path)
     _check_config(config, directory.config_path)
-    settings = dict(_flatten(config))
+    settings = settings_row(config)
     if plan and planned:
         row["trial"], trial = planned.trial, plan.trials[planned.trial]
         row["changed"] = " ".join(_column(key, settings) for key in trial.drawn) or "none"
@@ -47,8 +47,17 @@ def result_row(found: Found, drawn: dict[tuple[int, str], set[str]]) -> Row:
             drawn[key] = set().union(*of_method)
         if plan.definition["design"] != "one_at_a_time":  # where a key not drawn is the preset's
             for name in drawn[key] - trial.drawn.keys():
-                settings.pop(name, None)
-    return row | {f"config.{k}" if k in RESULT_COLUMNS else k: v for k, v in settings.items()}
+                settings.pop(_key(name), None)
+    return row | settings
+
+
+def settings_row(config: Mapping[str, Any]) -> Row:
+    """Return nested settings under the names of their columns."""
+    return {_key(key): value for key, value in _flatten(config)}
+
+
+def _key(setting: str) -> str:
+    return f"config.{setting}" if setting in RESULT_COLUMNS else setting
 
 
 def log_rows(found: Found, name: Log) -> list[Row]:
@@ -68,9 +77,7 @@ def _column(key: str, settings: Row) -> str:
     """Return the column that holds what a trial drew for `key`."""
     if key.startswith("env_kwargs."):
         return "env_kwargs"
-    if key in RESULT_COLUMNS:
-        return f"config.{key}"
-    return f"{key}.name" if f"{key}.name" in settings else key
+    return f"{key}.name" if f"{key}.name" in settings else _key(key)
 
 
 def _flatten(section: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ail.analysis.tables import RUN_COLUMNS
+from ail.analysis.tables import ORIGIN, RUN_COLUMNS
 from ail.errors import InputError, unknown
 from ail.settings.values import word
 
@@ -70,7 +70,7 @@ def caveats(results: pd.DataFrame, metric: str) -> list[str]:
             )
     if absent := sorted(set(results["method"]) - set(results["method"][counted])):
         found.append(f"no run of {', '.join(absent)} has a {metric}, so no ranking includes it.")
-    found += _tuning_caveats(ended)
+    found += tuning_caveats(ended)
     mixes = {
         "different demonstrations": ["demos_sha256"],
         "different protocols": ["protocol"],
@@ -101,7 +101,8 @@ def caveats(results: pd.DataFrame, metric: str) -> list[str]:
     return found
 
 
-def _tuning_caveats(runs: pd.DataFrame) -> list[str]:
+def tuning_caveats(runs: pd.DataFrame) -> list[str]:
+    """Name each method that has runs on the seeds that it was tuned on."""
     found = []
     for (method, tuned_on), group in (
         runs.groupby(["method", "tuned_on"]) if "tuned_on" in runs else ()
@@ -117,7 +118,7 @@ def _tuning_caveats(runs: pd.DataFrame) -> list[str]:
 
 def settings_of(results: pd.DataFrame) -> list[str]:
     """Return the names of the columns that hold settings."""
-    return [name for name in results.columns if name not in (*RUN_COLUMNS, "score")]
+    return [name for name in results.columns if name not in (*RUN_COLUMNS, *ORIGIN, "score")]
 
 
 def choosable(results: pd.DataFrame) -> list[str]:

@@ -25,6 +25,8 @@ Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 RUN_COLUMNS = ["run", "method", "env", "seed", "trial", "changed", *RESULT_COLUMNS]
 """The columns that are not settings. `config.steps` and `config.device` are the settings."""
+ORIGIN = ["track", "commit", "versions", "processor"]
+"""The further columns of the benchmark's reference runs."""
 CURVE_COLUMNS = ["run", "step", "return", "length", "score", "train_seconds"]
 CURVES_FILE = "curves.csv"
 _NUMBERS = [name for name, kind in Result.__annotations__.items() if kind == float | None]

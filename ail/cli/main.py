@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import importlib
 import logging
 import os
 import re
@@ -14,6 +15,8 @@ from ail import __version__
 from ail.errors import InputError, StorageError
 from ail.training.signals import raised_signals
 
+_COMMANDS = ["run", "compare", "sweep", "report", "tune", "evaluate", "video", "weights", "reward"]
+_COMMANDS += ["demos", "choices"]
 _OUT_OF_MEMORY = re.compile("RESOURCE_EXHAUSTED|Out of memory|Could not allocate memory")
 """As JAX and MuJoCo word it, having no class of error for it."""
 
@@ -40,14 +43,13 @@ class _Notices(logging.Handler):
 
 def _parser() -> _Parser:
     # Imported here, where Ctrl-C is already answered.
-    from ail.cli import choices, demos, evaluate, report, reward, run, sweep, tune, video, weights
-
+    modules = [importlib.import_module(f"ail.cli.{name}") for name in _COMMANDS]
     parser = _Parser(
         prog="ail", description="A benchmark suite for adversarial imitation learning."
     )
     parser.add_argument("--version", action="version", version=f"ail {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (run, sweep, report, tune, evaluate, video, weights, reward, demos, choices):
+    for module in modules:
         module.register(commands)
     return parser
 

@@ -5,7 +5,7 @@ import contextlib
 import gc
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +14,9 @@ from ail.errors import InputError
 
 if TYPE_CHECKING:
     from ail.runs.sweep import SweepDirectory
+    from ail.sweeps.file import Sweep
     from ail.sweeps.launch import Proposal
+    from ail.sweeps.status import Status
 
 
 def register(commands: Any) -> None:
@@ -23,19 +25,25 @@ def register(commands: Any) -> None:
     parser = commands.add_parser("sweep", help=summary, description=summary)
     add = parser.add_argument
     add("sweep", metavar="NAME|FILE", help="quick, compare, ablation, wide, main, tradeoffs")
-    add("--out", metavar="DIR", help="default: under runs/; the same command resumes there")
-    add("--workers", type=int, metavar="N", help="default: one for each core, or each GPU")
-    add("--executor", choices=("local", "slurm", "dask"), default="local")
     add("--trials", metavar="N", help="how many; more than before extends the sweep")
-    add("--dry-run", action="store_true", help="check every trial, and say what would run")
-    add("--retry-failed", action="store_true", help="also try the failed runs again")
-    add("--set", action="append", default=[], metavar="KEY=VALUE", help="of the sweep, or of runs")
+    add_launch_flags(parser)
     parser.set_defaults(command=sweep)
 
     summary = "show where a sweep stands"
     parser = commands.add_parser("status", help=summary, description=summary)
     parser.add_argument("directory", metavar="DIR")
     parser.set_defaults(command=status)
+
+
+def add_launch_flags(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that `propose` and `carry_out` read."""
+    add = parser.add_argument
+    add("--out", metavar="DIR", help="default: under runs/; the same command resumes there")
+    add("--workers", type=int, metavar="N", help="default: one for each core, or each GPU")
+    add("--executor", choices=("local", "slurm", "dask"), default="local")
+    add("--dry-run", action="store_true", help="check every trial, and say what would run")
+    add("--retry-failed", action="store_true", help="also try the failed runs again")
+    add("--set", action="append", default=[], metavar="KEY=VALUE", help="of the sweep, or of runs")
 
 
 @contextlib.contextmanager
@@ -51,9 +59,21 @@ def _without_collecting() -> Iterator[None]:
 
 def sweep(options: argparse.Namespace) -> int:
     """Run a sweep, and print its best trials. Exits 1 if a run has failed."""
-    if options.workers is not None and options.workers < 1:
-        raise InputError(f"--workers must be at least 1, not {options.workers}.")
-    proposal, directory = _propose(options)
+
+    def read(changes: dict[str, Any]) -> "Sweep":
+        from ail.sweeps.file import read_sweep
+
+        trials = {} if options.trials is None else {"trials": options.trials}
+        return read_sweep(options.sweep, changes | trials)
+
+    ended = carry_out(options, *propose(options, read))
+    return int(bool(ended and ended.failures))
+
+
+def carry_out(
+    options: argparse.Namespace, proposal: "Proposal", directory: "SweepDirectory"
+) -> "Status | None":
+    """Say what a sweep will take. Unless the run is dry, launch it and write its report."""
     from ail.cli.standings import Display, describe_cost, print_status
     from ail.sweeps.launch import launch
     from ail.training.signals import raised_signals
@@ -63,7 +83,7 @@ def sweep(options: argparse.Namespace) -> int:
     if proposal.growth:
         print(proposal.growth.describe(), flush=True)
     if options.dry_run:
-        return 0
+        return None
 
     left = "its jobs are left to Slurm" if options.executor == "slurm" else "no ended run is lost"
     with Display() as display, raised_signals(left):
@@ -77,23 +97,26 @@ def sweep(options: argparse.Namespace) -> int:
         )
     print_status(ended, directory)
     print(f"Report: {os.path.relpath(analysis.write_report(directory.path))}")
-    return int(bool(ended.failures))
+    return ended
 
 
 @_without_collecting()
-def _propose(options: argparse.Namespace) -> tuple["Proposal", "SweepDirectory"]:
+def propose(
+    options: argparse.Namespace, read: Callable[[dict[str, Any]], "Sweep"]
+) -> tuple["Proposal", "SweepDirectory"]:
+    """Check the sweep that `read` makes of the changes in `--set`, and find its directory."""
+    if options.workers is not None and options.workers < 1:
+        raise InputError(f"--workers must be at least 1, not {options.workers}.")
     from ail.agent.device import keep_to_cpu
     from ail.runs.sweep import SweepDirectory
     from ail.settings.files import parse_assignments
-    from ail.sweeps.file import read_sweep
-    from ail.sweeps.launch import propose
+    from ail.sweeps import launch
 
     keep_to_cpu()  # accelerators are for the workers, and only one process can hold a TPU
-    changes = parse_assignments(options.set)
-    trials = {} if options.trials is None else {"trials": options.trials}
-    read = read_sweep(options.sweep, changes | trials)
-    directory = SweepDirectory(options.out or _default_directory(read.name, changes))
-    return propose(read, directory, dry=options.dry_run, executor=options.executor), directory
+    found = read(changes := parse_assignments(options.set))
+    directory = SweepDirectory(options.out or _default_directory(found.name, changes))
+    proposal = launch.propose(found, directory, dry=options.dry_run, executor=options.executor)
+    return proposal, directory
 
 
 @_without_collecting()

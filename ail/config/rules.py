@@ -51,7 +51,7 @@ def _absorbing_distance(task: Traits, config: "Config") -> float:
 def _cloning_weight(task: Traits, config: "Config") -> float:
     if not config.replay.expert_rows:
         return 0
-    return 15 if task.actions > _FEW_ACTIONS and task.terminates else 3
+    return 15 if task.terminates and (task.actions > _FEW_ACTIONS or not task.has_actions) else 3
 
 
 def _inputs(task: Traits, config: "Config") -> str:

@@ -56,11 +56,20 @@ class Sweep(NamedTuple):
 def read_sweep(name: str, changes: Mapping[str, Any]) -> Sweep:
     """Return a shipped sweep or a file. `changes` are to its own keys, or else to every run's."""
     path = find_config("sweep", name, Path())
+    with _blaming(path):
+        layer = _load(path, ())
+    return _changed(path, layer, changes)
+
+
+def sweep_of(name: str, changes: Mapping[str, Any]) -> Sweep:
+    """Return the sweep that `changes` make of an empty file."""
+    return _changed(Path(f"{name}.yaml"), _Layer({}, {}, (), Options()), changes)
+
+
+def _changed(path: Path, layer: "_Layer", changes: Mapping[str, Any]) -> Sweep:
     of_options = {key: value for key, value in changes.items() if _first(key) in _OPTIONS}
     lists = {key: value for key, value in changes.items() if key in _LISTS}
     of_runs = _flatten({k: v for k, v in changes.items() if k not in of_options | lists})
-    with _blaming(path):
-        layer = _load(path, ())
     # Where a list comes from the command line, a mistake in it is not the file's.
     with contextlib.nullcontext() if lists else _blaming(path):
         given = layer.lists | {key: (value, Path()) for key, value in lists.items()}

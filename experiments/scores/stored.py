@@ -1,5 +1,7 @@
 """Each sweep's runs and curves, kept as two tables in a folder of its name."""
 
+import fcntl
+import os
 from pathlib import Path
 
 import pandas as pd
@@ -36,13 +38,23 @@ def store(name: str, directory: str | Path) -> None:
         raise InputError(f"runs under {directory} share a method, task and seed. Name each method.")
     runs["device"] = runs["device"].replace("cpu", processor())
 
-    (FOLDER / name).mkdir(parents=True, exist_ok=True)
-    for file, new in ((RUNS_FILE, runs), (CURVES_FILE, curves[curves["run"].isin(short)])):
-        path, tables = FOLDER / name / file, [new.assign(run=new["run"].map(short))]
-        if path.exists():
-            old = read_csv(path)
-            tables.append(old[~old["run"].isin(short.values())])
-        write_csv(pd.concat(tables).sort_values("run", kind="stable"), path)
+    tables = (table[table["run"].isin(short)] for table in (runs, curves))
+    add(FOLDER / name, *(table.assign(run=table["run"].map(short)) for table in tables))
+
+
+def add(folder: Path, runs: pd.DataFrame, curves: pd.DataFrame) -> None:
+    """Add runs to the tables in a folder, in place of any of their names."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = os.open(folder, os.O_RDONLY)  # a file of its own would end up in the wheel
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        # The curves come first, so that a kill leaves no run without its own.
+        for path, new in ((folder / CURVES_FILE, curves), (folder / RUNS_FILE, runs)):
+            old = read_csv(path) if path.exists() else new
+            table = pd.concat([new, old[~old["run"].isin(runs["run"])]])
+            write_csv(table.sort_values("run", kind="stable"), path)
+    finally:
+        os.close(lock)
 
 
 def runs_of(*names: str) -> pd.DataFrame:

@@ -72,14 +72,14 @@ class _Contestant:
 
 
 @contextlib.contextmanager
-def on_cores(count: int) -> Iterator[None]:
+def on_cores(count: int, first: int = 0) -> Iterator[None]:
     """Keep new processes to so many cores from their start, before any sizes its thread pool."""
     if not hasattr(os, "sched_setaffinity"):
         print("note: this system cannot keep a process to one core.", file=sys.stderr)
         yield
         return
     cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, sorted(cores)[:count])
+    os.sched_setaffinity(0, [core for core in sorted(cores) if core >= first][:count])
     try:
         yield
     finally:

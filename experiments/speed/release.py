@@ -1,5 +1,6 @@
 """An earlier release as a contestant, and whole commands timed beside it."""
 
+import contextlib
 import io
 import json
 import os
@@ -20,17 +21,24 @@ TODAY = Path(__file__).parents[2]
 _SHORT = "--steps=2000", "--set=eval.every=2000", "--set=eval.episodes=5"
 
 
-def checkout(folder: Path) -> Path:
-    """Return the release's code, taken from git's history. It runs on today's libraries."""
-    home = folder / RELEASE
+def git(*arguments: str) -> bytes:
+    """Return what git prints in this checkout."""
+    done = subprocess.run(["git", *arguments], cwd=TODAY, capture_output=True, check=False)
+    if done.returncode:
+        raise InputError(f"`git {' '.join(arguments)}` has failed. Run this in a full clone.")
+    return done.stdout
+
+
+def checkout(folder: Path, commit: str = RELEASE) -> Path:
+    """Return a commit's code, taken from git's history. It runs on today's libraries."""
+    home = folder / commit
     if not home.exists():
-        archive = subprocess.run(
-            ["git", "archive", RELEASE], cwd=TODAY, capture_output=True, check=False
-        )
-        if archive.returncode:
-            raise InputError(f"git cannot find commit {RELEASE}. Run this in a full clone.")
-        with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-            files.extractall(home, filter="data")
+        folder.mkdir(parents=True, exist_ok=True)
+        partial = Path(tempfile.mkdtemp(dir=folder))
+        with tarfile.open(fileobj=io.BytesIO(git("archive", commit))) as files:
+            files.extractall(partial, filter="data")
+        with contextlib.suppress(OSError):  # another process has just done the same
+            partial.rename(home)
     return home
 
 

@@ -1,0 +1,63 @@
+# What every run of the benchmark shares. docs/benchmark.md explains it.
+# Scores that people have published rest on this file, so never change it: add the next version.
+name: sprint-1
+
+# The hash is of the task's bundled demonstrations. A score of 0 is the random return, and 1 the expert's.
+tasks:
+  hopper:
+    steps: 45000
+    demos_sha256: 773a7827ea55d4424c9acb8b54fc193cde7731880f2d08a0a9f5ef192cde5f79
+    random_return: 15.81
+    expert_return: 3384.15
+  halfcheetah:
+    steps: 180000
+    demos_sha256: cb6d2c50d440375bdd3d3b3f72741f816cacf179d515fb676945519331d04156
+    random_return: -268.55
+    expert_return: 8330.20
+  walker2d:
+    steps: 180000
+    demos_sha256: 74daa9c99682a3c61ef953bf40edbb05de4799c2d9f91834ddb7024d06e4cde8
+    random_return: 0.97
+    expert_return: 4514.13
+  ant:
+    steps: 300000
+    demos_sha256: 64cd96b153f2e6fd400a0d11ce3e781b387a344b3e92cb770e1ee9e1aab8106b
+    random_return: -54.45
+    expert_return: 5224.02
+  humanoid:
+    steps: 300000
+    demos_sha256: 491f32594472c89eea5b40e2ad1caa5129e390984aed0328e22aebd551e3e4a5
+    random_return: 110.05
+    expert_return: 7555.36
+
+# These take the place of a preset's own.
+settings:
+  protocol: null
+  planned_steps: 0
+  demos.source: bundled
+  demos.seed: null  # the run's own, so that at one seed every method sees the same rows
+  demos.expert_return: null
+  eval.every: null  # a tenth of the run
+  eval.episodes: 50
+  eval.interim_episodes: 3
+  eval.action: mode
+
+# A run that sets one of these has another task, or has learnt elsewhere.
+unset: [env_kwargs, time_limit, action_limit, start_from, reward.frozen]
+
+tracks:
+  sparse:
+    summary: 11 trajectories at stride 20
+    settings: {demos.trajectories: 11, demos.stride: 20, demos.actions: true}
+    seeds: [101, 102, 103, 104, 105]
+    references: [fast, bc, dac, gail, sqil, pwil, iq_learn, ls_iq, csil, constant]
+  single:
+    summary: one whole trajectory
+    settings: {demos.trajectories: 1, demos.stride: 1, demos.actions: true}
+    seeds: [101, 102, 103]
+    references: [fast, bc, dac, gail, sqil, pwil, iq_learn, ls_iq, csil]
+  states:
+    summary: 11 whole trajectories without their actions
+    settings: {demos.trajectories: 11, demos.stride: 1, demos.actions: false}
+    seeds: [101, 102, 103]
+    references: [fast, gaifo]

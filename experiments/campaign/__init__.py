@@ -1,0 +1,1 @@
+"""The runs behind the benchmark's reference results."""
