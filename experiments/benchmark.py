@@ -20,7 +20,7 @@ def main(arguments: list[str]) -> None:
     """Print a table for each part."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=PARTS, help=f"of {', '.join(PARTS)}; else all")
-    parser.add_argument("--tasks", nargs="+", default=TASKS, help="of the learners")
+    parser.add_argument("--tasks", nargs="+", default=TASKS, help="of the learners and the recipes")
     parser.add_argument("--members", nargs="+", type=int, default=MEMBERS, help="of populations")
     parser.add_argument("--preset", default="fast", help="of the populations")
     parser.add_argument("--device", default="auto", choices=["auto", "cpu", "gpu", "tpu"])

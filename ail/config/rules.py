@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 Rule = Callable[[Traits, "Config"], Any]
-_FEW_ACTIONS = 3
+_FEW_ACTIONS, _MANY_ACTIONS = 3, 12
 
 
 def _steps(task: Traits, config: "Config") -> int:
@@ -48,9 +48,21 @@ def _absorbing_distance(task: Traits, config: "Config") -> float:
     return max(10, 10 * round(task.columns / 15))
 
 
+def _discount(task: Traits, config: "Config") -> float:
+    return 0.97 if task.actions >= _MANY_ACTIONS else 0.98
+
+
+def _n_step(task: Traits, config: "Config") -> int:
+    if not task.terminates:
+        return 2
+    return 3 if task.actions >= _MANY_ACTIONS else 4
+
+
 def _cloning_weight(task: Traits, config: "Config") -> float:
     if not config.replay.expert_rows:
         return 0
+    if task.actions >= _MANY_ACTIONS:
+        return 5
     return 15 if task.terminates and (task.actions > _FEW_ACTIONS or not task.has_actions) else 3
 
 
@@ -70,10 +82,12 @@ RULES: dict[str, Rule] = {
     "observations.absorbing_distance": _absorbing_distance,
     "learner.policy_width": _width,
     "learner.critic_width": _width,
-    "learner.n_step": lambda task, _: 4 if task.terminates else 2,
+    "learner.discount": _discount,
+    "learner.n_step": _n_step,
     "learner.target_entropy": lambda task, _: -0.5 if task.falls else -1 if task.terminates else -2,
     "learner.cloning_weight": _cloning_weight,
     "reward.inputs": _inputs,
+    "reward.learning_rate": lambda task, _: 3e-4 if task.actions >= _MANY_ACTIONS else 1e-3,
     "inverse_model.enabled": _inverse_model,
 }
 """Changing one changes `fast`, whose earlier runs then need a preset like `fast-1` to go on."""

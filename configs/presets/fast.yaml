@@ -7,10 +7,12 @@ by_rule:  # worked out from the task and its demonstrations, unless you set them
   - observations.absorbing_distance
   - learner.policy_width
   - learner.critic_width
+  - learner.discount
   - learner.n_step
   - learner.target_entropy
   - learner.cloning_weight
   - reward.inputs
+  - reward.learning_rate
   - inverse_model.enabled
 steps: 45000
 envs: 5

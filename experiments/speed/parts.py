@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from ail.config.presets import build_config
+from ail.training.setup import Preparer
 from speed import accelerator, peers, release
 from speed.contest import command, contest
 
@@ -65,6 +67,23 @@ def _against_release(options: Options) -> Contests:
         names = {release.RELEASE: preset.removesuffix("-1"), "today": preset}
         runs = {n: release.contestant(at, task, names[n], "device=cpu") for n, at in homes.items()}
         yield f"{preset} on {task}", runs
+
+
+def _recipes(options: Options) -> pd.DataFrame:
+    """Time each task's `fast` then and today, and note how many steps each takes there."""
+    homes = {release.RELEASE: release.checkout(options.peers), "today": release.TODAY}
+    presets, preparer = {release.RELEASE: "fast-1", "today": "fast"}, Preparer()
+
+    def contests(options: Options) -> Contests:
+        for task in options.tasks:
+            yield (
+                task,
+                {n: release.contestant(at, task, "fast", "device=cpu") for n, at in homes.items()},
+            )
+
+    laps = _in_turn(contests)(options)
+    runs = zip(laps["contest"], laps["contestant"].map(presets), strict=True)
+    return laps.assign(steps=[preparer.ruled(build_config(*run)).steps for run in runs])
 
 
 def _host(options: Options) -> Contests:
@@ -173,6 +192,20 @@ def _release_table(laps: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def _recipes_table(laps: pd.DataFrame) -> pd.DataFrame:
+    laps = laps.assign(rate=laps["steps"] / laps["rate"] / 60)
+    minutes = {task: _rates(group) for task, group in laps.groupby("contest", sort=False)}
+    minutes["in all"] = sum(minutes.values())
+    return pd.DataFrame(
+        {
+            "Minutes of training": task,
+            **{side: _spread(values, 1) for side, values in group.items()},
+            "Today's share": _spread(group["today"] / group[release.RELEASE], 2),
+        }
+        for task, group in minutes.items()
+    )
+
+
 def _commands_table(laps: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for name, group in laps.groupby("contest", sort=False):
@@ -216,6 +249,7 @@ PARTS = {
     "populations": Part(_in_turn(_populations), _populations_table),
     "learners": Part(_in_turn(_learners), _learners_table),
     "release": Part(_in_turn(_against_release), _release_table),
+    "recipes": Part(_recipes, _recipes_table),
     "commands": Part(lambda o: release.time_commands(o.peers, o.rounds or 3), _commands_table),
     "host": Part(_in_turn(_host, cores=2), _host_table),
     "accelerator": Part(lambda o: accelerator.measure(o.device, o.seconds), accelerator.table),
