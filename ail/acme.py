@@ -60,8 +60,8 @@ class Actor(acme.Actor, acme.VariableSource):  # type: ignore[misc]
 class _Recorder(Actor):
     """Keeps the episode in progress."""
 
-    def __init__(self, policy: Policy, env: ToDm) -> None:
-        super().__init__(policy)
+    def __init__(self, policy: Policy, env: ToDm, seed: int | None) -> None:
+        super().__init__(policy, seed)
         self._env, self.run = env, RollOut([])
 
     def observe_first(self, timestep: Any) -> None:
@@ -76,10 +76,15 @@ class _Recorder(Actor):
         self.run.fell = next_timestep.discount == 0
 
 
-def play(policy: Policy, env: Any, seeds: Sequence[int]) -> Iterator[RollOut]:
-    """Yield an episode of the policy's mode from each seed, through Acme's `EnvironmentLoop`."""
+def play(
+    policy: Policy, env: Any, seeds: Sequence[int], action_seed: int | None = None
+) -> Iterator[RollOut]:
+    """Yield an episode from each seed, through Acme's `EnvironmentLoop`.
+
+    The actions are the policy's mode or, given `action_seed`, samples from it.
+    """
     with ToDm(env, seeds) as environment:
-        actor = _Recorder(policy, environment)
+        actor = _Recorder(policy, environment, action_seed)
         loop = acme.EnvironmentLoop(environment, actor, logger=NoOpLogger())
         for _ in seeds:
             loop.run_episode()

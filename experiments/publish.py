@@ -1,4 +1,4 @@
-"""Rewrite the manual's measured tables and figures from the files in `experiments/results`.
+"""Rewrite the manual's measured tables and figures from the stored results.
 
 A page marks each as `<!-- NAME ARGUMENT... -->`, the table, and `<!-- end -->`.
 """
@@ -15,15 +15,14 @@ import pandas as pd
 from ail import analysis
 from ail.analysis.choices import Sample
 from ail.errors import InputError
+from campaign.tables import candidates, every_seed, leaderboard
 from scores import stored
-from scores.tables import likeness, machines, medians, scores, times_to_level
+from scores.tables import likeness, scores, times_to_level
 from speed.parts import PARTS
 
 RESULTS = Path(__file__).parent / "results"
 DOCS = Path(__file__).parents[1] / "docs"
 PAGES = [DOCS.parent / "README.md", *sorted(DOCS.rglob("*.md"))]
-CURVES = {"fast": ("fast", "controls"), "baselines": ("baselines",)}
-"""The sweeps whose learning curves each pair of figures shows."""
 _BLOCK = re.compile(r"^<!-- ([^\n]+) -->\n.*?^<!-- end -->$", re.M | re.S)
 
 
@@ -76,7 +75,7 @@ def study_values(*choices: str) -> pd.DataFrame:
 TABLES: dict[str, Callable[..., pd.DataFrame]] = {
     table.__name__: table
     for tables in (
-        (scores, medians, times_to_level, likeness, machines, speed),
+        (leaderboard, every_seed, candidates, scores, times_to_level, likeness, speed),
         (study_scores, study_ranking, study_values),
     )
     for table in tables
@@ -97,12 +96,11 @@ def refreshed(page: str) -> str:
 
 
 def draw_curves() -> None:
-    """Draw the learning curves, against steps and against time."""
-    for name, sweeps in CURVES.items():
-        runs, curves = stored.runs_of(*sweeps), stored.curves_of(*sweeps)
-        for axis, against in (("steps", "step"), ("time", "train_seconds")):
-            figure = analysis.plot_curves(runs, curves, against, by="method")
-            figure.savefig(DOCS / f"{name}-{axis}.png", dpi=120)
+    """Draw the leaderboard's learning curves, and those of the first recipe's rivals."""
+    analysis.plot_leaderboard(analysis.rank()).savefig(DOCS / "leaderboard.png", dpi=120)
+    runs, curves = stored.runs_of("baselines"), stored.curves_of("baselines")
+    figure = analysis.plot_curves(runs, curves, "train_seconds", by="method")
+    figure.savefig(DOCS / "baselines-time.png", dpi=120)
 
 
 def main(arguments: list[str]) -> None:

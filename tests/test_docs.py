@@ -115,7 +115,10 @@ def test_the_page_on_a_paper_makes_the_runs_that_it_says(own_modules, monkeypatc
     assert "Keeps 10 runs, adds 20 " in capsys.readouterr().out
 
 
-@pytest.mark.parametrize(("page", "made"), [("formats.md", "old.csv"), ("environments.md", "runs")])
+@pytest.mark.parametrize(
+    ("page", "made"),
+    [("formats.md", "old.csv"), ("benchmark.md", "curves.pdf"), ("environments.md", "runs")],
+)
 def test_a_pages_code_runs(page, made, own_modules):
     exec("".join(blocks(page, "python")), {})
     assert (own_modules / made).exists()

@@ -10,9 +10,12 @@ from ail.errors import InputError
 
 def register(commands: Any) -> None:
     """Add the command."""
-    summary = "play a trained policy's mode on fresh episodes, and print its score"
+    summary = "play a trained policy on fresh episodes, and print its score"
     parser = commands.add_parser("eval", help=summary, description=summary)
     add_roll_out_flags(parser, episodes=50)
+    parser.add_argument(
+        "--sample", action="store_true", help="draw actions, as training does, in place of the mode"
+    )
     parser.add_argument(
         "--set",
         action="append",
@@ -33,7 +36,8 @@ def command(options: argparse.Namespace) -> int:
 
     policy = _elsewhere(load_policy(options.run, options.env), options.set)
     seeds = reset_seeds(options.seed, Purpose.ROLL_OUT_RESETS, policy.step_count, options.episodes)
-    found = summarise(policy, play(policy, policy.make_env(), seeds))
+    action_seed = options.seed if options.sample else None
+    found = summarise(policy, play(policy, policy.make_env(), seeds, action_seed))
     outcome = describe(found.score, found.mean_return, found.success)
     print(
         f"{policy.env} at step {policy.step_count:,}: {outcome} over "

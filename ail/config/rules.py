@@ -49,7 +49,11 @@ def _absorbing_distance(task: Traits, config: "Config") -> float:
 
 
 def _discount(task: Traits, config: "Config") -> float:
-    return 0.97 if task.actions >= _MANY_ACTIONS else 0.98
+    if task.actions >= _MANY_ACTIONS:
+        return 0.97
+    return (
+        0.99 if task.actions <= _FEW_ACTIONS and task.terminates and not task.has_actions else 0.98
+    )
 
 
 def _n_step(task: Traits, config: "Config") -> int:

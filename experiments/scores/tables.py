@@ -48,17 +48,6 @@ def scores(*names: str) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def medians(*names: str) -> pd.DataFrame:
-    """Return the median final scores, with a column for each task."""
-    columns: dict[str, dict[str, str]] = {}
-    for _, runs in _groups(names):
-        task, method = runs["env"].iloc[0], runs["method"].iloc[0]
-        minutes = runs["train_seconds"].median() / 60
-        time = f" in {minutes:.1f} min" if method == "fast" else ""
-        columns.setdefault(task, {})[f"`{method}`"] = f"{runs['score'].median():z.2f}{time}"
-    return pd.DataFrame(columns).fillna("").rename_axis("").reset_index()
-
-
 def times_to_level(*names: str) -> pd.DataFrame:
     """Return how long each seed had trained at its first evaluation of `LEVEL` or more."""
     curves = curves_of(*names)
@@ -75,8 +64,9 @@ def times_to_level(*names: str) -> pd.DataFrame:
 
 
 def likeness(*names: str) -> pd.DataFrame:
-    """Return how many runs with a low, a middling and a high score have too low a likeness."""
-    runs = runs_of(*names).dropna(subset=["final_score", "final_likeness"])
+    """Count the runs with too low a likeness by their score, the reference runs included."""
+    runs = pd.concat([analysis.load_reference(), runs_of(*names)], ignore_index=True)
+    runs = runs.dropna(subset=["final_score", "final_likeness"])
     bands = ["under 0.5", "0.5 to 0.8", "0.8 or more"]
     band = pd.cut(runs["final_score"], [-math.inf, 0.5, 0.8, math.inf], right=False, labels=bands)
     return pd.DataFrame(
@@ -87,26 +77,4 @@ def likeness(*names: str) -> pd.DataFrame:
             f"Under {ENOUGH}": (values < ENOUGH).sum(),
         }
         for name, values in runs["final_likeness"].groupby(band, observed=True)
-    )
-
-
-def machines(*names: str) -> pd.DataFrame:
-    """Return which of each sweep's runs each processor made, and what they cost."""
-
-    def listed(runs: pd.DataFrame) -> str:
-        seeds = runs.groupby("env")["seed"].agg(lambda used: ", ".join(map(str, sorted({*used}))))
-        return "; ".join(
-            f"{', '.join(tasks.index)}: {used}" for used, tasks in seeds.groupby(seeds, sort=False)
-        )
-
-    return pd.DataFrame(
-        {
-            "Sweep": f"`{name}`",
-            "On one core of": device,
-            "Tasks and seeds": listed(runs.astype({"seed": int})),
-            "Runs": len(runs),
-            "Core-hours": f"{runs['total_seconds'].sum() / 3600:.1f}",
-        }
-        for name in names
-        for device, runs in runs_of(name).groupby("device")
     )

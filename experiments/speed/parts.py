@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from ail.config.presets import build_config
+from ail.errors import without_notices
 from ail.training.setup import Preparer
 from speed import accelerator, peers, release
 from speed.contest import command, contest
@@ -83,7 +84,8 @@ def _recipes(options: Options) -> pd.DataFrame:
 
     laps = _in_turn(contests)(options)
     runs = zip(laps["contest"], laps["contestant"].map(presets), strict=True)
-    return laps.assign(steps=[preparer.ruled(build_config(*run)).steps for run in runs])
+    with without_notices():
+        return laps.assign(steps=[preparer.ruled(build_config(*run)).steps for run in runs])
 
 
 def _host(options: Options) -> Contests:

@@ -5,7 +5,8 @@ import publish
 
 
 @pytest.mark.parametrize(
-    "page", ["results.md", "speed.md", "study.md", "methods/fast-1.md", "../README.md"]
+    "page",
+    ["results.md", "benchmark.md", "speed.md", "study.md", "methods/fast-1.md", "../README.md"],
 )
 def test_a_page_shows_what_the_stored_results_come_to(page):
     text = (publish.DOCS / page).read_text(encoding="utf-8")

@@ -47,9 +47,7 @@ def test_a_sweep_is_stored_in_pieces_and_a_repeated_run_replaces_its_old_rows(tm
     assert list(stored.curves_of("fast")["score"]) == [0.5, 0.6, 0.4]
     text = "".join(path.read_text() for path in stored.FOLDER.rglob("*.csv"))
     assert str(tmp_path) not in text
-    assert tables.machines("fast").to_numpy().tolist() == [
-        ["`fast`", processor(), "hopper: 1, 2", 2, "1.0"]
-    ]
+    assert set(stored.runs_of("fast")["device"]) == {processor()}
 
 
 def test_each_run_keeps_the_processor_that_made_it(tmp_path, monkeypatch):
@@ -60,10 +58,9 @@ def test_each_run_keeps_the_processor_that_made_it(tmp_path, monkeypatch):
     for name in ("first", "second"):
         monkeypatch.setattr(stored, "processor", name.upper)
         stored.store("fast", tmp_path / name)
-    assert tables.machines("fast").iloc[:, 1:3].to_numpy().tolist() == [
-        ["FIRST", "ant, hopper: 1; walker2d: 2"],
-        ["SECOND", "ant: 2"],
-    ]
+    runs = stored.runs_of("fast")
+    assert list(runs["device"]) == ["FIRST", "SECOND", "FIRST", "FIRST"]
+    assert list(runs["seed"]) == [1, 2, 1, 2]
 
 
 def test_runs_on_other_demonstrations_are_kept_apart_and_without_their_folder(tmp_path):
@@ -99,7 +96,6 @@ def test_the_tables_show_every_seed_and_count_a_diverged_one_as_0(tmp_path):
     assert fast[4] == "0.57"  # three seeds give no 95% interval
     assert fast[5] == "0.70"
     assert bc == ["", "bc", "0.25", "**0.25**", "0.25", "0.25", "250", "1.0"]
-    assert list(tables.medians("fast")["hopper"]) == ["0.80 in 2.0 min", "0.25"]
     assert list(tables.times_to_level("fast").iloc[:, -1]) == ["60; not in 120; 120", "not in 60"]
 
 
