@@ -80,6 +80,8 @@ def main(arguments: list[str]) -> int:
         search.settle(method)
     ready = [job for job in cells() if job.preset]
     failed += run_all(due([*ready, *full_length()]), out, options.workers)
+    for method in sorted({job.method for job in due(cells()) if not job.preset}):
+        print(f"{method} awaits its search: give `--methods {method}` alone.", file=sys.stderr)
     print(f"{len(lacking(everything))} of {len(everything)} runs are still lacking.")
     return int(failed > 0)
 

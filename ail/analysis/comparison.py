@@ -12,6 +12,14 @@ from ail.analysis.leaderboard import Leaderboard
 from ail.analysis.page import Page
 from ail.analysis.paper import paper_table
 from ail.errors import without_notices
+from ail.files import writing
+
+_FILES = [
+    "report.html",
+    *(f"tables/{name}.csv" for name in ("standings", "scores", "improvement")),
+    *(f"tables/{name}.tex" for name in ("standings", "scores")),
+    *(f"figures/{name}.pdf" for name in ("means", "improvement", "curves")),
+]
 
 
 def standings(board: Leaderboard) -> pd.DataFrame:
@@ -78,6 +86,13 @@ def write_comparison(board: Leaderboard, folder: Path) -> Path:
     page.figure("curves", plot_leaderboard(board))
     counts = findings.of_counts(board.runs)
     return page.write(board.track.title, [verdict(board)], counts, board.notes())
+
+
+def remove_comparison(folder: Path) -> None:
+    """Remove what `write_comparison` wrote, and nothing else."""
+    with writing(folder):
+        for name in _FILES:
+            (folder / name).unlink(missing_ok=True)
 
 
 def _estimate(row: Any, name: str) -> str:

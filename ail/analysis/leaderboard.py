@@ -60,6 +60,9 @@ class Leaderboard:
                 f"This compares the methods on {', '.join(self.tasks)} alone, so it is not a place "
                 f"in {track.benchmark}, which takes all {len(track.tasks)} tasks."
             )
+        diverged = self.runs["method"][self.runs["status"] == "diverged"].value_counts()
+        if counts := ", ".join(f"{count} of {method}" for method, count in diverged.items()):
+            notes.append(f"Runs that diverged, and so score 0: {counts}.")
         ours = self.runs[self.runs["method"] == self.entrant]
         if len(ours) and (seeds := sorted({*map(int, ours["seed"])})) != track.seeds:
             notes.append(

@@ -1,5 +1,6 @@
 """The benchmark's manifest: its tasks, tracks and seeds, and what makes a run one of its own."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -57,7 +58,8 @@ class Track(NamedTuple):
         steps = run.get("config.steps")
         wanted = self.imposed(run["env"], interacts=steps != 0) | dict.fromkeys(self.unset)
         # What a run has made of the settings that the manifest leaves open.
-        resolved = {"demos.seed": run["seed"], "eval.every": max(1, -(-wanted["steps"] // 10))}
+        tenth = max(1, math.ceil(task.steps / 10) if steps else 0)
+        resolved = {"demos.seed": run["seed"], "eval.every": tenth}
         found = [
             f"{key} is {_text(value)}, not {_text(resolved.get(key, wanted[key]))}"
             for key, value in ({key: run.get(key) for key in wanted} | {"steps": steps}).items()
@@ -97,5 +99,5 @@ def find_track(name: str) -> Track:
 def _text(value: Any) -> str:
     """Word a value alike whether a table has made a float of it, or has left it missing."""
     if isinstance(value, float):
-        value = None if value != value else int(value) if value.is_integer() else value
+        value = None if math.isnan(value) else int(value) if value.is_integer() else value
     return word(value)

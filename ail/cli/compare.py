@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import shutil
 from typing import TYPE_CHECKING, Any
 
 from ail.cli import sweep
@@ -50,13 +49,14 @@ def compare(options: argparse.Namespace) -> int:
     folder = directory.path / "comparison"
     if (ended := sweep.carry_out(options, proposal, directory)) is None:
         return 0
-    shutil.rmtree(folder, ignore_errors=True)  # it may be of runs that have been set aside since
+    comparison.remove_comparison(folder)  # it may be of runs that have been set aside since
     try:
         if departures:
             raise ranking.departing(track, departures)
         sources = tables.Sources(directory.path)
-        results = sources.results.dropna(subset="trial")  # not other runs that were put there
-        if damaged := proposal.runs - len(results):
+        planned = [str(directory.run(run).path) for run in directory.planned()]
+        results = sources.results[sources.results["run"].isin(planned)]
+        if damaged := len(planned) - len(results):
             raise ranking.Unranked(f"{damaged} of its runs are damaged. Remove them, and repeat.")
         board = ranking.rank(track.name, results, sources.curves())
     except ranking.Unranked as why:

@@ -88,6 +88,7 @@ def selection_settings(demos: DemoSettings, episodes: int, seed: int) -> dict[st
 def _without_actions(config: Config, inherited: Mapping[str, Any]) -> dict[str, Any]:
     """Turn off what would learn from the expert's actions, if the reward can do without."""
     reward, source = inherited.get("reward", config.reward), config.demos.source
+    source = source if config.demos.actions else f"{source} with demos.actions off"
     pretrains = inherited.get("pretrain", config.pretrain).steps
     changes: dict[str, Any] = {"pretrain.steps": 0} if pretrains else {}
     inferred = config.inverse_model.enabled

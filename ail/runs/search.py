@@ -44,7 +44,7 @@ def search(folder: Path, passed: Set[str] = frozenset()) -> Iterator[Found | Pat
         current = [Found(sweep.run(run), plan, run) for run in planned]
         passed = {*passed, *(str(found.directory.path) for found in current)}
         yield from current
-    elif run.exists():
+    if run.exists():
         yield Found(run)
     if (folder / RUNS_FILE).is_file():
         yield folder

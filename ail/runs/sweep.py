@@ -126,6 +126,11 @@ class SweepDirectory:
         """Return a run's own directory."""
         return RunDirectory(self._runs / run.name)
 
+    def planned(self) -> list[PlannedRun]:
+        """Return the runs of the stored plan."""
+        plan = self.read_plan()
+        return [run for runs in plan.populations for run in runs] if plan else []
+
     @staticmethod
     def planning(run: RunDirectory) -> "SweepDirectory | None":
         """Return the sweep whose plan has this run, if there is one."""

@@ -55,7 +55,9 @@ def estimate(config: Config) -> Cost:
     )
     cloning = config.pretrain.steps * seconds(config.pretrain.batch_size, 3 * policy) / 2
     evaluations = -(-config.steps // config.eval.every) if config.eval.every else 10
-    played = config.steps + evaluations * config.eval.episodes * time_limit / 2
+    last = config.eval.episodes
+    interim = last if config.protocol else min(last, config.eval.interim_episodes or last)
+    played = config.steps + (last + max(0, evaluations - 1) * interim) * time_limit / 2
     weights = 4 * (policy + 4 * critic + discriminator)
     memory = config.envs * config.replay_rows() * (4 * (observed + actions) + 5) + 3 * weights
     files = weights + 4 * policy + _CURVE_BYTES + _ROW_BYTES * config.steps / config.log.every

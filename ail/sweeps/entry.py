@@ -9,6 +9,7 @@ from ail.benchmark.sprint import LEARNS_FROM_REWARD, Track
 from ail.config.run import Config
 from ail.errors import InputError, unknown
 from ail.rewards.fixed import TaskReward
+from ail.settings.files import find_config, read_yaml
 from ail.settings.tree import apply, dump
 from ail.sweeps.file import Sweep, sweep_of
 from ail.sweeps.trials import Design
@@ -31,6 +32,14 @@ def entry(
     """Return the sweep of a preset on a track. `changes` come last, and may depart from it."""
     for key in sorted(changes.keys() & _FLAGS):
         raise InputError(f"a comparison takes its {key} from {_FLAGS[key]}, and not from --set.")
+    if "method" in changes:
+        raise InputError("a comparison names its method after the preset's file. Rename that.")
+    resolved_on = read_yaml(find_config("preset", preset, Path())).get("env")
+    if resolved_on and [task.lower() for task in tasks or ()] != [resolved_on]:
+        raise InputError(
+            f"{preset} holds the settings of a run on {resolved_on}, whose sizes and columns were "
+            "worked out for that task alone. Give the preset that the run was made from."
+        )
     for task in tasks or ():
         if task.lower() not in track.tasks:
             raise unknown(f"task of {track.benchmark}", task, track.tasks)

@@ -88,6 +88,7 @@ def skips_demonstrations(config: Config, *, dry: bool) -> bool:
     """A dry run reads none that it might download, and the bundled ones only if it may refuse."""
     source = canonical(config.demos.source) if config.demos.source else ""
     sure = source == BUNDLED and (config.demos.trajectories or 0) <= STUDY_TRAJECTORIES
+    sure &= config.demos.actions
     return dry and (sure or may_download(source))
 
 

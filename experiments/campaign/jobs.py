@@ -87,9 +87,10 @@ def run(job: Job, out: Path, core: int) -> bool:
     command += [f"--env={job.task}", f"--preset={job.preset}", f"--out={directory}"]
     command += [f"--set={key}={word(value)}" for key, value in job.settings().items()]
     with log.open("a") as file, on_cores(1, core):
-        subprocess.run(command, stdout=file, stderr=file, check=False)
+        exit_code = subprocess.run(command, stdout=file, stderr=file, check=False).returncode
     result = RunDirectory(directory).read_result()
-    if not result or result.status == "failed":
+    # A refusal leaves the result of a run with other settings in its place.
+    if not result or (exit_code, result.status) not in ((0, "finished"), (1, "diverged")):
         print(f"{job.name} has not ended. See {log}.", file=sys.stderr)
         return False
     store(job, directory, commit)
@@ -115,9 +116,10 @@ def store(job: Job, directory: Path, commit: str) -> None:
 
 
 def _commit_of(directory: Path) -> str:
-    """Return the commit that a run was begun with, which is today's for a new one."""
+    """Return the commit that a run was begun with, or today's if it has nothing to go on from."""
     note = directory.with_name(f"{directory.name}.commit")
-    if not (note.exists() and directory.exists()):
+    result = (begun := RunDirectory(directory)).read_result()
+    if not (note.exists() and (begun.checkpoint_time() or (result and result.status != "failed"))):
         note.parent.mkdir(parents=True, exist_ok=True)
         write_text(note, release.git("rev-parse", "--short", "HEAD").decode().strip())
     return note.read_text()

@@ -33,9 +33,9 @@ shared:
   ppo: &ppo
     <<: *small
     envs: 16
-    learner.discount: 0.98
+    replay.batch_size: 64
+    learner.discount: 0.99
     learner.learning_rate: 1.0e-3
-    learner.unroll: 32
     learner.epochs: 10
     learner.minibatches: 8
     learner.entropy_cost: 0
@@ -47,11 +47,13 @@ methods:
     settings: {}
     space: {pretrain.steps: [500, 10000], pretrain.learning_rate: [3.0e-4, 1.0e-3]}
   gail:
-    settings: *ppo
-    space: {replay.batch_size: [16, 64], reward.learning_rate: [1.0e-4, 1.0e-3]}
+    settings: {<<: *ppo, reward.learning_rate: 3.0e-4}
+    space: {learner.unroll: [8, 32], reward.regularisers: [none, spectral_norm]}
   gaifo:
-    settings: *ppo
-    space: {replay.batch_size: [16, 64], reward.learning_rate: [1.0e-4, 1.0e-3]}
+    settings:
+      <<: *ppo
+      reward.regularisers: {gradient_penalty: {at: expert, target: 0, weight: 0.7}}
+    space: {learner.unroll: [8, 32], reward.learning_rate: [3.0e-4, 1.0e-3]}
   dac:
     settings: {<<: *off_policy, learner.discount: 0.98, learner.critic_learning_rate: 2.0e-3}
     space: {learner.policy_learning_rate: [3.0e-4, 1.0e-3], reward.learning_rate: [1.0e-4, 1.0e-3]}

@@ -222,6 +222,13 @@ def test_a_run_inside_a_sweep_counts_and_a_superseded_one_does_not(tmp_path, cap
     assert sorted(ail.load_results(tmp_path)["final_score"]) == [0.1, 0.2, 0.5]
 
 
+def test_a_run_in_a_sweeps_own_folder_counts(tmp_path):
+    write_sweep(tmp_path, "tasks: [hopper]", lambda run: 0.5)
+    (run,) = write_runs(table({"final_score": [0.1]}), tmp_path / "elsewhere")
+    shutil.copytree(run.path, tmp_path / "sweep", dirs_exist_ok=True)
+    assert sorted(ail.load_results(tmp_path / "sweep")["final_score"]) == [0.1, 0.5]
+
+
 def test_a_report_survives_when_every_result_is_damaged(tmp_path):
     (run,) = write_runs(table({"final_score": [0.1]}), tmp_path)
     result = {"format_version": 1, "status": "finished", "steps": 1, "final_score": "high"}

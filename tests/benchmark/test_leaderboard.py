@@ -96,7 +96,9 @@ def test_runs_that_are_left_out_repeated_or_mixed_keep_a_method_out(tiny):
 def test_a_diverged_run_counts_as_a_random_policy(tiny):
     runs, curves = runs_of("mine", 500)
     runs.loc[runs["env"] == "hopper", ["status", "final_return"]] = "diverged", None
-    ours = analysis.rank("sparse", runs, curves).summary().set_index("method").loc["mine"]
+    board = analysis.rank("sparse", runs, curves)
+    assert "Runs that diverged, and so score 0: 3 of mine." in board.notes()
+    ours = board.summary().set_index("method").loc["mine"]
     assert (ours["hopper"], ours["walker2d"], ours["diverged"]) == (0, pytest.approx(0.5), 3)
 
 
@@ -150,6 +152,9 @@ def test_the_shipped_leaderboard_needs_neither_jax_nor_mujoco():
         ("fast --tasks hopper Hopper", "hopper"),
         ("fast --seeds x", "seed must be"),
         ("fast --set seeds=[1]", "takes its seeds from --seeds"),
+        ("fast --set method=Ours", "after the preset's file"),
+        (f"{DOCS.parent}/tests/released/format_1/config.yaml", "for that task alone"),
+        ("bc --track states --dry-run", "with demos.actions off has no actions"),
         ("dac --track states", "has no actions, and this method needs them"),
         ("missing.yaml", "cannot read missing.yaml"),
     ],
@@ -200,11 +205,12 @@ def test_the_plug_in_of_the_docs_takes_its_place_in_the_table(tiny, own_modules,
         blocks("extending.md", "yaml")[0] + yaml.dump(sizes | {"pretrain.steps": 0})
     )
     command = re.findall(r"^ail (compare .*)", (DOCS / "extending.md").read_text(), re.M)[0]
+    out = Path("runs/idea-sprint-1-sparse")
+    stored.add(out / "paper", runs_of("idea", 0)[0].assign(trial=0), runs_of("idea", 0)[1])
     assert main([*shlex.split(command), "--workers", "1"]) == 0
     assert "idea is number 2 of 3 on sprint-1's sparse track" in capsys.readouterr().out
 
-    out = Path("runs/idea-sprint-1-sparse")
-    runs = ail.load_results(out)
+    runs = ail.load_results(out / "runs")
     assert (len(runs), set(runs["steps"]), set(runs["status"])) == (6, {200}, {"finished"})
     assert "logit_size" in RunDirectory(runs["run"][0]).read_log("metrics")[-1]
     latex = (out / "comparison/tables/scores.tex").read_text()
@@ -212,6 +218,7 @@ def test_the_plug_in_of_the_docs_takes_its_place_in_the_table(tiny, own_modules,
     figures = {path.stem for path in (out / "comparison/figures").iterdir()}
     assert figures == {"means", "improvement", "curves"}
 
+    (out / "comparison/notes.txt").write_text("mine")
     departing = [
         "--out",
         str(out),
@@ -225,5 +232,5 @@ def test_the_plug_in_of_the_docs_takes_its_place_in_the_table(tiny, own_modules,
     assert main([*shlex.split(command), *departing]) == 0
     said = capsys.readouterr().out
     assert ("Not ranked, since it departs" in said, "number" in said) == (True, False)
-    assert not (out / "comparison").exists()
+    assert [path.name for path in (out / "comparison").rglob("*.*")] == ["notes.txt"]
     assert len(SweepDirectory(out).superseded()) == 6

@@ -59,10 +59,14 @@ def drift(job, row):
 
 
 @pytest.mark.parametrize("task", sprint.find_track("sparse").tasks)
-def test_no_reference_has_drifted_from_its_stored_settings(task):
-    runs = ail.load_reference()
+def test_no_reference_has_drifted_from_its_stored_settings(task, tmp_path):
+    everything = [*reference.cells(), *reference.full_length()]
+    for method in search.methods():
+        search.write_candidates(method, tmp_path)
+        everything += search.jobs(method, tmp_path)
+    runs = ail.load_results({job.table for job in everything if job.table.exists()})
     rows = runs.set_axis(runs["run"].map(lambda run: Path(run).name))
-    made = [job for job in reference.cells() if job.task == task and job.name in rows.index]
+    made = [job for job in everything if job.task == task and job.name in rows.index]
     assert {job.name: keys for job in made if (keys := drift(job, rows.loc[job.name]))} == {}
     changed = rows.loc[made[0].name].copy()
     changed["learner.discount"] = 0.5
@@ -124,7 +128,7 @@ def test_the_search_comes_first_and_a_stopped_campaign_repeats_nothing(campaign,
     assert campaign("--methods dac --workers 1") == 0
     names = [name for name, _ in made]
     assert len(names) == len(set(names)) == 4 + 2 * 2 * 3
-    assert names[:5] == [*(f"sparse-hopper-dac-{n}-seed1" for n in range(4)), names[4]]
+    assert names[:4] == [f"sparse-hopper-dac-{n}-seed1" for n in range(4)]
     assert [preset for _, preset in made[4:]] == [search.candidate("dac", 2)] * 12
 
 
@@ -147,3 +151,11 @@ def test_a_lacking_cell_is_run_and_stored_with_its_origin(campaign, tiny, tmp_pa
     assert (analysis.load_reference_curves()["run"] == row["run"]).sum() == 10
     assert not any(str(tmp_path) in path.read_text() for path in tiny.iterdir())
     assert len(runs) == 13
+
+
+@pytest.mark.slow
+def test_a_result_of_other_settings_is_not_stored(campaign, unbroken, tmp_path, capsys):
+    shutil.copytree(unbroken, tmp_path / "out/sparse-hopper-constant-seed102")
+    assert campaign("--methods constant --tasks hopper --seeds 102") == 1
+    assert "sparse-hopper-constant-seed102 has not ended" in capsys.readouterr().err
+    assert "constant" not in set(ail.load_reference()["method"])
