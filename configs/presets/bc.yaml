@@ -5,4 +5,4 @@ reward: constant
 replay:
   ratio: 0
 pretrain:
-  steps: 500  # on 550 rows, longer did no better
+  steps: 500
