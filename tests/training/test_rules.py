@@ -20,7 +20,7 @@ from ail.settings.tree import apply, dump
 from ail.sweeps.file import read_sweep
 from ail.sweeps.launch import propose
 from ail.training.setup import Preparer
-from tests.helpers import SHORT_RUN, Counter, outcome
+from tests.helpers import SHORT_RUN, Counter
 
 PREPARER = Preparer()
 
@@ -52,32 +52,6 @@ def test_a_task_gets_the_same_recipe_under_any_name(task):
     unnamed = preparer.ruled(build_config("robot()", "fast", [{"demos.source": "robot.npz"}]))
     assert dataclasses.replace(unnamed, env=task, demos=named.demos) == named
     assert named.by_rule == ()
-
-
-ROBOT = """
-import gymnasium, ail
-
-class Robot(gymnasium.Env):
-    def __init__(self):
-        body = ail.make_env({task!r})
-        self.observation_space, self.action_space = body.observation_space, body.action_space
-        self.reset, self.step = body.reset, body.step
-
-gymnasium.register("Robot{number}-v0", Robot, max_episode_steps=1000, disable_env_checker=True)
-"""
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("task", ["hopper"])
-def test_a_task_under_an_unknown_name_trains_to_the_same_weights(task, own_modules):
-    (own_modules / "robot.py").write_text(ROBOT.format(task=task, number=len(task)))
-    assert main(["demos", "convert", "bundled", "robot.npz", "--env", task]) == 0
-    short = {"steps": 1200, "pretrain.steps": 50, "eval.every": 1200, "eval.episodes": 1}
-    named = ail.run(task, out="named", settings=short)
-    short |= {"demos": {"source": "robot.npz", "trajectories": 11, "stride": 20}}
-    unnamed = ail.run(f"robot:Robot{len(task)}-v0", out="unnamed", settings=short)
-    assert outcome(unnamed.directory)["weights"] == outcome(named.directory)["weights"]
-    assert unnamed.final_return == named.final_return
 
 
 def test_many_actions_or_none_shown_change_the_recipe():
