@@ -27,4 +27,6 @@ class Robot(gymnasium.Env[Any, Any]):
 
 
 for number, name in enumerate(BODIES, 1):
-    gymnasium.register(f"Robot{number}-v0", Robot, max_episode_steps=1000, kwargs={"body": name})
+    gymnasium.register(
+        f"Robot{number}-v0", f"{__name__}:Robot", max_episode_steps=1000, kwargs={"body": name}
+    )
