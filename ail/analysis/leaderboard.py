@@ -1,6 +1,7 @@
 """Rank methods on a track of the benchmark: the references, and a user's own among them."""
 
 import dataclasses
+import functools
 from collections.abc import Sequence
 
 import pandas as pd
@@ -30,7 +31,7 @@ class Leaderboard:
 
     def means(self) -> pd.DataFrame:
         """Return `interquartile_means` of the runs, with the best method first."""
-        means = methods.summarise(self._labelled(), METRIC)
+        means = self._summarised
         overall = means[means["tasks"] == len(self.tasks)].set_index("method")["iqm"]
         means = means.assign(rank=means["method"].map(overall.rank(method="min", ascending=False)))
         return means.astype({"rank": int}).sort_values(["rank", "method"], kind="stable")
@@ -70,6 +71,10 @@ class Leaderboard:
                 f"{track.benchmark} takes {_listed(track.seeds)}."
             )
         return notes + scores.tuning_caveats(ours)
+
+    @functools.cached_property
+    def _summarised(self) -> pd.DataFrame:
+        return methods.summarise(self._labelled(), METRIC)
 
     def _labelled(self) -> pd.DataFrame:
         with without_notices():  # `bc` takes no steps, which is no fault here

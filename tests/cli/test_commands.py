@@ -153,3 +153,11 @@ assert ail.load_weights({str(unbroken)!r})
 print(sorted({{"jax", "mujoco", "tensorflow_datasets", "matplotlib"}} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).endswith("\n[]\n")
+
+
+def test_eval_can_sample_its_actions_and_then_repeats_from_its_seed(unbroken, capsys):
+    said = []
+    for flags in ([], ["--sample"], ["--sample"]):
+        assert main(["eval", str(unbroken), "--episodes", "3", *flags]) == 0
+        said.append(capsys.readouterr().out)
+    assert said[0] != said[1] == said[2]
