@@ -11,7 +11,7 @@ import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ail.analysis.cells import Heading, cell_text
+from ail.analysis.cells import Estimate, Heading, cell_text
 from ail.analysis.export import write_csv
 from ail.analysis.latex import to_latex
 from ail.files import replacing, write_text, writing
@@ -116,6 +116,9 @@ class Page:
 def _row(tag: str, cells: Iterable[object]) -> str:
     def element(cell: object) -> str:
         name = "th" if isinstance(cell, Heading) else tag
-        return f"<{name}>{escape(cell_text(cell))}</{name}>"
+        text = escape(cell_text(cell))
+        if isinstance(cell, Estimate) and cell.best:
+            text = f"<b>{text}</b>"
+        return f"<{name}>{text}</{name}>"
 
     return f"<tr>{''.join(map(element, cells))}</tr>"
