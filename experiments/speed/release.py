@@ -34,11 +34,13 @@ def checkout(folder: Path, commit: str = RELEASE) -> Path:
     home = folder / commit
     if not home.exists():
         folder.mkdir(parents=True, exist_ok=True)
-        partial = Path(tempfile.mkdtemp(dir=folder))
-        with tarfile.open(fileobj=io.BytesIO(git("archive", commit))) as files:
-            files.extractall(partial, filter="data")
-        with contextlib.suppress(OSError):  # another process has just done the same
-            partial.rename(home)
+        with (
+            tarfile.open(fileobj=io.BytesIO(git("archive", commit))) as files,
+            tempfile.TemporaryDirectory(dir=folder) as scratch,
+        ):
+            files.extractall(partial := Path(scratch, commit), filter="data")
+            with contextlib.suppress(OSError):  # another process has just done the same
+                partial.rename(home)
     return home
 
 

@@ -159,3 +159,18 @@ def test_a_result_of_other_settings_is_not_stored(campaign, unbroken, tmp_path, 
     assert campaign("--methods constant --tasks hopper --seeds 102") == 1
     assert "sparse-hopper-constant-seed102 has not ended" in capsys.readouterr().err
     assert "constant" not in set(ail.load_reference()["method"])
+
+
+def test_two_checkouts_at_once_leave_one_folder(tmp_path, monkeypatch):
+    (theirs := tmp_path / "theirs").mkdir()
+    (theirs / "run.py").write_text("the code")
+    archive = Path(shutil.make_archive(tmp_path / "archive", "tar", theirs))
+
+    def overtaken(*_):
+        theirs.rename(tmp_path / "code/1234567")
+        return archive.read_bytes()
+
+    monkeypatch.setattr(release, "git", overtaken)
+    home = release.checkout(tmp_path / "code", "1234567")
+    assert [*home.parent.iterdir()] == [home]
+    assert (home / "run.py").read_text() == "the code"
