@@ -5,11 +5,9 @@ loads neither JAX nor MuJoCo.
 """
 
 import importlib
-import sys
 from typing import TYPE_CHECKING, Any
 
 from ail.errors import InputError, StorageError
-from ail.moved import MovedModules
 
 if TYPE_CHECKING:
     from ail.analysis.reference import load_reference
@@ -24,8 +22,6 @@ if TYPE_CHECKING:
     from ail.saved.reward import load_reward
     from ail.saved.trained import load_network, save_weights
     from ail.training.launch import run
-
-sys.meta_path.insert(0, MovedModules())
 
 __version__ = "0.1.0"
 __all__ = [

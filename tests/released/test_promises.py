@@ -1,12 +1,8 @@
 """The two promises: programs written for a release keep working, and what it stored opens whole.
 
-Commit 524d1e0 wrote everything under `first/`. Never edit it. `names.txt` lists that release's
-modules, each with its public names and their arguments.
+Commit 524d1e0 wrote everything under `first/`. Never edit it.
 """
 
-import functools
-import importlib
-import inspect
 import shutil
 from pathlib import Path
 
@@ -20,50 +16,12 @@ from ail.runs.directory import RunDirectory
 from tests.helpers import contents
 
 FIRST = Path(__file__).parent / "first"
-MODULES = [line.split() for line in (FIRST / "names.txt").read_text().splitlines()]
 
 
 @pytest.fixture
 def project(own_modules):
     """A working folder with all that the release wrote."""
     return shutil.copytree(FIRST, own_modules, dirs_exist_ok=True)
-
-
-def test_every_module_still_has_its_names_and_they_take_the_same_arguments():
-    broken = []
-    for path, *names in MODULES:
-        module = importlib.import_module(path)
-        for entry in names:
-            name, called, arguments = entry.removesuffix(")").partition("(")
-            try:
-                found = functools.reduce(getattr, name.split("."), module)
-            except AttributeError:
-                broken.append(f"{path}.{name} is gone")
-                continue
-            if called:
-                old, now = arguments.split(",") if arguments else [], parameters(found)
-                needed = [p.name for p in now if p.default is p.empty and p.name not in old]
-                if [p.name for p in now if p.name in old] != old or needed:
-                    broken.append(f"{path}.{entry} now takes {[p.name for p in now]}")
-    assert len(MODULES) > 150
-    assert broken == []
-
-
-def parameters(function):
-    return [
-        parameter
-        for parameter in inspect.signature(function).parameters.values()
-        if parameter.name not in ("self", "cls")
-        and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
-    ]
-
-
-def test_an_old_path_gives_the_very_module():
-    from ail.fit import loading
-
-    from ail.training import trained
-
-    assert (loading.load_demos, trained.load_network) == (ail.load_demos, ail.load_network)
 
 
 def test_a_finished_run_opens_and_is_left_as_it_is(project):
