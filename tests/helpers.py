@@ -53,7 +53,7 @@ def contents(folder):
 class Counter(gymnasium.Env):
     """Counts its steps, in one array that it reuses. Some episodes may terminate at 3."""
 
-    time_limit = 5
+    time_limit, observation_shapes, action_shape = 5, [(1,)], (1,)
     observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (1,))
 
     def __init__(self, terminate_every=None, reward=lambda action: 1.0, bounds=(-1, 1)):

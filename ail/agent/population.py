@@ -97,7 +97,7 @@ def _compile(structure: Any, *, alone: bool, native: bool) -> _Programs:
         act=program(Agent.act, (0, 0, 0, 0, None), donate_argnums=1, compiler_options=_RUN_ONCE),
         pretrain=program(Agent.pretrain, (0, 0, None, None), donate_argnums=1),
         collect=program(_unpacked(Agent.collect), (0, 0, 0, 0, None), donate_argnums=1),
-        advance=program(_unpacked(Agent.advance_watched), (0, 0, 0, None), **training),
+        advance=program(_unpacked(Agent.advance), (0, 0, 0, None), **training),
         learn=program(_learn, (0, 0, None), **training),
         weights=program(Agent.weights, (0, 0), compiler_options=_RUN_ONCE),
     )
@@ -139,17 +139,10 @@ class Population:
         policy = self._state.learner.policy.params
         return self._call(self._programs.act, self._resting, policy, self._stack(observations), 0)
 
-    def advance(
-        self, steps: Sequence[Step], observations: Sequence[np.ndarray], due: Due
-    ) -> np.ndarray:
-        """Store each member's step, make the updates that are due, and return the next actions."""
-        joined = Step(*map(np.concatenate, zip(*steps, strict=True)))
-        return self.advance_all(joined, np.concatenate(observations), due)
-
     def advance_all(
         self, step: Step, observation: np.ndarray, due: Due, lag: int = 0
     ) -> np.ndarray:
-        """Do what `advance` does, given the rows of all the members, one after another.
+        """Store the members' steps, make the updates that are due, and return the next actions.
 
         With a `lag` of 1 it acts first, and returns while the device makes the updates.
         """

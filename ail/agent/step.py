@@ -158,14 +158,8 @@ class Agent:
 
     def advance(
         self, state: State, step: Step, observation: jax.Array, due: Due
-    ) -> tuple[State, jax.Array]:
-        """Store `step`, make the updates that are due, and choose actions for `observation`."""
-        return self.advance_watched(state, step, observation, due)[:2]
-
-    def advance_watched(
-        self, state: State, step: Step, observation: jax.Array, due: Due
     ) -> tuple[State, jax.Array, Health]:
-        """Do what `advance` does, and also return whether its updates stayed finite."""
+        """Store `step`, make the updates that are due, and choose actions for `observation`."""
         state, health = self.learn(self._store(state, step), due)
         return *self.act(state, state.learner.policy.params, observation, due.step), health
 
@@ -184,10 +178,6 @@ class Agent:
             due.first, due.last, update, (_learnt(state), state.tally, healthy)
         )
         return state._replace(**learnt, tally=tally), health
-
-    def update(self, state: State, clock: Clock) -> tuple[Any, Any, Metrics]:
-        """Update the reward source, relabel a fresh batch with it, and update the learner."""
-        return self._update(_for_update(state), clock)[:3]
 
     def cut(self, state: State, streams: np.ndarray) -> State:
         """Truncate the episodes in progress in the marked environments, as a resume may have to."""

@@ -126,6 +126,13 @@ CHECKS = (
 )
 
 
+def check(config: "Config") -> None:
+    """Refuse settings that contradict one another, and give notice of idle ones."""
+    for one in CHECKS:
+        one(config)
+    note_idle_settings(config)
+
+
 def note_idle_settings(config: "Config") -> None:
     """Give notice of each setting that has been changed to no effect."""
     idle = _idle(config)

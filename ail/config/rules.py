@@ -94,7 +94,6 @@ RULES: dict[str, Rule] = {
     "reward.learning_rate": lambda task, _: 3e-4 if task.actions >= _MANY_ACTIONS else 1e-3,
     "inverse_model.enabled": _inverse_model,
 }
-"""Changing one changes `fast`, whose earlier runs then need a preset like `fast-1` to go on."""
 
 
 def follow_rules(config: "Config", task: Traits) -> "Config":

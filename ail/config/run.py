@@ -8,23 +8,22 @@ from ail.config import checks
 from ail.config.rules import RULES
 from ail.config.sections import (
     MAX_SEED,
-    MAX_STEPS,
-    REPLAYS,
     CheckpointSettings,
     DemoSettings,
     EvalSettings,
     LogSettings,
-    PretrainSettings,
-    ReplaySettings,
 )
 from ail.config.tables import LEARNERS, REWARDS
+from ail.data.clock import MAX_STEPS
 from ail.data.encoding import Encoding
 from ail.envs.maker import EnvMaker
 from ail.learners.base import Learner
 from ail.learners.inverse import InverseModel
+from ail.learners.pretraining import PretrainSettings
 from ail.learners.sac import SAC
 from ail.rewards.base import RewardSource
 from ail.rewards.discriminator import Discriminator
+from ail.samplers.settings import REPLAYS, ReplaySettings
 from ail.settings.fields import component, one_of, setting
 from ail.settings.keywords import Keywords
 
@@ -127,6 +126,4 @@ class Config:
 
     def check(self) -> None:
         """Refuse settings that contradict one another, and give notice of idle ones."""
-        for check in checks.CHECKS:
-            check(self)
-        checks.note_idle_settings(self)
+        checks.check(self)

@@ -3,23 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from ail.data.clock import MAX_STEPS
 from ail.data.episode import Episode
-from ail.learners.pretraining import PretrainSettings
-from ail.samplers.settings import REPLAYS, ReplaySettings
 from ail.settings.fields import component, setting
-
-__all__ = [
-    "MAX_SEED",
-    "MAX_STEPS",
-    "REPLAYS",
-    "CheckpointSettings",
-    "DemoSettings",
-    "EvalSettings",
-    "LogSettings",
-    "PretrainSettings",
-    "ReplaySettings",
-]
 
 MAX_SEED = 2**32 - 1
 

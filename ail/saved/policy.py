@@ -21,7 +21,6 @@ from ail.data.moments import Moments
 from ail.demos.sources import BUNDLED, bundled_expert
 from ail.envs.maker import EnvMaker
 from ail.envs.names import env_name
-from ail.envs.protocol import conforming
 from ail.errors import InputError
 from ail.networks.mlp import Params
 from ail.networks.policies import PolicyNetwork
@@ -46,7 +45,6 @@ class Shapes(NamedTuple):
     @staticmethod
     def of(env: Any) -> "Shapes":
         """Return the shapes that `env` had before any flattening."""
-        env = conforming(env)
         return Shapes(env.observation_shapes, env.action_shape)
 
     def flat(self, observation: Any) -> np.ndarray:

@@ -129,25 +129,12 @@ def with_sizes_taken(config: Config) -> Config:
     return apply(config, {key: value for key, value in taken.items() if key in present})
 
 
-def inherit(
-    config: Config, factory: Callable[..., Any] | None = None
-) -> tuple[Config, Inheritance | None]:
-    """Return the settings as the runs that they name have decided them, and those runs' weights."""
-    found = load_inheritance(config, factory)
-    return dataclasses.replace(config, **found.settings if found else {}), found
-
-
 def is_inherited(key: str, config: Config) -> bool:
     """Return whether a run that `config` names decides a setting."""
     named, section = config.named_runs(), key.partition(".")[0]
     if section == "reward":
         return "reward.frozen" in named and key not in ("reward", "reward.name", "reward.frozen")
     return bool(named) and section == "observations"
-
-
-def named_runs(config: Config) -> dict[str, str]:
-    """Return what `Config.named_runs` does."""
-    return config.named_runs()
 
 
 def _network(name: str) -> str:

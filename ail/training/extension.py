@@ -5,23 +5,16 @@ to overwrite rows, its last step may leave environments out, and it evaluates an
 So `checkpoint.keep` stores the last state before any of that, and the longer run starts there.
 """
 
-import dataclasses
 import logging
 
 from ail.config.earlier import EXTENDED, as_begun, evaluates_by_tenths, stored_config
 from ail.config.run import Config
-from ail.config.sections import MAX_STEPS
 from ail.errors import InputError
 from ail.runs.directory import RunDirectory
 from ail.settings.tree import active, apply
 from ail.training.identity import Identity, Settings
 
 log = logging.getLogger(__name__)
-
-
-def replay_would_grow(config: Config) -> bool:
-    """Whether a longer run has a larger replay."""
-    return dataclasses.replace(config, steps=MAX_STEPS).replay_rows() > config.replay_rows()
 
 
 def is_shorter(stored: Settings, identity: Identity) -> bool:

@@ -1,6 +1,7 @@
 """What one run leaves in its directory as it trains: logs, evaluations, checkpoints, the result."""
 
 import contextlib
+import dataclasses
 import logging
 import math
 import platform
@@ -13,6 +14,8 @@ from typing import Any
 import numpy as np
 
 from ail.benchmark.likeness import Likeness
+from ail.config.run import Config
+from ail.data.clock import MAX_STEPS
 from ail.envs.rollout import RollOut
 from ail.errors import Divergence
 from ail.machine import processor
@@ -21,10 +24,7 @@ from ail.runs.directory import Log, Row, RunDirectory
 from ail.runs.result import Result, Status
 from ail.settings.tree import differences
 from ail.training.evaluation import evaluate
-from ail.training.extension import replay_would_grow
-from ail.training.identity import Identity
 from ail.training.loggers import Background, Guarded, Logger, Padded, TensorBoard, labelled
-from ail.training.placing import check_demos
 from ail.training.setup import Setup
 from ail.training.trainer import Member, Position, Trainer, position_of
 from ail.training.wandb_run import WandbRun
@@ -87,7 +87,6 @@ class Recorder:
         self.saved = directory.read_checkpoint()
         """The checkpoint that it has yet to take up."""
         if self.saved:
-            check_same_demos(self.saved.header["demos_sha256"], setup, directory)
             self.logs, member.training = self.saved.header["logs"], False
             # The expert's return may have been corrected since, and one run has one scale.
             self.logs["evaluations"] = [
@@ -166,7 +165,7 @@ class Recorder:
         if step < self.keeps_at:
             return
         last = max(0, config.steps - 1) // config.envs * config.envs
-        spare = self.member.spare_rows() if replay_would_grow(config) else 2 * config.steps
+        spare = self.member.spare_rows() if _replay_would_grow(config) else 2 * config.steps
         # A step takes two rows where it ends an episode.
         self.keeps_at = min(last, step + spare // 2 * config.envs)
         if self.keeps_at <= step:
@@ -285,6 +284,6 @@ class Recorder:
             log.warning("the learning curve could not be drawn: %s", error)
 
 
-def check_same_demos(stored: str | None, setup: Setup, directory: RunDirectory) -> None:
-    """Refuse to carry on, or to pass off as current, a run on other demonstrations."""
-    check_demos(stored, Identity(setup.config, {}, setup.demos_sha256), directory)
+def _replay_would_grow(config: Config) -> bool:
+    """Whether a longer run has a larger replay."""
+    return dataclasses.replace(config, steps=MAX_STEPS).replay_rows() > config.replay_rows()

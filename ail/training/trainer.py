@@ -20,7 +20,7 @@ from ail.benchmark.score import ScoreScale
 from ail.config.run import Config
 from ail.data.expert import ExpertData, same_shape
 from ail.envs.batch import EnvBatch
-from ail.envs.protocol import Environment, conforming
+from ail.envs.protocol import Environment
 from ail.errors import Divergence
 from ail.kernels import Backend, choose
 from ail.runs.archive import Archive
@@ -53,8 +53,8 @@ class Trainer:
         lag, on_cpu = self.config.policy_lag, find_device(self.config.device).platform == "cpu"
         self.policy_lag = int(not on_cpu) if lag == "auto" else lag
         padded = same_shape(experts) if experts else [None] * len(configs)
-        with contextlib.closing(conforming(make_env())) as env:
-            agents = [_agent(c, expert, env) for c, expert in zip(configs, padded, strict=True)]
+        with contextlib.closing(make_env()) as env:
+            agents = [agent_of(c, expert, env) for c, expert in zip(configs, padded, strict=True)]
             self.shapes = Shapes.of(env)
         self.population = Population(agents)
         envs = self.config.envs
@@ -116,14 +116,7 @@ class Trainer:
 class Member:
     """One of a trainer's runs. Its methods raise `Divergence` on non-finite numbers."""
 
-    def __init__(
-        self,
-        trainer: Trainer,
-        number: int,
-        config: Config,
-        agent: Agent,
-        make_env: object = None,  # the first release's argument; the trainer makes them now
-    ) -> None:
+    def __init__(self, trainer: Trainer, number: int, config: Config, agent: Agent) -> None:
         self._trainer, self._population, self._number = trainer, trainer.population, number
         self.config, self.agent = config, agent
         self.envs = trainer.envs.part(slice(number * config.envs, (number + 1) * config.envs))
@@ -222,7 +215,8 @@ def _backend(config: Config) -> Backend:
     return backend._replace(native_keys=all(name.startswith("ail.") for name in modules))
 
 
-def _agent(config: Config, expert: ExpertData | None, env: Environment) -> Agent:
+def agent_of(config: Config, expert: ExpertData | None, env: Environment) -> Agent:
+    """Return the device's side of a run."""
     assert env.time_limit
     return Agent(
         learner=config.learner,

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from ail.config.run import Config
-from ail.learners import LEARNERS
+from ail.config.tables import LEARNERS
 from ail.settings.tree import apply
 from tests.helpers import START, as_sequence, fresh_state, make_batch
 

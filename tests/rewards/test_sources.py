@@ -2,10 +2,10 @@ import jax
 import numpy as np
 import pytest
 
+from ail.config.tables import REWARDS
 from ail.data.rows import FALLEN, STEP, Rows
 from ail.data.step import Step
 from ail.networks.policies import GaussianPolicy
-from ail.rewards import REWARDS
 from ail.rewards.base import Context
 from ail.rewards.fixed import SQIL, ConstantReward
 from ail.rewards.pwil import PWIL

@@ -2,8 +2,7 @@ import itertools
 
 import jax
 
-from ail.learners import LEARNERS
-from ail.rewards import REWARDS
+from ail.config.tables import LEARNERS, REWARDS
 from ail.rewards.functions import REWARD_FUNCTIONS
 from ail.rewards.regularisers import REGULARISERS, GradientPenalty
 

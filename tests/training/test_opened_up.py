@@ -24,7 +24,7 @@ from ail.config.presets import build_config
 from ail.envs.maker import EnvMaker
 from ail.envs.rollout import roll_out
 from ail.runs.directory import RunDirectory
-from ail.saved.warm_start import inherit
+from ail.saved.warm_start import load_inheritance
 from ail.training.setup import Preparer
 from tests.helpers import SHORT_RUN, both_q, mlp
 
@@ -148,7 +148,7 @@ def test_a_head_start_or_another_torso_does_not_pass_for_the_benchmark(unbroken)
 
 def test_a_setting_that_a_frozen_reward_overrules_is_named(unbroken, tmp_path, caplog, capsys):
     changes = {"reward.frozen": unbroken, "reward.function": "gail", "observations.clip": 3}
-    inherit(build_config("hopper", "frozen", [changes]))
+    load_inheritance(build_config("hopper", "frozen", [changes]))
     assert "observations.clip" in caplog.text
     assert "reward.function" in caplog.text
     sweep = tmp_path / "sweep.yaml"
@@ -277,6 +277,6 @@ def test_with_no_renderer_a_video_says_what_to_install(unbroken, monkeypatch, ca
 
 
 def test_the_frozen_preset_takes_the_sources_normaliser_without_a_notice(unbroken, caplog):
-    config, _ = inherit(build_config("hopper", "frozen", [{"reward.frozen": unbroken}]))
-    assert config.observations.normalisation == "fixed"
+    found = load_inheritance(build_config("hopper", "frozen", [{"reward.frozen": unbroken}]))
+    assert found.settings["observations"].normalisation == "fixed"
     assert "observations.normalisation" not in caplog.text

@@ -84,7 +84,7 @@ def test_old_rows_are_relabelled_by_the_current_discriminator():
     output = {**network.params["output"], "bias": network.params["output"]["bias"] + 3}
     network = network._replace(params={**network.params, "output": output})
     after = before._replace(reward=before.reward._replace(network=network))
-    mean_reward = jax.jit(lambda state: trainer.agent.update(state, START)[2]["reward_mean"])
+    mean_reward = jax.jit(lambda state: trainer.agent._update(state, START).metrics["reward_mean"])
     assert mean_reward(after) - mean_reward(before) == pytest.approx(3, abs=0.05)
 
 
@@ -156,7 +156,7 @@ def test_the_program_without_updates_stores_and_acts_as_the_one_with_them(change
         population, (member,) = trainer.population, trainer.members
         for _ in range(9):
             step = member.envs.step(member.actions, len(member.actions))
-            (member.actions,) = population.advance([step], [member.envs.observations], due)
+            (member.actions,) = population.advance_all(step, member.envs.observations, due)
         return member.state, member.actions
 
     # No update lies between 1 and 0, but the two differ, which calls for the full program.
