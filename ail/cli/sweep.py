@@ -139,12 +139,7 @@ def status(options: argparse.Namespace) -> int:
 
 def _default_directory(name: str, changes: dict[str, Any]) -> Path:
     """Name a sweep so that the same command finds it again, and one with other results does not."""
-    elsewhere = ("trials", "population", "patience", "slurm", "dask")
-
-    def without(*keys: str) -> Path:
-        deciding = sorted(item for item in changes.items() if item[0].split(".")[0] not in keys)
-        suffix = "-" + hashlib.sha256(repr(deciding).encode()).hexdigest()[:6] if deciding else ""
-        return Path("runs") / (name + suffix)
-
-    first = without(*elsewhere)  # as the first release named it
-    return first if first.exists() else without(*elsewhere, "log", "checkpoint", "tuned_on")
+    idle = ("trials", "population", "patience", "slurm", "dask", "log", "checkpoint", "tuned_on")
+    deciding = sorted(item for item in changes.items() if item[0].split(".")[0] not in idle)
+    suffix = "-" + hashlib.sha256(repr(deciding).encode()).hexdigest()[:6] if deciding else ""
+    return Path("runs") / (name + suffix)

@@ -13,10 +13,6 @@ GAINED = {"eval.interim_episodes": None}
 """Settings that are newer than the first release and that a shipped preset sets, each with the
 value that a run without it had. Any other new setting needs only its default, which
 `analysis/tables.py` must know too if the setting changes a result."""
-BEGUN_WITH_FIRST_RECIPE = (
-    "%s was begun when `fast` was the recipe that is now called fast-1, and keeps that recipe. For "
-    "today's, %s."
-)
 EXTENDED = "extended_from"
 """In `sources`, the steps of the run that this one extends, if an unbroken run would differ."""
 

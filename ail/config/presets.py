@@ -10,7 +10,7 @@ from ail.envs.names import body_of, env_name
 from ail.errors import InputError
 from ail.runs.formats import check_version
 from ail.settings import plugins
-from ail.settings.files import find_config, read_yaml, shipped
+from ail.settings.files import find_config, read_yaml
 from ail.settings.tree import apply, name_of
 
 
@@ -19,16 +19,13 @@ def build_config(
     preset: str,
     changes: Iterable[Mapping[str, Any]] = (),
     folder: Path = Path(),
-    *,
-    first_recipe: bool = False,
 ) -> Config:
     """Return the defaults, overlaid with `preset`, its section for `env`, and each change.
 
-    A preset's path starts from `folder`. Hopper-v5, say, falls back on the section for hopper. With
-    `first_recipe`, `fast` means what it did in the first release, which is now called `fast-1`.
+    A preset's path starts from `folder`. Hopper-v5, say, falls back on the section for hopper.
     """
     env = env_name(env)
-    loaded = _load(find_config("preset", preset, folder), env, (), first_recipe)
+    loaded = _load(find_config("preset", preset, folder), env, ())
     config = plain = apply(loaded, {"env": env})
     for change in changes:
         config = apply(config, change)
@@ -57,11 +54,10 @@ def _parts(config: Config) -> list[str]:
     return [*(name.rpartition(":")[2] for name in names), frozen, warm]
 
 
-def _load(path: Path, env: str, children: tuple[Path, ...], first_recipe: bool) -> Config:
+def _load(path: Path, env: str, children: tuple[Path, ...]) -> Config:
     if path.resolve() in children:
         raise InputError(f"{path} extends itself. Remove one `extends` from the circle.")
-    replaced = first_recipe and path.resolve() == shipped("preset")["fast"].resolve()
-    changes = read_yaml(shipped("preset")["fast-1"] if replaced else path)
+    changes = read_yaml(path)
     if "format_version" in changes:
         check_version("config", changes.pop("format_version"), path)
     changes.pop("sources", None)  # a run's record of the code that it was made by
@@ -70,7 +66,7 @@ def _load(path: Path, env: str, children: tuple[Path, ...], first_recipe: bool) 
         raise InputError(f"{path}: `extends` is empty. Name a preset, or remove the line.")
     if parent is not None:
         above = find_config("preset", str(parent), path.parent)
-        config = _load(above, env, (*children, path.resolve()), first_recipe)
+        config = _load(above, env, (*children, path.resolve()))
     tasks = changes.pop("tasks", None) or {}
     plugins.search(path.parent)
     try:

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ail.files import open_npz, replacing
-from ail.runs.formats import VERSIONS, check_version
+from ail.runs.formats import upgraded
+from ail.runs.migrations import VERSIONS
 
 _HEADER = "header"
 
@@ -31,6 +32,6 @@ class Archive(NamedTuple):
         """Read a file of the given kind. `remedy` says what to do if it is damaged."""
         with open_npz(path, remedy) as archive:
             header = json.loads(archive[_HEADER].tobytes()) if _HEADER in archive else {}
-            version = header.get("format_version") if header.get("format") == kind else None
-            check_version(kind, version, path)
-            return Archive(header, {name: archive[name] for name in archive if name != _HEADER})
+            arrays = {name: archive[name] for name in archive if name != _HEADER}
+        version = header.pop("format_version", None) if header.get("format") == kind else None
+        return Archive(upgraded(kind, version, header, path, arrays), arrays)

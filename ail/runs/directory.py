@@ -17,7 +17,8 @@ import yaml
 from ail.errors import InputError
 from ail.files import locked, open_npz, partial_path, replacing, write_text, writing
 from ail.runs.archive import Archive
-from ail.runs.formats import VERSIONS, damaged, read_versioned, type_check
+from ail.runs.formats import damaged, read_versioned, type_check
+from ail.runs.migrations import VERSIONS
 from ail.runs.result import Result
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # the first is ten times as quick

@@ -1,4 +1,4 @@
-"""The version of each stored format. Raising one takes a migration from the last, and a test."""
+"""Read a stored file of any version, and refuse one that is damaged or from a later release."""
 
 import reprlib
 import types
@@ -10,8 +10,8 @@ from typing import Any
 import yaml
 
 from ail.errors import InputError
-
-VERSIONS = {"config": 1, "result": 1, "policy": 1, "checkpoint": 1, "sweep": 2, "table": 1}
+from ail.runs.migrations import VERSIONS as VERSIONS
+from ail.runs.migrations import upgrade
 
 
 def check_version(kind: str, version: object, path: Path) -> None:
@@ -77,5 +77,15 @@ def read_versioned(path: Path, kind: str, parse: Callable[[bytes], Any]) -> dict
     except (OSError, ValueError, RecursionError, yaml.YAMLError):
         raise damaged(path) from None
     version = content.pop("format_version", None) if isinstance(content, dict) else None
+    return upgraded(kind, version, content, path)
+
+
+def upgraded(
+    kind: str, version: Any, content: Any, path: Path, arrays: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
+    """Return what the file at `path` holds in today's format."""
     check_version(kind, version, path)
-    return dict(content)
+    try:
+        return upgrade(kind, int(version), content, arrays or {})
+    except (KeyError, TypeError, AttributeError):
+        raise damaged(path) from None

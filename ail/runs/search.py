@@ -25,11 +25,6 @@ class Found(NamedTuple):
     planned: PlannedRun | None = None
 
 
-def find_runs(folder: Path) -> Iterator[Found]:
-    """Yield each run at any depth, in a fixed order."""
-    return (found for found in search(folder) if isinstance(found, Found))
-
-
 def search(folder: Path, passed: Set[str] = frozenset()) -> Iterator[Found | Path]:
     """Yield each run, and each folder with a stored table of runs, outside the folders `passed`."""
     run, sweep, plan = RunDirectory(folder), SweepDirectory(folder), None

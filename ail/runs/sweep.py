@@ -15,7 +15,8 @@ from typing import Any, NamedTuple
 from ail.errors import InputError
 from ail.files import locked, safe_name, write_text, writing
 from ail.runs.directory import RunDirectory
-from ail.runs.formats import VERSIONS, read_versioned
+from ail.runs.formats import read_versioned
+from ail.runs.migrations import VERSIONS
 
 BEAT_SECONDS = 2
 _STALE_SECONDS = 120  # allows for a slow file system, and for clocks that differ a little
@@ -46,11 +47,7 @@ class PlannedRun(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """A sweep's current runs. Those that it has set aside are no part of it.
-
-    Format 1 has the same fields. It has no `VACANT` trial, and its hashes are of whole files, so
-    they count as changed, and a launch then goes by what each run has recorded.
-    """
+    """A sweep's current runs. Those that it has set aside are no part of it."""
 
     definition: dict[str, Any]
     """All in the sweep's file, its presets and the user's code that decides a result."""
@@ -80,7 +77,6 @@ class SweepDirectory:
         self.path = Path(os.path.abspath(os.path.expanduser(path)))
         self.plan_path = self.path / "sweep.json"
         self.slurm_path = self.path / "slurm"
-        self.cache_path = self.path / ".compiled"
         self._stamp = self.path / ".stamp"
         self._runs = self.path / "runs"
         self.superseded_path = self.path / "superseded"

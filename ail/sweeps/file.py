@@ -10,7 +10,7 @@ from ail.config.presets import build_config
 from ail.config.run import Config
 from ail.demos.sources import canonical
 from ail.envs.names import env_name
-from ail.errors import InputError, unknown, without_notices
+from ail.errors import InputError, unknown
 from ail.runs.formats import check_version
 from ail.settings import plugins
 from ail.settings.files import find_config, read_yaml
@@ -49,8 +49,6 @@ class Sweep(NamedTuple):
     settings: dict[str, Any]
     space: spaces.Space
     options: Options
-    first_methods: dict[str, Method] | None = None
-    """Its methods as they were when `fast` was the first release's recipe."""
 
 
 def read_sweep(name: str, changes: Mapping[str, Any]) -> Sweep:
@@ -75,12 +73,9 @@ def _changed(path: Path, layer: "_Layer", changes: Mapping[str, Any]) -> Sweep:
         given = layer.lists | {key: (value, Path()) for key, value in lists.items()}
         tasks = _listed("tasks", given.get("tasks", [None])[0], env_name)
         seeds = _seeds(given["seeds"][0]) if "seeds" in given else None
-        named = *given.get("methods", ("fast", Path())), tasks, of_runs
-        methods = _methods(*named)
-        with without_notices():
-            first = _methods(*named, first_recipe=True)
+        methods = _methods(*given.get("methods", ("fast", Path())), tasks, of_runs)
     options = apply(layer.options, of_options)
-    sweep = Sweep(path.stem, methods, tasks, seeds, layer.settings, layer.space, options, first)
+    sweep = Sweep(path.stem, methods, tasks, seeds, layer.settings, layer.space, options)
     _check_size(sweep)
     return sweep
 
@@ -156,9 +151,7 @@ def _seeds(given: Any) -> list[int]:
     return _listed("seeds", given, lambda seed: apply(Config(), {"seed": seed}).seed)
 
 
-def _methods(
-    given: Any, folder: Path, tasks: list[str], over: dict[str, Any], *, first_recipe: bool = False
-) -> dict[str, Method]:
+def _methods(given: Any, folder: Path, tasks: list[str], over: dict[str, Any]) -> dict[str, Method]:
     if isinstance(given, list) and any(isinstance(item, dict) for item in given):
         raise InputError(
             "methods with settings are a mapping, `NAME: {preset: …}`. Drop each `- `."
@@ -172,9 +165,7 @@ def _methods(
         fixed = _flatten(entry, f"the method {name}")
         fixed.pop("preset", None)
         path = str(entry.get("preset", name))
-        presets = {
-            task: build_config(task, path, [], folder, first_recipe=first_recipe) for task in tasks
-        }
+        presets = {task: build_config(task, path, [], folder) for task in tasks}
         presets = {task: apply(preset, {"method": name}) for task, preset in presets.items()}
         methods[name] = Method(presets, fixed | over, Path(path).stem == name)
     return methods

@@ -5,7 +5,6 @@ import contextlib
 import functools
 import os
 import random
-import shutil
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -24,10 +23,9 @@ from ail.sweeps.growth import Growth, further_trials, plan_growth
 from ail.sweeps.job import Job
 from ail.sweeps.moving import carry_out
 from ail.sweeps.plan import (
-    as_it_was_begun,
     check_inputs,
     define,
-    extend,
+    group,
     read_demonstrations,
     ruled,
 )
@@ -63,7 +61,7 @@ def propose(
     sweep.options.slurm.check()
     stored, preparer = directory.read_plan(), Preparer()
     settled = functools.partial(ruled, preparer=preparer, dry=dry)
-    design = Design(as_it_was_begun(sweep, stored, directory) if stored else sweep, settled)
+    design = Design(sweep, settled)
     trials = design.trials(sweep.options.trials)
     further = further_trials(design, trials, stored) if stored else {}
     limits = memory_limits(executor, sweep.options)
@@ -115,7 +113,6 @@ def launch(
                     directory.run(run).forget_failure()
                     del tracker.results[run]
         _Dispatcher(proposal.design, plan, directory, tracker).run(executor, show)
-        shutil.rmtree(directory.cache_path, ignore_errors=True)  # the first release kept one
         for run, result in tracker.results.items():
             if result.status == "finished":  # a kill can come between the result and this
                 directory.run(run).drop_checkpoint()
@@ -129,11 +126,14 @@ def _store(proposal: Proposal, directory: SweepDirectory, executor: Executor) ->
         proposal.cost, proposal.runs, executor.workers, executor.gpu_memory()
     )
     if growth is None:
-        directory.write_plan(plan := extend(None, proposal.plan, design, size))
+        trials = proposal.plan.trials
+        runs = (run for number in range(len(trials)) for run in design.runs(number))
+        plan = proposal.plan._replace(populations=group(runs, trials, design, size))
+        directory.write_plan(plan)
         return plan
     plan = carry_out(growth, design, size, directory)
     # The other jobs are emptied and not removed, since a job is known by its place.
-    asked = [runs * any(r.trial not in growth.further for r in runs) for runs in plan.populations]
+    asked = [job * any(run.trial not in growth.further for run in job) for job in plan.populations]
     return plan._replace(populations=asked)
 
 

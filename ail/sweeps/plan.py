@@ -2,28 +2,24 @@
 
 import itertools
 import json
-import logging
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ail.config.earlier import BEGUN_WITH_FIRST_RECIPE, as_begun, stored_config
+from ail.config.earlier import as_begun, stored_config
 from ail.config.run import Config
 from ail.demos.selection import STUDY_TRAJECTORIES
 from ail.demos.sources import BUNDLED, canonical, may_download
 from ail.errors import InputError
-from ail.runs.sweep import Plan, PlannedRun, SweepDirectory, Trial
+from ail.runs.sweep import Plan, PlannedRun, Trial
 from ail.saved.trained import Trained
 from ail.saved.warm_start import load_inheritance
 from ail.settings.plugins import environment_hashes
-from ail.settings.tree import differences, dump, sources
+from ail.settings.tree import dump, sources
 from ail.sweeps import space as spaces
-from ail.sweeps.file import Sweep
 from ail.sweeps.job import demos_name
 from ail.sweeps.trials import Design
 from ail.training import wandb_run
 from ail.training.setup import Preparer
-
-log = logging.getLogger(__name__)
 
 
 def define(design: Design, configs: Sequence[Config]) -> dict[str, Any]:
@@ -32,15 +28,17 @@ def define(design: Design, configs: Sequence[Config]) -> dict[str, Any]:
     methods = {
         name: {
             "settings": fixed,
+            "is_preset": is_preset,
             "preset": {task: dump(preset) for task, preset in presets.items()},
         }
-        for name, (presets, fixed, _) in sweep.methods.items()
+        for name, (presets, fixed, is_preset) in sweep.methods.items()
     }
     # A trial's tasks share these very objects, unless its preset tells them apart.
     distinct = {(id(c.learner), id(c.reward), c.start_from): c for c in configs}.values()
     definition = {
         "design": sweep.options.design,
         "seed": sweep.options.seed,
+        "options": dump(sweep.options),
         "tasks": sweep.tasks,
         "seeds": sweep.seeds,
         "settings": sweep.settings,
@@ -71,10 +69,10 @@ def check_inputs(config: Config, preparer: Preparer, *, dry: bool) -> None:
 
 
 def read_demonstrations(
-    configs: Sequence[Config], *, dry: bool, preparer: Preparer | None = None
+    configs: Sequence[Config], *, dry: bool, preparer: Preparer
 ) -> dict[str, str]:
     """Fetch and check each set that the runs use, and return the hashes."""
-    preparer, digests = preparer or Preparer(), {}
+    digests = {}
     for config in configs:
         if not skips_demonstrations(config, dry=dry):
             config = preparer.ruled(config)
@@ -96,22 +94,6 @@ def ruled(config: Config, preparer: Preparer, *, dry: bool) -> Config:
     """Return the settings with the keys in `by_rule` worked out, as far as a dry run can."""
     source = config.demos.source
     return preparer.ruled(config, unread=dry and bool(source and may_download(canonical(source))))
-
-
-def as_it_was_begun(sweep: Sweep, stored: Plan, directory: SweepDirectory) -> Sweep:
-    """Keep the first `fast` for all of a sweep that was begun with it, so that its runs compare."""
-    was = [method["preset"] for method in stored.definition["methods"].values()]
-    if not any(
-        preset != sweep.methods[name].presets[task]
-        and _same_preset(old[task], dump(preset) | {"method": old[task]["method"]})
-        for name, method in (sweep.first_methods or {}).items()
-        for task, preset in method.presets.items()
-        for old in was  # whose label may have been changed since
-        if task in old
-    ):
-        return sweep
-    log.warning(BEGUN_WITH_FIRST_RECIPE, directory.path, "choose another --out")
-    return sweep._replace(methods=sweep.first_methods or {})
 
 
 def unchanged(stored: Plan, new: Plan) -> set[tuple[str, str]]:
@@ -142,29 +124,6 @@ def _same_preset(old: dict[str, Any], new: dict[str, Any]) -> bool:
         return _same(old, new) or stored_config(old) == as_begun(stored_config(new), old)
     except InputError:  # it names a component that the sweep no longer has
         return False
-
-
-def refuse_changes(stored: Plan, new: Plan, directory: SweepDirectory) -> None:
-    """Refuse a plan that differs from the stored one in more than its number of trials."""
-    old, now = (
-        {key: plan.definition[key] for key in ("design", "seed", "tasks", "seeds", "space")}
-        | {"methods": list(plan.definition["methods"])}
-        for plan in (stored, new)
-    )
-    edited = set(itertools.product(old["methods"], old["tasks"])) - unchanged(stored, new)
-    count = min(len(stored.trials), len(new.trials))
-    if edited or old != now or not _same(stored.trials[:count], new.trials[:count]):
-        what = "; ".join(differences(old, now)) or "its settings, code or data have changed"
-        raise InputError(f"{directory.path} holds another sweep: {what}. Choose another --out.")
-
-
-def extend(stored: Plan | None, new: Plan, design: Design, size: int) -> Plan:
-    """Return the stored plan with the further trials of `new`, in populations of up to `size`."""
-    stored = stored or new._replace(trials=[])
-    trials = stored.trials + new.trials[len(stored.trials) :]
-    added = (run for n in range(len(stored.trials), len(trials)) for run in design.runs(n))
-    populations = stored.populations + group(added, trials, design, size)
-    return Plan(new.definition, stored.demos | new.demos, trials, populations)
 
 
 def group(

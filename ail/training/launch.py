@@ -11,11 +11,11 @@ from typing import Any
 
 import jax
 
-from ail.config.earlier import BEGUN_WITH_FIRST_RECIPE, as_begun
+from ail.config.earlier import as_begun
 from ail.config.presets import build_config
 from ail.demos.sources import ARRAYS
 from ail.envs.maker import EnvLike, EnvMaker
-from ail.errors import InputError, without_notices
+from ail.errors import InputError
 from ail.runs.directory import RunDirectory
 from ail.runs.result import Result
 from ail.settings.keywords import Keywords
@@ -96,20 +96,13 @@ def launch(
     if not isinstance(given.get("demos.source", ""), str | os.PathLike):
         arrays, given["demos.source"] = given["demos.source"], ARRAYS
     prepare = Preparer(maker.factory, arrays)
-
-    def place(*, first_recipe: bool) -> tuple[Setup, PathLike]:
-        build = functools.partial(
-            build_config, maker.name, os.fspath(preset), first_recipe=first_recipe
-        )
-        setup = prepare(config := build([given, settings]))
-        if out is not None:
-            return setup, out
+    build = functools.partial(build_config, maker.name, os.fspath(preset))
+    setup = prepare(config := build([given, settings]))
+    if out is None:
         changed = config != build([{"seed": config.seed}])
         # A preset's own length is no request to give up a shorter run's result.
         extends = not overwrite and (config.checkpoint.keep or "steps" in {*given, *settings})
-        return setup, default_directory(Identity.of(setup), changed=changed, or_shorter=extends)
-
-    setup, out = place(first_recipe=False) if overwrite else _as_begun(place)
+        out = default_directory(Identity.of(setup), changed=changed, or_shorter=extends)
     if setup.config.log.wandb:
         wandb_run.check_installed()
     identity = Identity.of(setup)
@@ -170,30 +163,6 @@ def train(
             for directory, record in records:
                 directory.write_config(record)
             loop.run(show)
-
-
-def _as_begun(place: Callable[..., tuple[Setup, PathLike]]) -> tuple[Setup, PathLike]:
-    """Return a command's run and its folder, under the first `fast` if it was begun under that."""
-    today = place(first_recipe=False)
-    if _is_begun(*today):
-        return today
-    try:
-        with without_notices():
-            earlier = place(first_recipe=True)
-    except InputError:
-        return today
-    if not _is_begun(*earlier):
-        return today
-    log.warning(BEGUN_WITH_FIRST_RECIPE, earlier[1], "add --overwrite or choose another --out")
-    return earlier
-
-
-def _is_begun(setup: Setup, out: PathLike) -> bool:
-    try:
-        stored = stored_run(RunDirectory(out), Identity.of(setup), or_shorter=True)
-    except InputError:
-        return False
-    return stored is not None
 
 
 def _take_up(directory: RunDirectory, identity: Identity) -> None:

@@ -159,13 +159,6 @@ class Preparer:
         return self._scales[key]
 
 
-def try_env(config: Config, factory: Callable[..., Any] | None = None) -> Environment:
-    """Return the run's environment, after every check that needs no demonstrations read."""
-    env = config.env_maker(factory).tried()
-    _check_environment(config, env)
-    return env
-
-
 def _select(config: Config, episodes: list[Episode]) -> list[tuple[Episode, range]]:
     wanted = selection_settings(config.demos, len(episodes), config.seed)
     chosen = selection.select(episodes, wanted["trajectories"], wanted["stride"], wanted["seed"])

@@ -18,7 +18,6 @@ from ail.sweeps import moving
 from ail.sweeps.file import read_sweep
 from ail.sweeps.launch import launch as launch_proposal
 from ail.sweeps.launch import propose
-from ail.sweeps.plan import refuse_changes
 from tests.helpers import contents, flat
 from tests.released.test_promises import FIRST
 
@@ -255,17 +254,3 @@ def test_a_proposal_is_compared_again_if_the_sweep_has_changed_since(launch, pre
     launch_proposal(proposal, sweep, "local", None, False, lambda *_: None)
     assert [run.seed for job in pretend for run in job.runs] == [1, 1]
     assert len(sweep.superseded()) == 2
-
-
-def test_a_program_can_still_refuse_a_changed_plan(launch):
-    launch()
-    sweep = SweepDirectory("out")
-
-    def check(changes):
-        new = propose(read_sweep("mine.yaml", changes), sweep, dry=True).plan
-        refuse_changes(sweep.read_plan(), new, sweep)
-
-    check({"trials": "1"})
-    for changes, why in [({"seeds": ["0"]}, r"seeds was \[0, 1\]"), ({"envs": "1"}, "its sett")]:
-        with pytest.raises(ail.InputError, match=why):
-            check(changes)
