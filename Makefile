@@ -33,18 +33,19 @@ check: $(TO_DEVELOP)
 
 install: $(TO_DEVELOP)
 
+# Measures speed. `make benchmark ARGS=peers` does a part.
 benchmark: $(TO_DEVELOP)
-	$(BIN)/python experiments/benchmark.py
+	PYTHONPATH=experiments $(BIN)/python -m speed.benchmark $(ARGS)
 
 # Takes over a day of one core from nothing. `make reference ARGS='--methods dac'` does a part.
 reference: $(TO_RUN)
-	$(BIN)/python experiments/reference.py $(ARGS)
+	PYTHONPATH=experiments $(BIN)/python -m reference.make $(ARGS)
 
 # Rewrites the table of settings and the measured tables and figures, and keeps the text around them.
 docs: $(TO_DEVELOP)
 	{ sed '/^| Key /,$$d' docs/choices.md && $(BIN)/ail choices --markdown; } > docs/choices.tmp
 	mv docs/choices.tmp docs/choices.md
-	$(BIN)/python experiments/publish.py
+	PYTHONPATH=experiments $(BIN)/python -m reference.publish $(ARGS)
 
 # Needs uv. The lock holds names and versions for every platform, and no address.
 lock:

@@ -1,5 +1,5 @@
-# `fast-1` with memory. To give it something to remember, set observations.velocities=off.
-extends: fast-1
+# A small SAC with memory. To give it something to remember, set observations.velocities=off.
+extends: shared/small_sac.yaml
 learner: recurrent_sac
 reward:
   inputs: sas  # two positions show a speed

@@ -1,4 +1,4 @@
-# The best candidate of experiments/campaign/search.yaml.
+# The best candidate of experiments/reference/search.yaml.
 extends: dac
 tuned_on: '1'
 by_rule:

@@ -1,1 +1,5 @@
-"""The sweeps behind the results page, and the tables and figures that their runs make."""
+"""The name under which tests/benchmark imports `reference.stored`."""
+
+from reference import stored
+
+__all__ = ["stored"]

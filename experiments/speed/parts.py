@@ -1,4 +1,4 @@
-"""The benchmark's parts: who meets whom, and the table that each part's laps make."""
+"""The speed benchmark's parts: who meets whom, and the table that each part's laps make."""
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -7,10 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from ail.config.presets import build_config
-from ail.errors import without_notices
-from ail.training.setup import Preparer
-from speed import accelerator, peers, release
+from speed import accelerator, peers
 from speed.contest import command, contest
 
 TASKS = ("hopper", "halfcheetah", "walker2d", "ant", "humanoid")
@@ -30,7 +27,7 @@ class Options(NamedTuple):
     """Of the populations."""
     device: str
     peers: Path
-    rounds: int | None
+    rounds: int
     seconds: float
 
 
@@ -62,32 +59,6 @@ def _replay(options: Options) -> Contests:
         yield preset, {"empty": run, "full": [*run, "--full"]}
 
 
-def _against_release(options: Options) -> Contests:
-    homes = {release.RELEASE: release.checkout(options.peers), "today": release.TODAY}
-    for task, preset in ("hopper", "fast-1"), ("humanoid", "fast-1"), ("hopper", "best"):
-        names = {release.RELEASE: preset.removesuffix("-1"), "today": preset}
-        runs = {n: release.contestant(at, task, names[n], "device=cpu") for n, at in homes.items()}
-        yield f"{preset} on {task}", runs
-
-
-def _recipes(options: Options) -> pd.DataFrame:
-    """Time each task's `fast` then and today, and note how many steps each takes there."""
-    homes = {release.RELEASE: release.checkout(options.peers), "today": release.TODAY}
-    presets, preparer = {release.RELEASE: "fast-1", "today": "fast"}, Preparer()
-
-    def contests(options: Options) -> Contests:
-        for task in options.tasks:
-            yield (
-                task,
-                {n: release.contestant(at, task, "fast", "device=cpu") for n, at in homes.items()},
-            )
-
-    laps = _in_turn(contests)(options)
-    runs = zip(laps["contest"], laps["contestant"].map(presets), strict=True)
-    with without_notices():
-        return laps.assign(steps=[preparer.ruled(build_config(*run)).steps for run in runs])
-
-
 def _host(options: Options) -> Contests:
     for task in ("hopper", "humanoid"):
         settings = "replay.ratio=0", "replay.capacity=1e4", "reward.replay_capacity=1e4"
@@ -100,7 +71,7 @@ def _in_turn(contests: Callable[[Options], Contests], cores: int = 1) -> Measure
         laps = []
         for name, entries in contests(options):
             print(f"timing {name}", file=sys.stderr)
-            found = contest(entries, options.rounds or 7, options.seconds, cores)
+            found = contest(entries, options.rounds, options.seconds, cores)
             laps.append(found.assign(contest=name))
         return pd.concat(laps, ignore_index=True)
 
@@ -179,52 +150,6 @@ def _replay_table(laps: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _release_table(laps: pd.DataFrame) -> pd.DataFrame:
-    rows = []
-    for name, group in laps.groupby("contest", sort=False):
-        rates, peaks = _rates(group), group.groupby("contestant", sort=False)["peak_mb"].max()
-        rows.append(
-            {
-                "Steps a second": name,
-                **{side: _spread(values) for side, values in rates.items()},
-                "Ratio": _spread(rates["today"] / rates[release.RELEASE], 2),
-                "Peak memory, MB": "{:,.0f} then, {:,.0f} today".format(*peaks),
-            }
-        )
-    return pd.DataFrame(rows)
-
-
-def _recipes_table(laps: pd.DataFrame) -> pd.DataFrame:
-    laps = laps.assign(rate=laps["steps"] / laps["rate"] / 60)
-    minutes = {task: _rates(group) for task, group in laps.groupby("contest", sort=False)}
-    minutes["in all"] = sum(minutes.values())
-    return pd.DataFrame(
-        {
-            "Minutes of training": task,
-            **{side: _spread(values, 1) for side, values in group.items()},
-            "Today's share": _spread(group["today"] / group[release.RELEASE], 2),
-        }
-        for task, group in minutes.items()
-    )
-
-
-def _commands_table(laps: pd.DataFrame) -> pd.DataFrame:
-    rows = []
-    for name, group in laps.groupby("contest", sort=False):
-        seconds = _rates(group.assign(rate=group["seconds"]))
-        scores = group.groupby("contestant", sort=False)["score"]
-        listed = (", ".join(f"{score:.2f}" for score in each) for _, each in scores)
-        rows.append(
-            {
-                "Seconds": "a second short run" if name == "short" else name,
-                **{side: _spread(values, 1) for side, values in seconds.items()},
-                "Times as fast": _spread(seconds[release.RELEASE] / seconds["today"], 2),
-                "Scores": "" if name == "short" else "{} then; {} today".format(*listed),
-            }
-        )
-    return pd.DataFrame(rows)
-
-
 def _host_table(laps: pd.DataFrame) -> pd.DataFrame:
     rates = {task: _rates(group) for task, group in laps.groupby("contest", sort=False)}
     return pd.DataFrame(
@@ -250,9 +175,6 @@ PARTS = {
     "replay": Part(_in_turn(_replay), _replay_table),
     "populations": Part(_in_turn(_populations), _populations_table),
     "learners": Part(_in_turn(_learners), _learners_table),
-    "release": Part(_in_turn(_against_release), _release_table),
-    "recipes": Part(_recipes, _recipes_table),
-    "commands": Part(lambda o: release.time_commands(o.peers, o.rounds or 3), _commands_table),
     "host": Part(_in_turn(_host, cores=2), _host_table),
     "accelerator": Part(lambda o: accelerator.measure(o.device, o.seconds), accelerator.table),
 }

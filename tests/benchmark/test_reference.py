@@ -8,16 +8,13 @@ import pytest
 import yaml
 
 import ail
-import reference
 from ail import analysis
 from ail.analysis.rows import settings_row
 from ail.analysis.scores import settings_of, value_text
 from ail.benchmark import sprint
 from ail.config.presets import build_config
 from ail.settings.tree import dump, walk
-from campaign import jobs, search
-from scores import stored
-from speed import release
+from reference import commits, jobs, make, search, stored
 from tests.benchmark.made_up import runs_of
 from tests.training.test_rules import PREPARER
 
@@ -31,7 +28,7 @@ def test_the_manifest_never_changes():
 
 def test_every_reference_run_is_a_cell_of_the_benchmark_with_its_curve_and_origin():
     runs, curves = ail.load_reference(), analysis.load_reference_curves()
-    assert {Path(run).name for run in runs["run"]} <= {job.name for job in reference.cells()}
+    assert {Path(run).name for run in runs["run"]} <= {job.name for job in make.cells()}
     assert runs[["commit", "versions", "processor"]].notna().all(axis=None)
     last = curves.groupby("run")["return"].last()
     for run in runs.to_dict("records"):
@@ -60,7 +57,7 @@ def drift(job, row):
 
 @pytest.mark.parametrize("task", sprint.find_track("sparse").tasks)
 def test_no_reference_has_drifted_from_its_stored_settings(task, tmp_path):
-    everything = [*reference.cells(), *reference.full_length()]
+    everything = [*make.cells(), *make.full_length()]
     for method in search.methods():
         search.write_candidates(method, tmp_path)
         everything += search.jobs(method, tmp_path)
@@ -102,15 +99,15 @@ def campaign(tiny, tmp_path, monkeypatch):
     definition = yaml.safe_load(search.DEFINITION.read_text()) | {"tasks": {"hopper": "sparse"}}
     (tmp_path / "search.yaml").write_text(yaml.dump(definition, sort_keys=False))
     monkeypatch.setattr(search, "DEFINITION", tmp_path / "search.yaml")
-    monkeypatch.setattr(release, "git", lambda *_: b"1234567\n")
-    monkeypatch.setattr(release, "checkout", lambda *_: release.TODAY)
-    return lambda flags: reference.main([*flags.split(), "--out", str(tmp_path / "out")])
+    monkeypatch.setattr(commits, "git", lambda *_: b"1234567\n")
+    monkeypatch.setattr(commits, "checkout", lambda *_: commits.ROOT)
+    return lambda flags: make.main([*flags.split(), "--out", str(tmp_path / "out")])
 
 
 def test_the_search_comes_first_and_a_stopped_campaign_repeats_nothing(campaign, monkeypatch):
     made = []
 
-    def run(job, out, core):
+    def run(job, out, core, commit):
         if len(made) == 6 and not stopped:
             stopped.append(job.name)
             raise KeyboardInterrupt
@@ -170,7 +167,7 @@ def test_two_checkouts_at_once_leave_one_folder(tmp_path, monkeypatch):
         theirs.rename(tmp_path / "code/1234567")
         return archive.read_bytes()
 
-    monkeypatch.setattr(release, "git", overtaken)
-    home = release.checkout(tmp_path / "code", "1234567")
+    monkeypatch.setattr(commits, "git", overtaken)
+    home = commits.checkout(tmp_path / "code", "1234567")
     assert [*home.parent.iterdir()] == [home]
     assert (home / "run.py").read_text() == "the code"

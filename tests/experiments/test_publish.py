@@ -1,12 +1,12 @@
 import pandas as pd
 import pytest
 
-import publish
+from reference import publish
 
 
 @pytest.mark.parametrize(
     "page",
-    ["results.md", "benchmark.md", "speed.md", "study.md", "methods/fast-1.md", "../README.md"],
+    ["results.md", "benchmark.md", "speed.md", "study.md", "methods/best.md", "../README.md"],
 )
 def test_a_page_shows_what_the_stored_results_come_to(page):
     text = (publish.DOCS / page).read_text(encoding="utf-8")

@@ -3,10 +3,11 @@ import json
 import pytest
 import yaml
 
+from ail import analysis
 from ail.errors import InputError
 from ail.runs.formats import VERSIONS
 from ail.sweeps.file import read_sweep
-from scores import stored, tables
+from reference import jobs, make, stored, tables
 from speed.machine import processor
 
 
@@ -41,13 +42,13 @@ def test_a_sweep_is_stored_in_pieces_and_a_repeated_run_replaces_its_old_rows(tm
     write_run(tmp_path / "a", "fast", 2, [0.4])
     write_run(tmp_path / "b", "fast", 1, [0.5, 0.6])
     write_run(tmp_path / "b", "fast", 2, [0.7], status=None)
-    stored.store("fast", tmp_path / "a")
-    stored.store("fast", tmp_path / "b")
-    assert list(stored.runs_of("fast")["final_score"]) == [0.6, 0.4]
-    assert list(stored.curves_of("fast")["score"]) == [0.5, 0.6, 0.4]
+    stored.store("held-out", tmp_path / "a")
+    stored.store("held-out", tmp_path / "b")
+    assert list(stored.runs_of("held-out")["final_score"]) == [0.6, 0.4]
+    assert list(analysis.load_curves(stored.FOLDER)["score"]) == [0.5, 0.6, 0.4]
     text = "".join(path.read_text() for path in stored.FOLDER.rglob("*.csv"))
     assert str(tmp_path) not in text
-    assert set(stored.runs_of("fast")["device"]) == {processor()}
+    assert set(stored.runs_of("held-out")["device"]) == {processor()}
 
 
 def test_each_run_keeps_the_processor_that_made_it(tmp_path, monkeypatch):
@@ -57,8 +58,8 @@ def test_each_run_keeps_the_processor_that_made_it(tmp_path, monkeypatch):
     write_run(tmp_path / "second", "fast", 2, [0.1], "ant")
     for name in ("first", "second"):
         monkeypatch.setattr(stored, "processor", name.upper)
-        stored.store("fast", tmp_path / name)
-    runs = stored.runs_of("fast")
+        stored.store("held-out", tmp_path / name)
+    runs = stored.runs_of("held-out")
     assert list(runs["device"]) == ["FIRST", "SECOND", "FIRST", "FIRST"]
     assert list(runs["seed"]) == [1, 2, 1, 2]
 
@@ -66,10 +67,10 @@ def test_each_run_keeps_the_processor_that_made_it(tmp_path, monkeypatch):
 def test_runs_on_other_demonstrations_are_kept_apart_and_without_their_folder(tmp_path):
     for name, score in (("mine", 0.5), ("yours", 0.75)):
         write_run(tmp_path / name, "fast", 1, [score], source=f"/data/{name}.npz")
-        stored.store("demonstrators", tmp_path / name)
-    assert tables.scores("demonstrators").iloc[:, 1:3].to_numpy().tolist() == [
-        ["fast from yours.npz", "0.75"],
+        stored.store("held-out", tmp_path / name)
+    assert tables.scores("held-out").iloc[:, 1:3].to_numpy().tolist() == [
         ["fast from mine.npz", "0.50"],
+        ["fast from yours.npz", "0.75"],
     ]
     assert not any("/data" in path.read_text() for path in stored.FOLDER.rglob("*.csv"))
 
@@ -78,7 +79,7 @@ def test_runs_that_would_replace_each_other_are_refused(tmp_path):
     write_run(tmp_path / "a", "fast", 1, [0.1])
     write_run(tmp_path / "a", "fast", 1, [0.1, 0.2])
     with pytest.raises(InputError, match="share a method, task and seed"):
-        stored.store("fast", tmp_path / "a")
+        stored.store("held-out", tmp_path / "a")
     with pytest.raises(InputError, match="fats"):
         stored.store("fats", tmp_path / "a")
     assert not stored.FOLDER.exists()
@@ -89,13 +90,30 @@ def test_the_tables_show_every_seed_and_count_a_diverged_one_as_0(tmp_path):
     write_run(tmp_path / "a", "fast", 10, [0.5, 0.9])
     write_run(tmp_path / "a", "fast", 3, [0.6, 0.7], status="diverged")
     write_run(tmp_path / "a", "bc", 2, [0.25])
-    stored.store("fast", tmp_path / "a")
+    stored.store("held-out", tmp_path / "a")
 
-    fast, bc = tables.scores("fast").to_numpy().tolist()
-    assert fast[:4] == ["`hopper`", "fast", "0.80, 0.00, 0.90", "**0.80**"]
-    assert fast[4] == "0.57"  # three seeds give no 95% interval
-    assert fast[5] == "0.70"
-    assert bc == ["", "bc", "0.25", "**0.25**", "0.25", "0.25", "250", "1.0"]
+    assert tables.scores("held-out").to_numpy().tolist() == [
+        ["`hopper`", "bc", "0.25", "250"],
+        ["`hopper`", "fast", "0.80, 0.00, 0.90", "850"],
+    ]
+
+
+def test_the_table_of_best_shows_the_runs_stored_and_names_the_tasks_lacking(tmp_path):
+    def store(job):
+        write_run(tmp_path / job.task, "best", job.seed, [0.5, 0.75], job.task)
+        jobs.store(job, tmp_path / job.task / f"best-{job.task}-{job.seed}-2", "1234567")
+
+    first, *rest = make.full_length()
+    others = "`halfcheetah`, `walker2d`, `ant`, `humanoid`"
+    assert tables.full_length().to_numpy().tolist() == [[f"`hopper`, {others}", "not run yet"]]
+    store(first)
+    assert tables.full_length().to_numpy().tolist() == [
+        ["`hopper`", "0.75", "750"],
+        [others, "not run yet", ""],
+    ]
+    for job in rest:
+        store(job)
+    assert list(tables.full_length()["Final scores"]) == ["0.75"] * 5
 
 
 @pytest.mark.parametrize("path", sorted(stored.SWEEPS.glob("*.yaml")), ids=lambda path: path.stem)

@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import benchmark
 from ail.config.presets import build_config
 from ail.errors import InputError
 from ail.training.setup import Preparer
 from ail.training.trainer import Trainer
-from speed import peers
+from speed import benchmark, peers
 from speed.contest import contest
 from speed.ours import fill_replay, flops_per_step
 from speed.parts import PARTS
@@ -115,13 +114,3 @@ def test_a_part_runs_and_stores_its_laps(tmp_path, capsys):
     benchmark.main(["populations", "--members=2", "--rounds=2", "--seconds=1", f"--out={tmp_path}"])
     assert "Members of fast" in capsys.readouterr().out
     assert pd.read_csv(tmp_path / "populations.csv")["contestant"].tolist() == [1, 2, 1, 2]
-
-
-def test_the_recipes_minutes_are_added_up_within_a_round():
-    rates = {"hopper": ([100, 50], [400, 100]), "ant": ([10, 20], [50, 50])}
-    laps = pd.concat(
-        laps_of({"524d1e0": then, "today": now}, steps=6000).assign(contest=task)
-        for task, (then, now) in rates.items()
-    )
-    in_all = PARTS["recipes"].table(laps).iloc[-1].tolist()
-    assert in_all == ["in all", "9.0 (7.0 to 11.0)", "2.6 (2.2 to 3.0)", "0.32 (0.20 to 0.43)"]

@@ -1,0 +1,1 @@
+"""The runs behind the published scores, and the tables that the manual makes of them."""

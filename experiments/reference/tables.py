@@ -1,0 +1,89 @@
+"""The manual's tables of the benchmark and of the other stored scores."""
+
+import math
+
+import pandas as pd
+
+from ail import analysis
+from ail.analysis.scores import figures
+from ail.benchmark.likeness import ENOUGH
+from ail.benchmark.sprint import find_track, tracks
+from ail.settings.values import word
+from reference import make, search
+from reference.jobs import lacking
+from reference.stored import runs_of
+
+
+def leaderboard(track: str) -> pd.DataFrame:
+    """Return a track's standings, and a last row for the references that it still lacks."""
+    table = analysis.standings(analysis.rank(track))
+    left = [name for name in find_track(track).references if name not in set(table["Method"])]
+    table["Method"] = table["Method"].map("`{}`".format)
+    if left:
+        table.loc[len(table), ["Method", "IQM"]] = ", ".join(f"`{n}`" for n in left), "not run yet"
+    return table.fillna("")
+
+
+def every_seed(method: str) -> pd.DataFrame:
+    """Return each of a method's final scores, in the order of the seeds."""
+    runs = analysis.load_reference().sort_values("seed")
+    runs = runs[runs["method"] == method]
+    cells = figures(runs, "final_score").map("{:z.2f}".format)
+    table = cells.groupby([runs["track"], runs["env"]]).agg(", ".join).unstack()
+    table = table.reindex(index=list(tracks()), columns=list(find_track("sparse").tasks))
+    return table.fillna("").rename("`{}`".format).rename_axis("Track").reset_index()
+
+
+def candidates() -> pd.DataFrame:
+    """Return each candidate of each search that has ended, with its scores."""
+    rows = []
+    for method in search.methods():
+        if (scores := search.scores(method)) is None:
+            rows.append({"Method": f"`{method}`", "Candidate": "not run yet"})
+            continue
+        for number, point in enumerate(search.points(method)):
+            mean, each = scores.loc[number].mean(), scores.loc[number].map("{:z.2f}".format)
+            settings = ", ".join(f"`{key}` {word(value)}" for key, value in point.items())
+            bold = "**" * (number == search.chosen(method))
+            cells = {"Method": "" if number else f"`{method}`", "Candidate": settings}
+            rows.append({**cells, **each, "Mean": f"{bold}{mean:z.2f}{bold}"})
+    return pd.DataFrame(rows).fillna("")
+
+
+def full_length() -> pd.DataFrame:
+    """Return the scores of `best` at full length, and a last row for the tasks that it lacks."""
+    left = [job.task for job in lacking(make.full_length())]
+    done = scores("best") if len(left) < len(make.BEST_TASKS) else None
+    waiting = {"Task": ", ".join(f"`{task}`" for task in left), "Final scores": "not run yet"}
+    return pd.concat([done, pd.DataFrame([waiting] if left else [])]).fillna("")
+
+
+def scores(*names: str) -> pd.DataFrame:
+    """Return some sweeps' final scores in the order of the seeds, and their median return."""
+    table = pd.DataFrame(
+        {
+            "Task": f"`{task}`",
+            "Method": method,
+            "Final scores": ", ".join(figures(runs, "final_score").map("{:z.2f}".format)),
+            "Return": f"{runs['final_return'].median():z,.0f}",
+        }
+        for (task, method), runs in runs_of(*names).sort_values("seed").groupby(["env", "method"])
+    )
+    return table if table["Method"].nunique() > 1 else table.drop(columns="Method")
+
+
+def likeness(*names: str) -> pd.DataFrame:
+    """Count the runs with too low a likeness by their score, the reference runs included."""
+    runs = pd.concat([analysis.load_reference(), runs_of(*names)], ignore_index=True)
+    runs = runs.dropna(subset=["final_score", "final_likeness"])
+    bands = ["under 0.5", "0.5 to 0.8", "0.8 or more"]
+    band = pd.cut(runs["final_score"], [-math.inf, 0.5, 0.8, math.inf], right=False, labels=bands)
+    return pd.DataFrame(
+        {
+            "Final score": name,
+            "Runs": len(values),
+            "Their likeness": f"{values.min():.2f} to {values.max():.2f}",
+            f"Under {ENOUGH}": (values < ENOUGH).sum(),
+        }
+        for name, values in runs["final_likeness"].groupby(band, observed=True)
+    )

@@ -1,3 +1,0 @@
-# What is left of the recipe without a discriminator.
-extends: fast.yaml
-methods: [constant, bc]
