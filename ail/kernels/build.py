@@ -76,19 +76,23 @@ def library_name(instructions: str) -> str:
 
 
 def built(instructions: str) -> Path:
-    """Return the library in the cache, after compiling it if it is not there."""
-    path = cache_folder() / "kernels" / f"{library_name(instructions)}.so"
-    if path.exists():
-        return path
-    path.parent.mkdir(parents=True, exist_ok=True)
+    """Return the library in the cache, after compiling it if no whole one is there.
+
+    Loading a damaged library can kill the process, so a file's name ends in a hash of its bytes.
+    """
+    folder, name = cache_folder() / "kernels", library_name(instructions)
+
+    def place_of(file: Path) -> Path:
+        return folder / f"{name}-{hashlib.sha256(file.read_bytes()).hexdigest()[:16]}.so"
+
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in sorted(folder.glob(f"{name}-*.so")):
+        if path == place_of(path):
+            return path
     # Processes that start together each compile their own, and each rename is whole.
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".building-") as folder:
-        fresh = Path(folder, path.name)
-        _compile(SETS[instructions].flags, fresh)
-        with fresh.open("rb") as file:
-            os.fsync(file.fileno())
-        fresh.replace(path)
-    return path
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".building-") as scratch:
+        _compile(SETS[instructions].flags, fresh := Path(scratch, f"{name}.so"))
+        return fresh.replace(place_of(fresh))
 
 
 def _compile(flags: str, path: Path) -> None:

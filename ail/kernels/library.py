@@ -8,7 +8,7 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from ail.kernels.build import SETS, UnavailableError, built
+from ail.kernels.build import SETS, UnavailableError, built, library_name
 
 _TARGETS = ("forward", "backward", "adam", "derive", "bits")
 
@@ -65,11 +65,11 @@ def load(instructions: str) -> Library:
     """Return the kernels for an instruction set, which this processor must have."""
     try:
         path = built(instructions)
-        library = Library(path.stem, ctypes.CDLL(str(path)))
+        library = Library(library_name(instructions), ctypes.CDLL(str(path)))
     except OSError as error:
         raise UnavailableError(
-            f"they could not be stored or loaded ({error}). Delete the file if it is damaged, or "
-            "set AIL_CACHE to a folder that you can write to and run programs from"
+            f"they could not be stored or loaded ({error}). Set AIL_CACHE to a folder that you "
+            "can write to and run programs from"
         ) from None
     if not _is_right(library, SETS[instructions].bfloat16):
         raise UnavailableError(

@@ -62,10 +62,40 @@ def test_a_cache_that_cannot_be_written(cache, caplog):
     assert_falls_back(caplog, "AIL_CACHE")
 
 
-def test_a_damaged_library(cache, native, caplog):
-    (cache / "kernels").mkdir(parents=True)
-    (cache / "kernels" / f"{build.library_name(native.instructions)}.so").write_text("damaged")
-    assert_falls_back(caplog, "Delete the file")
+DAMAGE = {
+    "cut short": lambda whole: whole[:16384],
+    "empty": lambda whole: b"",
+    "a block of zeros": lambda whole: whole[:8192] + bytes(4096) + whole[12288:],
+    "one bit": lambda whole: whole[:-1] + bytes([whole[-1] ^ 1]),
+}
+
+
+@pytest.fixture
+def damage(native, request):
+    """Returns a whole library's bytes, and leaves a damaged copy in an otherwise empty cache."""
+    whole = build.built(native.instructions)
+    (folder := request.getfixturevalue("cache") / "kernels").mkdir(parents=True)
+
+    def damage(kind):
+        (folder / whole.name).write_bytes(DAMAGE[kind](whole.read_bytes()))
+        return whole.read_bytes()
+
+    return damage
+
+
+@pytest.mark.parametrize("kind", DAMAGE)
+def test_a_damaged_library_is_built_again(kind, damage, native, monkeypatch, caplog):
+    whole = damage(kind)
+    monkeypatch.setattr(build, "_compile", lambda _, path: path.write_bytes(whole))
+    assert build.built(native.instructions).read_bytes() == whole
+    assert choose("auto", "auto", "cpu") == native
+    assert not caplog.messages
+
+
+def test_a_damaged_library_is_passed_over_where_there_is_no_compiler(damage, monkeypatch, caplog):
+    damage("cut short")
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    assert_falls_back(caplog, "was not found")
 
 
 def test_a_build_that_gives_wrong_numbers_is_not_used(cache, tmp_path, monkeypatch, caplog):
