@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from ail.saved.trained import load_network, save_weights
     from ail.training.launch import run
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Episode",
     "InputError",

@@ -15,8 +15,8 @@ from ail import __version__
 from ail.errors import InputError, StorageError
 from ail.training.signals import raised_signals
 
-_COMMANDS = ["run", "compare", "sweep", "report", "tune", "evaluate", "video", "weights", "reward"]
-_COMMANDS += ["demos", "choices"]
+_COMMANDS = ["run", "compare", "sweep", "resume", "report", "tune", "evaluate", "video", "weights"]
+_COMMANDS += ["reward", "demos", "choices"]
 _OUT_OF_MEMORY = re.compile("RESOURCE_EXHAUSTED|Out of memory|Could not allocate memory")
 """As JAX and MuJoCo word it, having no class of error for it."""
 

@@ -7,10 +7,14 @@ import gc
 import sys
 import time
 import traceback
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
 
-from ail.cli.options import SOURCE_HELP, TASK_HELP, describe
+from ail.cli.options import SOURCE_HELP, TASK_HELP, add_keep_flag, describe
+
+if TYPE_CHECKING:
+    from ail.runs.result import Result
+    from ail.training.launch import Options
 
 
 def register(commands: Any) -> None:
@@ -30,6 +34,7 @@ def register(commands: Any) -> None:
         add("--set", action="append", default=[], metavar="KEY=VALUE", help="change a setting")
         add("--overwrite", action="store_true", help="remove the run in --out, and start afresh")
         add("--debug", action="store_true", help="run without jit, and stop where a NaN is made")
+        add_keep_flag(parser)
         parser.set_defaults(command=command)
 
 
@@ -45,24 +50,33 @@ def _rare_garbage_collection() -> Iterator[None]:
         gc.set_threshold(*usual)
 
 
-@_rare_garbage_collection()
 def command(options: argparse.Namespace) -> int:
-    """Train, and print how the run ended."""
+    """Start or resume the run that the flags describe."""
+
+    def start(how: "Options") -> "Result":
+        from ail.settings.files import parse_assignments
+        from ail.training.launch import launch
+
+        flags = {"demos.source": options.demos, "seed": options.seed, "steps": options.steps}
+        settings = parse_assignments(options.set)
+        return launch(options.env, options.preset, flags, settings, options.out, how)
+
+    return train(options, start)
+
+
+@_rare_garbage_collection()
+def train(options: argparse.Namespace, start: Callable[["Options"], "Result"]) -> int:
+    """Show the progress of `start`, and print how its run ended."""
     started = time.monotonic()
     from ail.cli.advice import next_step
     from ail.cli.progress import Display
-    from ail.settings.files import parse_assignments
     from ail.training.debug import NaNFound
-    from ail.training.launch import launch
+    from ail.training.launch import Options
 
-    flags = {"demos.source": options.demos, "seed": options.seed, "steps": options.steps}
-    settings = parse_assignments(options.set)
-    run = options.env, options.preset, flags, settings, options.out
+    switches = options.overwrite, options.debug, options.keep_runs
     try:
         with Display() as display:
-            result = launch(
-                *run, display.show, started, overwrite=options.overwrite, debug=options.debug
-            )
+            result = start(Options(display.show, started, None, *switches))
     except NaNFound as found:
         traceback.print_exception(found.__cause__)
         print(f"\nStopped in {found}", file=sys.stderr)

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import functools
 import gc
 import hashlib
 import os
@@ -10,10 +11,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ail import analysis
+from ail.cli.options import add_keep_flag
 from ail.errors import InputError
 
 if TYPE_CHECKING:
     from ail.runs.sweep import SweepDirectory
+    from ail.sweeps.dispatch import How
     from ail.sweeps.file import Sweep
     from ail.sweeps.launch import Proposal
     from ail.sweeps.status import Status
@@ -39,11 +42,24 @@ def add_launch_flags(parser: argparse.ArgumentParser) -> None:
     """Add the flags that `propose` and `carry_out` read."""
     add = parser.add_argument
     add("--out", metavar="DIR", help="default: under runs/; the same command resumes there")
-    add("--workers", type=int, metavar="N", help="default: one for each core, or each GPU")
-    add("--executor", choices=("local", "slurm", "dask"), default="local")
     add("--dry-run", action="store_true", help="check every trial, and say what would run")
-    add("--retry-failed", action="store_true", help="also try the failed runs again")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="of the sweep, or of runs")
+    add_executor_flags(parser)
+
+
+def add_executor_flags(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that say where and how a sweep's runs are made."""
+    add = parser.add_argument
+    add("--workers", type=_count, metavar="N", help="default: one for each core, or each GPU")
+    add("--executor", choices=("local", "slurm", "dask"), default="local")
+    add("--retry-failed", action="store_true", help="also try the failed runs again")
+    add_keep_flag(parser)
+
+
+def _count(text: str) -> int:
+    if not (text.isdecimal() and int(text)):
+        raise argparse.ArgumentTypeError(f"--workers must be at least 1, not {text}")
+    return int(text)
 
 
 @contextlib.contextmanager
@@ -74,9 +90,8 @@ def carry_out(
     options: argparse.Namespace, proposal: "Proposal", directory: "SweepDirectory"
 ) -> "Status | None":
     """Say what a sweep will take. Unless the run is dry, launch it and write its report."""
-    from ail.cli.standings import Display, describe_cost, print_status
+    from ail.cli.standings import describe_cost
     from ail.sweeps.launch import launch
-    from ail.training.signals import raised_signals
 
     size = describe_cost(len(proposal.plan.trials), proposal.runs, proposal.cost)
     print(f"{proposal.design.sweep.name}: {size}")
@@ -84,17 +99,20 @@ def carry_out(
         print(proposal.growth.describe(), flush=True)
     if options.dry_run:
         return None
+    return follow(options, directory, functools.partial(launch, proposal, directory))
+
+
+def follow(
+    options: argparse.Namespace, directory: "SweepDirectory", start: Callable[["How"], "Status"]
+) -> "Status":
+    """Show the progress of `start`, print how its sweep ended, and write the report."""
+    from ail.cli.standings import Display, print_status
+    from ail.sweeps.dispatch import How
+    from ail.training.signals import raised_signals
 
     left = "its jobs are left to Slurm" if options.executor == "slurm" else "no ended run is lost"
     with Display() as display, raised_signals(left):
-        ended = launch(
-            proposal,
-            directory,
-            options.executor,
-            options.workers,
-            options.retry_failed,
-            display.show,
-        )
+        ended = start(How(options.executor, options.workers, options.retry_failed, display.show))
     print_status(ended, directory)
     print(f"Report: {os.path.relpath(analysis.write_report(directory.path))}")
     return ended
@@ -105,8 +123,6 @@ def propose(
     options: argparse.Namespace, read: Callable[[dict[str, Any]], "Sweep"]
 ) -> tuple["Proposal", "SweepDirectory"]:
     """Check the sweep that `read` makes of the changes in `--set`, and find its directory."""
-    if options.workers is not None and options.workers < 1:
-        raise InputError(f"--workers must be at least 1, not {options.workers}.")
     from ail.agent.device import keep_to_cpu
     from ail.runs.sweep import SweepDirectory
     from ail.settings.files import parse_assignments
@@ -115,7 +131,9 @@ def propose(
     keep_to_cpu()  # accelerators are for the workers, and only one process can hold a TPU
     found = read(changes := parse_assignments(options.set))
     directory = SweepDirectory(options.out or _default_directory(found.name, changes))
-    proposal = launch.propose(found, directory, dry=options.dry_run, executor=options.executor)
+    proposal = launch.propose(
+        found, directory, dry=options.dry_run, executor=options.executor, any_code=options.keep_runs
+    )
     return proposal, directory
 
 

@@ -9,7 +9,7 @@ import os
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import yaml
@@ -28,6 +28,16 @@ Row = dict[str, Any]
 Log = Literal["evaluations", "metrics"]
 
 
+class Code(NamedTuple):
+    """The hash of each file that a run has loaded, and the folders that its modules were in."""
+
+    hashes: dict[str, str]
+    folders: list[str]
+
+
+_check_code = type_check(Code.__annotations__)
+
+
 def _file(name: str) -> functools.cached_property[Path]:
     return functools.cached_property(lambda run: run.path / name)
 
@@ -44,6 +54,7 @@ class RunDirectory:
     curve_path = _file("curve.png")
     tensorboard_path = _file("tensorboard")
     wandb_path = _file("wandb.json")
+    _code = _file("code.json")
     _weights = _file("weights.npz")
     _result = _file("result.json")
     _checkpoint = _file("checkpoint.npz")
@@ -74,6 +85,21 @@ class RunDirectory:
         """Store the run's settings."""
         content = {"format_version": VERSIONS["config"], **config}
         write_text(self.config_path, yaml.safe_dump(content, sort_keys=False))
+
+    def read_code(self) -> Code | None:
+        """Return which code the run was made by, which releases before 0.2 did not record."""
+        if not self._code.exists():
+            return None
+        content = read_versioned(self._code, "code", json.loads)
+        _check_code(content, self._code)
+        if content.keys() != set(Code._fields):
+            raise damaged(self._code)
+        return Code(**content)
+
+    def write_code(self, code: Code) -> None:
+        """Store which code the run is made by."""
+        content = {"format_version": VERSIONS["code"], **code._asdict()}
+        write_text(self._code, json.dumps(content, indent=2) + "\n")
 
     def read_result(self) -> Result | None:
         """Return how the run ended, or None if it has not."""
@@ -166,7 +192,7 @@ class RunDirectory:
         # The settings go last, so that what a kill leaves is still known to be a run.
         _remove(self._kept, self._checkpoint, self._result, self._weights, self.policy_path)
         events = self.tensorboard_path.glob("events.out.tfevents.*")
-        _remove(self.curve_path, *logs, *events, self.wandb_path, self.config_path)
+        _remove(self.curve_path, *logs, *events, self.wandb_path, self._code, self.config_path)
 
     def copy_checkpoint(self, to: "RunDirectory") -> None:
         """Give another directory the latest checkpoint, if there is one."""

@@ -77,7 +77,7 @@ def _checkpoint_1(header: Content, _: object) -> Content:
 
 def _sweep_2(plan: Content, _: object) -> Content:
     definition = plan["definition"]
-    definition["options"] = {}
+    definition |= {"options": {}, "folders": []}
     for method in definition["methods"].values():
         method["is_preset"] = not method["settings"]
         method["preset"] = {task: _config_1(preset) for task, preset in method["preset"].items()}

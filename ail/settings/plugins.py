@@ -7,19 +7,18 @@ import importlib
 import sys
 import traceback
 import typing
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from ail.errors import InputError
-from ail.settings import code
+from ail.settings import watch  # noqa: F401  # so that it hears a module being imported
 
 _KINDS = {bool, int, float, str}
 
 _folders: list[Path] = []
-_imported: dict[type | ModuleType, code.Sources] = {}
-"""The source behind each of the user's components and environments, as it was when loaded."""
+_declared: set[type] = set()
 _loaded: set[type] = set()
 _may_import = contextvars.ContextVar("may_import", default=True)
 
@@ -33,16 +32,15 @@ def folders() -> list[str]:
     """Return where another process must look to find the modules that this one has loaded."""
     found = []
     for cls in _loaded:
-        if path := code.file_of(sys.modules.get(cls.__module__)):
+        if path := file_of(sys.modules.get(cls.__module__)):
             depth = cls.__module__.count(".") + (path.name == "__init__.py")
             found.append(str(path.resolve().parents[depth]))
     return sorted({*found, *map(str, _folders)})
 
 
 def remember(cls: type) -> None:
-    """Note the source of a component that is being defined, so that a later edit shows."""
-    if not code.is_ours(cls.__module__):
-        _imported[cls] = code.read(cls.__module__)
+    """Note that a class has been declared as a component."""
+    _declared.add(cls)
 
 
 @contextlib.contextmanager
@@ -55,6 +53,12 @@ def only_loaded() -> Iterator[None]:
         _may_import.reset(token)
 
 
+def file_of(module: ModuleType | None) -> Path | None:
+    """Return a module's source file, if it has one."""
+    path = Path(getattr(module, "__file__", None) or "")
+    return path if path.suffix == ".py" and path.is_file() else None
+
+
 def name_of(cls: type) -> str:
     """Return the name that `load` finds a class by."""
     return f"{cls.__module__}:{cls.__qualname__}"
@@ -65,11 +69,11 @@ def load(name: Any, base: type, key: str) -> type:
     cls = name if isinstance(name, type) else _find(str(name), key)
     if not (isinstance(cls, type) and issubclass(cls, base)):
         raise InputError(f"{key}: {name} must be a subclass of ail.extend.{base.__name__}.")
-    if code.is_ours(cls.__module__):
+    if cls.__module__.startswith("ail."):
         return cls
-    if cls not in _imported:
+    if cls not in _declared:
         raise InputError(f"{key}: {name_of(cls)} needs `@component` above it, from ail.extend.")
-    if cls.__module__ not in _imported[cls] or "." in cls.__qualname__:
+    if not file_of(sys.modules.get(cls.__module__)) or "." in cls.__qualname__:
         raise InputError(
             f"{key}: {name_of(cls)} could not be recorded and found again. Define it at the top "
             "level of a module."
@@ -77,21 +81,6 @@ def load(name: Any, base: type, key: str) -> type:
     _check_settings(cls, key)
     _loaded.add(cls)
     return cls
-
-
-def hashes(classes: Iterable[type]) -> dict[str, str]:
-    """Return the hash of each of the user's classes among `classes`, by its name."""
-    loaded = filter(_loaded.__contains__, classes)
-    return {name_of(cls): code.digest(name_of(cls), _imported[cls]) for cls in loaded}
-
-
-def environment_hashes(env: str) -> dict[str, str]:
-    """Return the hash of a `MODULE:ID` that has been made, if the module is the user's."""
-    module = sys.modules.get(env.partition(":")[0]) if ":" in env else None
-    if not (module and (path := code.file_of(module))) or code.is_installed(path):
-        return {}
-    sources = _imported.setdefault(module, code.read(module.__name__))
-    return {env: code.digest(env, sources)} if sources else {}
 
 
 def import_module(module: str, key: str) -> ModuleType:
@@ -114,7 +103,7 @@ def import_module(module: str, key: str) -> ModuleType:
             f"{key}: importing {module} failed with {type(error).__name__}: {error}{where}."
         ) from None
     for folder in (Path.cwd(), *_folders[-1:]):
-        here, used = folder / f"{module.replace('.', '/')}.py", code.file_of(imported)
+        here, used = folder / f"{module.replace('.', '/')}.py", file_of(imported)
         if here.is_file() and not (used and used.samefile(here)):
             raise InputError(
                 f"{key}: {module} is {imported.__file__} in this process, which hides {here}. "

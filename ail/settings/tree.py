@@ -102,11 +102,12 @@ def requires(field: dataclasses.Field[Any]) -> Mapping[str, Any]:
     return field.metadata["setting"].requires if "setting" in field.metadata else {}
 
 
-def sources(node: Any) -> dict[str, str]:
-    """Return the hash of the source of each of the user's own components in `node`."""
+def own_components(node: Any) -> list[type]:
+    """Return the class of each of the user's own components in `node`."""
     values = [value for _, _, value in walk(node)]
     values += [member for value in values if isinstance(value, tuple) for member in value]
-    return plugins.hashes(map(type, values))
+    classes = filter(dataclasses.is_dataclass, map(type, values))
+    return [cls for cls in classes if not cls.__module__.startswith("ail.")]
 
 
 def name_of(member: Any, table: Table) -> str:

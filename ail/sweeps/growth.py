@@ -1,7 +1,8 @@
 """Work out which runs a launch keeps, brings back, adds and sets aside. Nothing here writes.
 
 Building a run's settings is slow. So a run is kept unseen where its method, its task and its
-draws are as they were, and only the others are compared with what earlier runs have recorded.
+draws are as they were and no file that it has loaded has changed. Only the others are compared with
+what earlier runs have recorded.
 """
 
 import collections
@@ -10,12 +11,11 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from ail.identity.run import Identity, is_current
 from ail.runs.sweep import VACANT, Plan, PlannedRun, SweepDirectory, Trial
 from ail.sweeps.plan import unchanged
-from ail.sweeps.recognising import Earlier, Stock
+from ail.sweeps.recognising import Earlier, EarlierRuns
 from ail.sweeps.trials import Design
-from ail.training.identity import Identity
-from ail.training.setup import Preparer
 
 _FURTHEST = 10  # times the stored trials, in looking for them along a grid that has been widened
 _NAMED = 5
@@ -79,7 +79,7 @@ def plan_growth(
     further: Mapping[int, Trial],
     stored: Plan,
     directory: SweepDirectory,
-    preparer: Preparer,
+    started_runs: EarlierRuns,
 ) -> Growth:
     """Compare a plan, and the `further` trials that may stay in it, with what a directory holds.
 
@@ -89,24 +89,27 @@ def plan_growth(
     numbers = _same_draws(trials, stored)
     leaving = {run for runs in stored.populations for run in runs}
     sure = set() if directory.was_moving() else unchanged(stored, new)
-    untouched, unsure = set(), []
+    untouched, unsure, names = set(), [], directory.started()
     for run in (run for place in trials for run in design.runs(place)):
         old = numbers.get(run.trial), run.task, run.seed
-        if old in leaving and (trials[run.trial].method, run.task) in sure:
-            untouched.add(run if run == old else PlannedRun._make(old))
+        same = run if run == old else PlannedRun._make(old)
+        if (
+            old in leaving
+            and (trials[run.trial].method, run.task) in sure
+            and (same.name not in names or is_current(directory.run(same)))
+        ):
+            untouched.add(same)
         else:
             unsure.append(run)
     leaving -= untouched
 
-    names = directory.started() if leaving else set()
     started = sorted(run for run in leaving if run.name in names)
-    stock = Stock(preparer, new.demos)
     if unsure:
         for run in started:
-            stock.add(directory.run(run), run, stored.demos)
+            started_runs.add(directory.run(run), run, stored.demos)
         for folder in directory.superseded():
-            stock.add(folder, None, {})
-    found = _recognise(unsure, trials, design, stock)
+            started_runs.add(folder, None, {})
+    found = _recognise(unsure, trials, design, started_runs)
     added = [run for run in unsure if run not in found and run.trial not in further]
 
     staying = {run.trial for run in untouched}
@@ -152,17 +155,20 @@ def _same_draws(trials: Mapping[int, Trial], stored: Plan) -> dict[int, int]:
 
 
 def _recognise(
-    runs: Sequence[PlannedRun], trials: Mapping[int, Trial], design: Design, stock: Stock
+    runs: Sequence[PlannedRun],
+    trials: Mapping[int, Trial],
+    design: Design,
+    started_runs: EarlierRuns,
 ) -> dict[PlannedRun, tuple[Earlier, Identity]]:
     """Pair runs with earlier ones. A method has first claim on those that bear its name."""
     identities = {
-        run: stock.identify(design.config(trials[run.trial], run))
+        run: started_runs.identify(design.config(trials[run.trial], run))
         for run in runs
-        if (run.task, run.seed) in stock.starts
+        if (run.task, run.seed) in started_runs.starts
     }
     found = {}
     for relabelling, (run, identity) in itertools.product((False, True), identities.items()):
-        if identity and run not in found and (earlier := stock.take(identity, relabelling)):
+        if identity and run not in found and (earlier := started_runs.take(identity, relabelling)):
             found[run] = earlier, identity
     return found
 

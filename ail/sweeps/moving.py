@@ -42,10 +42,7 @@ def carry_out(growth: Growth, design: Design, size: int, directory: SweepDirecto
         for run, (found, identity) in growth.recognised.items():
             if found.place != run:
                 directory.bring_back(folders[found.place] if found.place else found.directory, run)
-            home = directory.run(run)
-            record = identity.relabelled(found.settings, ended=home.read_result() is not None)
-            if record != found.settings:
-                home.write_config(record)
+            identity.adopt(directory.run(run), found.settings)
     return plan
 
 

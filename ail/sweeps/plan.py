@@ -2,19 +2,18 @@
 
 import itertools
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from ail.config.earlier import as_begun, stored_config
 from ail.config.run import Config
 from ail.demos.selection import STUDY_TRAJECTORIES
 from ail.demos.sources import BUNDLED, canonical, may_download
-from ail.errors import InputError
+from ail.identity.run import code_of
 from ail.runs.sweep import Plan, PlannedRun, Trial
 from ail.saved.trained import Trained
 from ail.saved.warm_start import load_inheritance
-from ail.settings.plugins import environment_hashes
-from ail.settings.tree import dump, sources
+from ail.settings import plugins
+from ail.settings.tree import dump
 from ail.sweeps import space as spaces
 from ail.sweeps.job import demos_name
 from ail.sweeps.trials import Design
@@ -22,7 +21,7 @@ from ail.training import wandb_run
 from ail.training.setup import Preparer
 
 
-def define(design: Design, configs: Sequence[Config]) -> dict[str, Any]:
+def define(design: Design, sources: Mapping[str, str]) -> dict[str, Any]:
     """Return all that decides the results of a sweep, as JSON holds it."""
     sweep = design.sweep
     methods = {
@@ -33,8 +32,6 @@ def define(design: Design, configs: Sequence[Config]) -> dict[str, Any]:
         }
         for name, (presets, fixed, is_preset) in sweep.methods.items()
     }
-    # A trial's tasks share these very objects, unless its preset tells them apart.
-    distinct = {(id(c.learner), id(c.reward), c.start_from): c for c in configs}.values()
     definition = {
         "design": sweep.options.design,
         "seed": sweep.options.seed,
@@ -44,17 +41,20 @@ def define(design: Design, configs: Sequence[Config]) -> dict[str, Any]:
         "settings": sweep.settings,
         "space": spaces.describe(sweep.space),
         "methods": methods,
-        "sources": {name: sha for config in distinct for name, sha in _hashes(config).items()}
-        | {name: sha for task in sweep.tasks for name, sha in environment_hashes(task).items()},
+        "sources": sources,
+        "folders": plugins.folders() if len(sources) > 1 else [],
     }
     return json.loads(json.dumps(definition))
 
 
-def _hashes(config: Config) -> dict[str, str]:
-    """Return the hashes of the user's code, and of the weights that other runs give."""
-    return sources(config) | {
-        path: Trained.load(path).digest for path in config.named_runs().values()
-    }
+def loaded_by(configs: Iterable[Config], preparer: Preparer) -> dict[str, str]:
+    """Return the hashes of the code, the files and the other runs' weights that runs start with."""
+    hashes: dict[str, str] = {}
+    for config in configs:
+        hashes |= code_of(config, preparer.environment(config)).hashes
+        paths = config.named_runs().values()
+        hashes |= {path: Trained.load(path).digest for path in paths if path not in hashes}
+    return hashes
 
 
 def check_inputs(config: Config, preparer: Preparer, *, dry: bool) -> None:
@@ -73,12 +73,12 @@ def read_demonstrations(
 ) -> dict[str, str]:
     """Fetch and check each set that the runs use, and return the hashes."""
     digests = {}
-    for config in configs:
+    for config in {(c.demos.source, c.env_maker()): c for c in configs if c.demos.source}.values():
         if not skips_demonstrations(config, dry=dry):
-            config = preparer.ruled(config)
-            resolved, _, digest = preparer.resolve(config, load_inheritance(config))
-            if digest and resolved.demos.source:
-                digests[demos_name(resolved.demos.source, config.env)] = digest
+            identity = preparer.identify(config)
+            digests[demos_name(identity.config.demos.source or "", config.env)] = (
+                identity.demos or ""
+            )
     return digests
 
 
@@ -110,20 +110,13 @@ def unchanged(stored: Plan, new: Plan) -> set[tuple[str, str]]:
         for name, method in now["methods"].items()
         if (old := was["methods"].get(name)) and _same(old["settings"], method["settings"])
         for task, preset in method["preset"].items()
-        if task in old["preset"] and _same_preset(old["preset"][task], preset)
+        if task in old["preset"] and _same(old["preset"][task], preset)
     }
 
 
 def _same(old: Any, new: Any) -> bool:
     """Compare as text: regularisers act in their order, and an environment may tell 1 from 1.0."""
     return json.dumps(old) == json.dumps(new)
-
-
-def _same_preset(old: dict[str, Any], new: dict[str, Any]) -> bool:
-    try:  # an earlier release stored fewer settings
-        return _same(old, new) or stored_config(old) == as_begun(stored_config(new), old)
-    except InputError:  # it names a component that the sweep no longer has
-        return False
 
 
 def group(

@@ -83,9 +83,9 @@ def _preparer() -> Any:
 def _train(job: Job, say: Callable[..., None]) -> None:
     started = time.monotonic()
     from ail.config.run import Config
+    from ail.identity import code
     from ail.settings import plugins
     from ail.settings.tree import apply
-    from ail.training.identity import code_hashes
     from ail.training.launch import train
     from ail.training.loop import Progress, Run
 
@@ -95,8 +95,9 @@ def _train(job: Job, say: Callable[..., None]) -> None:
     prepare, sweep = _preparer(), SweepDirectory(job.sweep)
     runs = [Run(prepare(c), sweep.run(run)) for c, run in zip(configs, job.runs, strict=True)]
     setup, said = runs[0].setup, 0.0
-    if edited := sorted(name for name, _ in code_hashes(configs[0]).items() - job.sources.items()):
-        raise InputError(f"the code of {', '.join(edited)} has changed since the sweep's launch.")
+    now = setup.identity.hashes
+    if edited := [key for key in now if job.sources.get(key, now[key]) != now[key]]:
+        raise InputError(f"{code.describe(edited)} changed after the sweep's launch.")
     name = demos_name(setup.config.demos.source or "", setup.config.env)
     if setup.demos_sha256 != job.demos.get(name):
         raise InputError(f"the demonstrations at {name} have changed since the sweep's launch.")

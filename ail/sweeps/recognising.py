@@ -5,15 +5,13 @@ import contextlib
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ail.config.earlier import stored_config
 from ail.config.run import Config
 from ail.demos.sources import canonical, may_download
 from ail.errors import InputError, without_notices
+from ail.identity.run import Identity, Settings, demos_learnt_from, outline, stored_config
 from ail.runs.directory import RunDirectory
 from ail.runs.sweep import PlannedRun
-from ail.saved.warm_start import load_inheritance
 from ail.sweeps.job import demos_name
-from ail.training.identity import Identity, Settings, demos_learnt_from, identify, outline
 from ail.training.setup import Preparer
 
 
@@ -27,11 +25,14 @@ class Earlier(NamedTuple):
     """In the stored plan, unless it has been set aside."""
 
 
-class Stock:
-    """Earlier runs, each of which can stand for one new run. `demos` are the new plan's hashes."""
+class EarlierRuns:
+    """Each can stand for one new run. `demos` are the new plan's hashes.
 
-    def __init__(self, preparer: Preparer, demos: Mapping[str, str]) -> None:
-        self._preparer, self._demos = preparer, demos
+    With `any_code`, one that is in the stored plan can do so although its code has changed.
+    """
+
+    def __init__(self, preparer: Preparer, demos: Mapping[str, str], *, any_code: bool) -> None:
+        self._preparer, self._demos, self._any_code = preparer, demos, any_code
         self._runs: dict[str, list[Earlier]] = collections.defaultdict(list)
         self.starts: set[tuple[str, int]] = set()
         """The task and the seed of each, which rule most new runs out at no cost."""
@@ -53,10 +54,7 @@ class Stock:
         if may_download(source) and demos_name(source, config.env) not in self._demos:
             return None
         with without_notices():  # checking the trials has given them once already
-            config = self._preparer.ruled(config)
-            inheritance = load_inheritance(config)
-            resolved, _, demos = self._preparer.resolve(config, inheritance)
-        return identify(resolved, inheritance, demos)
+            return self._preparer.identify(config)
 
     def take(self, identity: Identity, relabelling: bool) -> Earlier | None:
         """Remove and return the same run. Unless `relabelling`, it is of the same method."""
@@ -65,8 +63,11 @@ class Stock:
             if (
                 (relabelling or earlier.settings.get("method") == identity.config.method)
                 and earlier.demos == identity.demos
-                and not identity.other_code(earlier.settings)
                 and not identity.other_settings(earlier.settings)
+                and (
+                    (self._any_code and earlier.place)
+                    or not identity.other_code(earlier.directory, earlier.settings)
+                )
             ):
                 alike.remove(earlier)
                 return earlier

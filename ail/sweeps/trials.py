@@ -1,30 +1,27 @@
 """From a sweep file to its trials, and from a trial to a run's settings."""
 
-import collections
 import contextlib
 import dataclasses
 import functools
 import itertools
 import logging
-import operator
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from ail.config.checks import CHECKS, note_idle_settings
+from ail.config.checks import check
 from ail.config.presets import with_swaps_named
 from ail.config.run import Config
 from ail.errors import InputError
 from ail.runs.sweep import PlannedRun, Trial
 from ail.saved.warm_start import is_inherited
-from ail.settings.reading import keys_read
 from ail.settings.tree import active, apply, requires, walk
 from ail.settings.values import word
 from ail.sweeps import space as spaces
+from ail.sweeps.covering import covering
 from ail.sweeps.file import Sweep
 from ail.sweeps.space import MOST_TRIALS, Choice, Point, Range, Space
-from ail.training.setup import Preparer
 
 log = logging.getLogger(__name__)
 
@@ -40,8 +37,6 @@ Check = Callable[[Config], object]
 Rules = Callable[[Config], Config]
 """Works out the keys in `by_rule`."""
 
-_Seen = tuple[Callable[[Point], Any], set[Any]]
-
 
 class Trials:
     """The trials of one method of a sweep. Making it checks every value that they can take.
@@ -49,8 +44,8 @@ class Trials:
     A key is left out of a trial in which it has no effect, such as PPO's where SAC is drawn.
     """
 
-    def __init__(self, sweep: Sweep, method: str, rules: Rules | None = None) -> None:
-        self._sweep, self._method, self._rules = sweep, method, rules or Preparer().ruled
+    def __init__(self, sweep: Sweep, method: str, rules: Rules) -> None:
+        self._sweep, self._method, self._rules = sweep, method, rules
         self._presets, self._fixed, self._is_preset = sweep.methods[method]
         # Most presets are the same on every task, and are then worked on once.
         alike: dict[Config, Config] = {}
@@ -63,17 +58,10 @@ class Trials:
             lambda preset, items: apply(preset, dict(items))
         )
         self._traced = functools.cache(self._find_traced)
-        self._passed: dict[Check, dict[tuple[str, ...], _Seen]] = collections.defaultdict(dict)
-        """The drawn keys that each check has read, with the values of those that it has passed."""
-        self._seen: set[tuple[str, Any]] = set()
         self.used: set[str] = set()
         self.idle: Point = {}
         """Each key that was tried where it has no effect, with a value that it was given."""
         space = spaces.pinned(sweep.space, self._fixed)
-        keys = [*sweep.settings, *self._fixed, *(choice.key for choice in spaces.every(space))]
-        self._keywords = tuple(key for key in keys if key.startswith(spaces.KEYWORDS))
-        self._undrawn = {"": ..., **{choice.key: ... for choice in spaces.every(space)}}
-        self._choosing = [key for key in (*_DECIDING, *self._keywords) if key in self._undrawn]
         self._components: list[Point] = [{}] + [
             {choice.key: value}
             for choice in spaces.every(space)
@@ -110,40 +98,15 @@ class Trials:
             config = with_swaps_named(config, self._like[task])
         return dataclasses.replace(config, env=task, seed=seed)
 
-    def check(self, trial: Trial, also: Sequence[Check] = ()) -> list[Config]:
-        """Refuse a trial that cannot run. Return its settings on each task, if they were built.
-
-        Building them is slow, so it is done only for a trial that is the first to combine the
-        values that some check reads, or to use a component. `also` is checked on every task.
-        """
-        drawn, due = self._undrawn | trial.drawn, []
-        for check in (*CHECKS, *also):  # written out, since this runs for every trial
-            for pick, passed in self._passed[check].values():
-                if pick(drawn) in passed:
-                    break
-            else:
-                due.append(check)
-        components = {(key, drawn[key]) for key in self._choosing}
-        if not due and components <= self._seen:
-            return []
-        configs = {task: self.config(trial, task) for task in self._presets}
-        distinct = [configs[preset.env] for preset in self._distinct]
-        for config in distinct:
-            note_idle_settings(config)
-            if idle := [key for key in trial.drawn if is_inherited(key, config)]:
-                raise InputError(
-                    f"{idle[0]} comes from the run that start_from or reward.frozen names, so "
-                    "drawing it would change nothing. Take it out of `space`."
-                )
-        for check in due:
-            each = configs.values() if check in also else distinct
-            read = set().union(*(keys_read(check, config) for config in each))
-            read.update(self._keywords if "env_kwargs" in read else ())
-            keys = ("", *sorted(read.intersection(drawn)))  # the first, so that there is one
-            pick, passed = self._passed[check].setdefault(keys, (operator.itemgetter(*keys), set()))
-            passed.add(pick(drawn))
-        self._seen |= components
-        return list(configs.values())
+    def check(self, trial: Trial, task: str) -> Config:
+        """Return a trial's settings on a task, or refuse them."""
+        check(config := self.config(trial, task))
+        if idle := [key for key in trial.drawn if is_inherited(key, config)]:
+            raise InputError(
+                f"{idle[0]} comes from the run that start_from or reward.frozen names, so "
+                "drawing it would change nothing. Take it out of `space`."
+            )
+        return config
 
     def program(self, trial: Trial) -> tuple[Any, ...]:
         """Return what two of its trials must share to train as one population."""
@@ -165,7 +128,9 @@ class Trials:
     def _effective(self, changes: Mapping[str, Any]) -> dict[str, bool]:
         """Return the keys that have an effect under `changes`, and whether each is traced."""
         traced = self._traced(tuple([(key, changes[key]) for key in _DECIDING if key in changes]))
-        return traced | dict.fromkeys(self._keywords, False) if self._keywords else traced
+        if spaces.KEYWORDS not in "".join(changes):  # as in most trials
+            return traced
+        return traced | {key: False for key in changes if key.startswith(spaces.KEYWORDS)}
 
     def _find_traced(self, deciding: tuple[tuple[str, Any], ...]) -> dict[str, bool]:
         with _quietly():
@@ -193,7 +158,7 @@ class Trials:
 
     def _try(self, key: str, value: Any, parents: Point) -> Any:
         """Return a value as its setting holds it, under the first components that have that key."""
-        if key in self._keywords:  # only the environment can judge it
+        if key.startswith(spaces.KEYWORDS):  # only the environment can judge it
             self.used.add(key)
             return None
         for components in self._components:
@@ -211,7 +176,7 @@ class Trials:
 class Design:
     """Every trial of a sweep, the methods taking turns, and every run of those."""
 
-    def __init__(self, sweep: Sweep, rules: Rules | None = None) -> None:
+    def __init__(self, sweep: Sweep, rules: Rules) -> None:
         self.sweep, options = sweep, sweep.options
         if options.design == "random" and options.trials is None:
             raise InputError("a random design has no end of its own. Give it `trials` or --trials.")
@@ -234,12 +199,14 @@ class Design:
             raise InputError(f"the sweep has over {MOST_TRIALS:,} trials. Give it fewer --trials.")
         return trials
 
-    def check(self, trials: Iterable[Trial], also: Sequence[Check] = ()) -> list[Config]:
+    def check(self, trials: Sequence[Trial], also: Check) -> list[Config]:
         """Refuse the first trial that cannot run, and return settings that stand for them all."""
         configs = []
-        for number, trial in enumerate(trials):
+        for number, task in covering(trials, self.sweep.tasks):
+            trial = trials[number]
             try:
-                configs += self.methods[trial.method].check(trial, also)
+                configs.append(self.methods[trial.method].check(trial, task))
+                also(configs[-1])
             except InputError as error:
                 drawn = "".join(f", {key}={word(value)}" for key, value in trial.drawn.items())
                 raise InputError(f"trial {number} ({trial.method}{drawn}): {error}") from None

@@ -7,35 +7,48 @@ import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 
-from ail.config.earlier import as_begun
 from ail.config.presets import build_config
 from ail.demos.sources import ARRAYS
 from ail.envs.maker import EnvLike, EnvMaker
 from ail.errors import InputError
-from ail.runs.directory import RunDirectory
-from ail.runs.result import Result
-from ail.settings.keywords import Keywords
-from ail.settings.tree import apply
-from ail.training import wandb_run
-from ail.training.extension import extend
-from ail.training.identity import Identity
-from ail.training.loggers import Logger
-from ail.training.loop import Loop, Progress, Run
-from ail.training.placing import (
+from ail.identity import code
+from ail.identity.extension import extend
+from ail.identity.folders import (
     check_keeps_its_trial,
     default_directory,
     finished_without,
     stored_run,
 )
+from ail.identity.run import Identity, settings_to_resume
+from ail.runs.directory import RunDirectory
+from ail.runs.result import Result
+from ail.settings import watch
+from ail.settings.keywords import Keywords
+from ail.settings.tree import apply
+from ail.training import wandb_run
+from ail.training.loggers import Logger
+from ail.training.loop import Loop, Progress, Run
 from ail.training.setup import Preparer, Setup
 
 log = logging.getLogger(__name__)
 
 PathLike = str | os.PathLike[str]
+
+
+class Options(NamedTuple):
+    """How a run is carried out. None of it is a setting."""
+
+    show: Callable[[Progress], None]
+    started: float
+    """When its start-up began, by `time.monotonic`."""
+    logger: Logger | None = None
+    overwrite: bool = False
+    debug: bool = False
+    keep_runs: bool = False
 
 
 def run(
@@ -51,31 +64,22 @@ def run(
     logger: Logger | None = None,
     overwrite: bool = False,
     debug: bool = False,
+    keep_runs: bool = False,
 ) -> Result:
     """Train an agent, or resume or extend the same run in `out`, and return how it ended.
 
     `env` is a name, or a function that makes a Gymnasium environment. `demos` is a name, a path, a
     mapping of flat columns or a list of episodes. `settings` maps dotted keys to values, as `--set`
-    does. `logger`, such as one of Acme's, is given each row of the logs as it is made. `overwrite`
-    and `debug` do what the flags of those names do.
+    does. `logger`, such as one of Acme's, is given each row of the logs as it is made. `overwrite`,
+    `debug` and `keep_runs` do what the flags of those names do.
     Bad input raises `ail.InputError` before anything is written.
     """
     if logger is not None and not callable(getattr(logger, "write", None)):
         raise InputError(f"logger needs a method `write(row)`, which {logger!r} does not have.")
     keywords = Keywords.of(env_kwargs or {}, "env_kwargs").dump()
     flags = {"demos.source": demos, "seed": seed, "steps": steps, "env_kwargs": keywords}
-    return launch(
-        env,
-        preset,
-        flags,
-        settings or {},
-        out,
-        lambda _: None,
-        time.monotonic(),
-        logger,
-        overwrite,
-        debug,
-    )
+    options = Options(lambda _: None, time.monotonic(), logger, overwrite, debug, keep_runs)
+    return launch(env, preset, flags, settings or {}, out, options)
 
 
 def launch(
@@ -84,48 +88,34 @@ def launch(
     flags: Mapping[str, Any],
     settings: Mapping[str, Any],
     out: PathLike | None,
-    show: Callable[[Progress], None],
-    started: float,
-    logger: Logger | None = None,
-    overwrite: bool = False,
-    debug: bool = False,
+    options: Options,
 ) -> Result:
     """Do what `run` does, reporting progress. A flag of None was not given."""
     maker, arrays = EnvMaker.of(env), None
     given = {key: value for key, value in flags.items() if value is not None}
     if not isinstance(given.get("demos.source", ""), str | os.PathLike):
         arrays, given["demos.source"] = given["demos.source"], ARRAYS
-    prepare = Preparer(maker.factory, arrays)
     build = functools.partial(build_config, maker.name, os.fspath(preset))
-    setup = prepare(config := build([given, settings]))
+    setup = Preparer(maker.factory, arrays)(config := build([given, settings]))
     if out is None:
         changed = config != build([{"seed": config.seed}])
         # A preset's own length is no request to give up a shorter run's result.
-        extends = not overwrite and (config.checkpoint.keep or "steps" in {*given, *settings})
-        out = default_directory(Identity.of(setup), changed=changed, or_shorter=extends)
-    if setup.config.log.wandb:
-        wandb_run.check_installed()
-    identity = Identity.of(setup)
-    directory = RunDirectory(out)
-    # A refusal must not leave even a lock file behind.
-    check_keeps_its_trial(directory, identity)
-    if overwrite:
-        _check_overwritable(directory, setup)
-    else:
-        stored_run(directory, identity, or_shorter=True)
-    with directory.lock():
-        if not overwrite:
-            _take_up(directory, identity)
-            earlier = directory.read_result()
-            if earlier and earlier.status == "finished":
-                _note_other_scale(earlier, setup)
-            if debug and earlier and earlier.status == "diverged":
-                _repeat_divergence(setup, directory, earlier, show)
-        runs = [Run(setup, directory, logger)]
-        train(runs, show, started, overwrite=overwrite, debug_from=0 if debug else None)
-        result = directory.read_result()
-    assert result is not None
-    return result
+        extends = config.checkpoint.keep or "steps" in {*given, *settings}
+        out = default_directory(
+            setup.identity,
+            changed=changed,
+            or_shorter=extends and not options.overwrite,
+            any_code=options.keep_runs,
+        )
+    return _carry_out(setup, RunDirectory(out), options)
+
+
+def resume(directory: RunDirectory, options: Options) -> Result:
+    """Carry a run to its end by the settings that it has stored."""
+    config = settings_to_resume(directory)
+    if config is None:
+        raise InputError(f"{directory.path} holds no run and no sweep. Give the --out of one.")
+    return _carry_out(Preparer()(config), directory, options)
 
 
 def train(
@@ -140,41 +130,79 @@ def train(
 
     Its start-up began at `started`, by `time.monotonic`. The keywords are those of `Loop`.
     """
-    runs, records, ended = list(runs), [], 0
-    for number, (setup, directory, _) in enumerate(runs):
-        result = None if overwrite else directory.read_result()
-        ended += result is not None
+    runs, unended, new = list(runs), [], []
+    for number, run in enumerate(runs):
+        identity, result = run.setup.identity, None if overwrite else run.directory.read_result()
+        unended += [run] * (result is None)
         if result and result.status == "failed":
             continue
-        identity = Identity.of(setup)
-        if overwrite or not (stored := stored_run(directory, identity)):
-            records.append((directory, identity.record()))
+        if overwrite or not (stored := stored_run(run.directory, identity)):
+            new.append(run)
         else:
-            config = as_begun(setup.config, stored)
-            runs[number] = runs[number]._replace(setup=setup._replace(config=config))
-            if (record := identity.relabelled(stored, ended=result is not None)) != stored:
-                directory.write_config(record)
+            identity.adopt(run.directory, stored)
+            runs[number] = run._replace(
+                setup=run.setup._replace(config=identity.continuing(stored))
+            )
         if result and result.status == "finished":
-            directory.drop_checkpoint()
-    if ended < len(runs):
-        with jax.default_device(runs[0].setup.device):
-            # A fault in a user's component shows here, before anything is written.
-            loop = Loop(runs, started, overwrite=overwrite, debug_from=debug_from)
-            for directory, record in records:
-                directory.write_config(record)
-            loop.run(show)
+            run.directory.drop_checkpoint()
+    if not unended:
+        return
+    heard = -1
+
+    def recording_files(progress: Progress) -> None:
+        nonlocal heard
+        if heard != (heard := watch.events()):
+            for setup, directory, _ in unended:
+                setup.identity.record_later_files(directory)
+        show(progress)
+
+    with jax.default_device(runs[0].setup.device):
+        # A fault in a user's component shows here, before anything is written.
+        loop = Loop(runs, started, overwrite=overwrite, debug_from=debug_from)
+        for setup, directory, _ in new:
+            setup.identity.begin(directory)
+        loop.run(recording_files)
 
 
-def _take_up(directory: RunDirectory, identity: Identity) -> None:
+def _carry_out(setup: Setup, directory: RunDirectory, options: Options) -> Result:
+    identity, overwrite, any_code = setup.identity, options.overwrite, options.keep_runs
+    if setup.config.log.wandb:
+        wandb_run.check_installed()
+    # A refusal must not leave even a lock file behind.
+    code.check_ours_as_loaded()
+    check_keeps_its_trial(directory, identity, any_code=any_code)
+    if overwrite:
+        _check_overwritable(directory, setup)
+    else:
+        stored_run(directory, identity, or_shorter=True, any_code=any_code)
+    with directory.lock():
+        if not overwrite:
+            _take_up(directory, identity, any_code=any_code)
+            earlier = directory.read_result()
+            if earlier and earlier.status == "finished":
+                _note_other_scale(earlier, setup)
+            if options.debug and earlier and earlier.status == "diverged":
+                _repeat_divergence(setup, directory, earlier, options.show)
+        runs, debug_from = [Run(setup, directory, options.logger)], 0 if options.debug else None
+        train(runs, options.show, options.started, overwrite=overwrite, debug_from=debug_from)
+        result = directory.read_result()
+    assert result is not None
+    return result
+
+
+def _take_up(directory: RunDirectory, identity: Identity, *, any_code: bool) -> None:
     """Get any earlier run in a locked directory ready to go on as this one."""
-    stored = stored_run(directory, identity, or_shorter=True)
+    stored = stored_run(directory, identity, or_shorter=True, any_code=any_code)
     directory.forget_failure()
-    if stored and stored["steps"] < identity.config.steps:
+    if not stored:
+        return
+    if stored["steps"] < identity.config.steps:
         extend(directory, stored, identity)
-    elif stored and (missed := finished_without(directory, stored, identity.config)):
+    elif missed := finished_without(directory, stored, identity.config):
         log.warning(
             "the run has finished without %s. Add --overwrite to train it again.", ", ".join(missed)
         )
+    identity.adopt(directory, directory.read_config() or {})
 
 
 def _note_other_scale(result: Result, setup: Setup) -> None:
@@ -195,10 +223,12 @@ def _repeat_divergence(
     setup: Setup, directory: RunDirectory, result: Result, show: Callable[[Progress], None]
 ) -> None:
     """Train a copy from the last good checkpoint, and without jit only for its last steps."""
-    setup = setup._replace(config=apply(setup.config, {"log.wandb": False}))  # it is no new run
+    config = setup.identity.continuing(directory.read_config() or {})
+    config = apply(config, {"log.wandb": False})  # it is no new run
+    setup = setup._replace(config=config, identity=setup.identity._replace(config=config))
     with tempfile.TemporaryDirectory() as folder:
         copy = RunDirectory(folder)
-        copy.write_config(directory.read_config() or {})
+        setup.identity.begin(copy)
         directory.copy_checkpoint(copy)
         first = result.steps - 2 * setup.config.envs  # under `policy_lag`, it shows a call late
         train([Run(setup, copy)], show, time.monotonic(), debug_from=first)

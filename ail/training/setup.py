@@ -2,14 +2,13 @@
 
 import contextlib
 import dataclasses
-import functools
 import logging
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from ail.agent.device import find_device
 from ail.benchmark.score import ScoreScale
-from ail.config.memory import GROUPS, ON_DEVICE, PARTS, Part
+from ail.config.memory import ON_DEVICE, PARTS, Part
 from ail.config.resolve import ResolvedConfig, open_settings, resolve, selection_settings
 from ail.config.rules import follow_rules
 from ail.config.run import Config
@@ -23,6 +22,7 @@ from ail.demos.sources import ARRAYS, NAMED, canonical, check_offered
 from ail.envs.maker import EnvMaker
 from ail.envs.protocol import Environment
 from ail.errors import InputError
+from ail.identity.run import Identity, code_of
 from ail.kernels import choose
 from ail.memory import Limit, check_fit, limits
 from ail.saved.warm_start import Inheritance, load_inheritance, with_sizes_taken
@@ -38,9 +38,14 @@ class Setup(NamedTuple):
     device: Any
     make_env: Callable[[], Any]
     chosen: list[tuple[Episode, range]]
-    demos_sha256: str | None
+    identity: Identity
     score_scale: ScoreScale
-    inheritance: Inheritance | None = None
+    inheritance: Inheritance | None
+
+    @property
+    def demos_sha256(self) -> str | None:
+        """The hash of its whole set of demonstrations."""
+        return self.identity.demos
 
     def expert(self) -> ExpertData | None:
         """Return the selection as training draws from it."""
@@ -74,10 +79,10 @@ class Preparer:
             self.check_memory(config, [on_device], ON_DEVICE)
         choose(config.kernels, config.precision, device.platform)  # which may refuse them
         inheritance = load_inheritance(config, self._factory)
-        resolved, chosen, digest = self.resolve(config, inheritance)
+        resolved, chosen, identity = self.resolve(config, inheritance)
         maker = resolved.env_maker(self._factory)
         scale = self._scale(resolved, maker, self._load(config))
-        return Setup(resolved, device, maker, chosen, digest, scale, inheritance)
+        return Setup(resolved, device, maker, chosen, identity, scale, inheritance)
 
     def ruled(self, config: Config, *, unread: bool = False) -> Config:
         """Return the settings with the keys in `by_rule` worked out.
@@ -96,15 +101,22 @@ class Preparer:
 
     def resolve(
         self, config: Config, inheritance: Inheritance | None = None
-    ) -> tuple[ResolvedConfig, list[tuple[Episode, range]], str | None]:
-        """Return settings with nothing left to work out, their selection, and the set's hash."""
+    ) -> tuple[ResolvedConfig, list[tuple[Episode, range]], Identity]:
+        """Return settings with nothing left to work out, their selection, and their identity."""
         config = self.ruled(config)
         env, episodes = self.environment(config), self._load(config).episodes
         resolved = resolve(config, env, episodes, inheritance.settings if inheritance else {})
         _check_columns(resolved, env)
-        if not episodes:
-            return resolved, [], None
-        return resolved, _select(config, episodes), selection.digest(episodes)
+        chosen, demos = (
+            (_select(config, episodes), selection.digest(episodes)) if episodes else ([], None)
+        )
+        weights = inheritance.hashes if inheritance else {}
+        return resolved, chosen, Identity(resolved, demos, weights, code_of(resolved, env))
+
+    def identify(self, config: Config) -> Identity:
+        """Return the identity of the run that `config` describes, without preparing it."""
+        config = self.ruled(config)
+        return self.resolve(config, load_inheritance(config, self._factory))[2]
 
     def inspect(self, config: Config) -> None:
         """Refuse what `resolve` would, reading no more settings than that takes."""
@@ -126,10 +138,6 @@ class Preparer:
         """Refuse a run if these parts of it cannot fit."""
         env = self._tried(config)
         check_fit((part(config, env) for part in parts), within)
-
-    def memory_checks(self, within: Sequence[Limit]) -> list[Callable[[Config], None]]:
-        """Return checks of a few parts each, which a sweep need repeat for few of its trials."""
-        return [functools.partial(self.check_memory, within=within, parts=g) for g in GROUPS]
 
     def _tried(self, config: Config) -> Environment:
         if (maker := config.env_maker(self._factory)) not in self._envs:

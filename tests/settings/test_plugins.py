@@ -92,7 +92,7 @@ def test_a_run_uses_them_and_is_never_taken_for_a_later_versions(own_modules, tm
     (own_modules / "helper.py").write_text("OFFSET = 1")
     process = in_another_process()
     assert process.returncode == 2
-    assert "made with other code or weights for idea:Counting, idea:Squashed" in process.stderr
+    assert "made with other code: helper changed" in process.stderr
     assert contents(run.path) == before
 
     (own_modules / "idea.py").unlink()

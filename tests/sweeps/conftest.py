@@ -18,6 +18,7 @@ def file(tmp_path, monkeypatch):
 def pretend(monkeypatch):
     """Put in place an executor that trains nothing, and return the jobs that it is given."""
     given = []
-    monkeypatch.setattr("ail.sweeps.launch.find_executor", lambda _: pretending(given))
+    for module in ("launch", "resuming"):
+        monkeypatch.setattr(f"ail.sweeps.{module}.find_executor", lambda _: pretending(given))
     monkeypatch.setattr("ail.analysis.report.write_report", lambda folder: folder)
     return given

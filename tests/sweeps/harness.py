@@ -46,7 +46,7 @@ class Harness:
         return (self.folder / "printed").read_text()
 
     def order(self, name, *words):
-        (self.folder / "order").write_text(" ".join(map(str, words)))
+        (self.folder / "order").symlink_to(" ".join(map(str, words)) or " ")
         os.replace(self.folder / "order", self.folder / name)
 
     def held(self, count=1):

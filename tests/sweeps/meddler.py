@@ -21,8 +21,9 @@ class Scaled(RewardFunction):
 
 
 def orders(name):
+    """Each is a link's text, since a file that this module read would count as its input."""
     with contextlib.suppress(FileNotFoundError):
-        return (FOLDER / name).read_text().split()
+        return os.readlink(FOLDER / name).split()
     return []
 
 

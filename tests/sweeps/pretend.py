@@ -6,7 +6,6 @@ from ail.config.run import Config
 from ail.runs.result import Result
 from ail.settings.tree import apply
 from ail.sweeps.executors.base import Executor, News
-from ail.training.identity import identify
 from ail.training.setup import Preparer
 
 
@@ -26,11 +25,11 @@ def pretending(given):
             given.extend(jobs)
             for job in (job for job in jobs if job.patience > 1):
                 for run, settings in zip(job.runs, job.settings, strict=True):
-                    config, _, demos = self.preparer.resolve(apply(Config(), settings))
+                    identity = self.preparer.identify(apply(Config(), settings))
                     result = end(self.sweep, run, score=run.trial / 10)
                     directory = self.sweep.run(run)
-                    directory.write_config(identify(config, None, demos).record())
-                    directory.write_result(dataclasses.replace(result, demos_sha256=demos))
+                    identity.begin(directory)
+                    directory.write_result(dataclasses.replace(result, demos_sha256=identity.demos))
             return {job.number for job in jobs}
 
         def poll(self):

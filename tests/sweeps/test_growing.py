@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import json
 import shutil
 import sys
 from pathlib import Path
@@ -12,14 +11,17 @@ import pytest
 
 import ail
 from ail.cli.main import main
-from ail.runs.directory import RunDirectory
+from ail.config.rules import RULES
+from ail.identity.code import hashes_of
+from ail.runs.directory import Code, RunDirectory
 from ail.runs.sweep import VACANT, SweepDirectory
 from ail.sweeps import moving
+from ail.sweeps.dispatch import How
 from ail.sweeps.file import read_sweep
 from ail.sweeps.launch import launch as launch_proposal
 from ail.sweeps.launch import propose
 from tests.helpers import contents, flat
-from tests.released.test_promises import FIRST
+from tests.released.test_promises import FIRST, SECOND
 
 FILES = {
     "mine.yaml": (
@@ -191,58 +193,87 @@ def test_demonstrations_count_by_their_content(launch, own_modules, monkeypatch)
     assert launch(*mine) == (4, "Keeps 0 runs, adds 4 (a) and sets aside 4 (a).")
 
 
-def test_editing_one_plug_in_of_a_module_reruns_its_method_alone(launch):
+def test_editing_a_plug_in_reruns_its_method_alone(launch):
     code = (FIRST / "idea.py").read_text()
-    methods = "{a: {learner: 'idea:ScaledSAC'}, b: {reward.regularisers: 'idea:SmallLogits'}}"
+    methods = "{a: a.yaml, b: {preset: a.yaml, reward.regularisers: 'idea:SmallLogits'}}"
 
-    def launch_with(code):
+    def launch_with(code, *flags):
         Path("idea.py").write_text(code)
         sys.modules.pop("idea", None)
-        return launch("{a: a.yaml}", methods.replace(": {", ": {preset: a.yaml, "))
+        return launch("{a: a.yaml}", methods, flags=flags)
 
     assert launch_with(code)[0] == 8
     assert launch_with(code + "# a remark\n")[0] == 0
     edited = launch_with(code.replace("jnp.abs", "jnp.square"))
     assert edited == (4, "Keeps 4 runs, adds 4 (b) and sets aside 4 (b).")
-    assert launch_with(code) == (
-        0,
-        "Keeps 4 runs, brings back 4 (b), adds none and sets aside 4 (b).",
-    )
+    back = "Keeps 4 runs, brings back 4 (b), adds none and sets aside 4 (b)."
+    assert launch_with(code) == (0, back)
+
+    kept, harmless = (0, "Keeps 8 runs, adds none and sets aside none."), code + "UNUSED = 1"
+    assert launch_with(harmless, "--keep-runs", "--dry-run") == kept
+    assert "adds 4 (b)" in launch_with(harmless, "--dry-run")[1]
+    assert launch_with(harmless, "--keep-runs") == launch_with(harmless) == kept
 
 
-@pytest.fixture
-def released(own_modules, pretend):
-    shutil.copytree(FIRST, own_modules, dirs_exist_ok=True)
-    sweep = Path("sweep.yaml")
+def test_an_edit_to_ail_reruns_everything_and_another_release_nothing(launch, monkeypatch):
+    launch()
+    monkeypatch.setattr("ail.identity.code._our_hash", lambda: "edited")
+    assert launch() == (4, "Keeps 0 runs, adds 4 (a) and sets aside 4 (a).")
+    monkeypatch.setattr("ail.identity.code.OURS", "ail 99")
+    monkeypatch.setattr("ail.identity.code._our_hash", lambda: "released")
+    assert launch()[0] == 0
+    monkeypatch.setattr("ail.identity.code._our_hash", lambda: "edited again")
+    assert "sets aside 4" in launch()[1]
 
-    def launch(old="", new=""):
-        sweep.write_text(sweep.read_text().replace(old, new))
+
+def test_a_file_that_only_some_runs_have_read_reruns_those(launch):
+    launch()
+    Path("table.txt").write_text("1")
+    run = RunDirectory("out/runs/00001-hopper-seed0")
+    run.write_code(Code(hashes_of({":table.txt": Path("table.txt")}), []))
+    assert launch()[0] == 0
+    Path("table.txt").write_text("2")
+    assert launch() == (1, "Keeps 3 runs, adds 1 (a) and sets aside 1 (a).")
+
+
+def test_resuming_needs_no_file_and_keeps_what_the_rules_gave(launch, pretend, monkeypatch):
+    launch("space:", "settings: {reward.regularisers: [dropout, mixup]}\nspace:")
+    first = ail.load_results("out")
+    for name in ("00000-hopper-seed1", "00001-hopper-seed0", "00001-hopper-seed1"):
+        shutil.rmtree(f"out/runs/{name}")
+    for name in FILES:
+        Path(name).unlink()
+    monkeypatch.setitem(RULES, "learner.n_step", lambda *_: 9)
+    pretend.clear()
+    assert main(["resume", "out"]) == 0
+    assert len(pretend) == 3
+    assert ail.load_results("out").equals(first)
+
+
+def test_resuming_refuses_edited_code_and_other_settings(launch, monkeypatch, capsys):
+    launch()
+    monkeypatch.setattr("ail.identity.code._our_hash", lambda: "edited")
+    assert main(["resume", "out"]) == 2
+    assert "own code changed. If the change is harmless, add --keep" in capsys.readouterr().err
+    assert main(["resume", "out", "--set", "steps=1"]) == 2
+    assert main(["resume", "out", "--keep-runs"]) == main(["resume", "out"]) == 0
+
+
+def test_a_sweep_of_the_last_release_grows_until_its_code_is_edited(own_modules, pretend):
+    shutil.copytree(SECOND, own_modules, dirs_exist_ok=True)
+
+    def launch(name="sweep.yaml", old="", new=""):
+        Path(name).write_text(Path(name).read_text().replace(old, new))
+        sys.modules.pop("idea", None)
         pretend.clear()
         assert main(["sweep", "sweep.yaml", "--out", "sweep"]) == 0
-        return [run.name for job in pretend for run in job.runs]
+        return sorted(run.name for job in pretend for run in job.runs)
 
-    return launch
-
-
-def test_a_sweep_of_the_first_release_grows(released):
     done = contents(Path("sweep/runs/00000-hopper-seed0"))
-    stopped, added = "00001-hopper-seed0", ["00000-hopper-seed1", "00001-hopper-seed1"]
-    assert released("seeds: [0]", "seeds: [0, 1]") == [stopped, *added]
-    assert json.loads(Path("sweep/sweep.json").read_text())["format_version"] == 2
-    assert released("space:", "settings: {log.every: 5}\nspace:") == []
+    assert launch("sweep.yaml", "[0, 1]", "[0, 2]")[0] == "00000-hopper-seed2"
     assert done.items() <= contents(Path("sweep/runs/00000-hopper-seed0")).items()
     assert not Path("sweep/superseded").exists()
-
-
-def test_the_first_releases_hash_of_whole_files_is_replaced_while_it_still_fits(released):
-    run = Path("sweep/runs/00000-hopper-seed0")
-    shutil.copy("stopped_plugin/config.yaml", run)  # which the stored plan knows nothing of
-    Path("tiny.yaml").write_text(Path("tiny.yaml").read_text().replace("fast", "fast-1"))
-    grid = "tiny.yaml]\ntasks: [hopper]\nseeds: [0]\nspace:\n  learner.tau: [0.01, 0.05]"
-    assert released(grid, "idea.yaml]\ntasks: [hopper]") == []
-    Path("idea.py").write_text(Path("idea.py").read_text() + "# a remark\n")
-    assert released("tasks:", "settings: {log.every: 5}\ntasks:") == []
-    assert "interim_episodes" not in RunDirectory(run).read_config()["eval"]
+    assert launch("idea.py", "jnp.abs", "jnp.square") == [f"00001-hopper-seed{n}" for n in (0, 2)]
 
 
 def test_a_proposal_is_compared_again_if_the_sweep_has_changed_since(launch, pretend):
@@ -251,6 +282,6 @@ def test_a_proposal_is_compared_again_if_the_sweep_has_changed_since(launch, pre
     proposal = propose(read_sweep("mine.yaml", {}), sweep, dry=False)
     launch("[0, 1]", "[0, 2]")
     pretend.clear()
-    launch_proposal(proposal, sweep, "local", None, False, lambda *_: None)
+    launch_proposal(proposal, sweep, How("local", None, False, lambda *_: None))
     assert [run.seed for job in pretend for run in job.runs] == [1, 1]
     assert len(sweep.superseded()) == 2

@@ -1,10 +1,10 @@
 import collections
+import itertools
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import ail
 from ail.cli.main import main
 from ail.config.run import Config
 from ail.settings.choices import list_choices
@@ -12,14 +12,16 @@ from ail.settings.files import shipped
 from ail.settings.tree import walk
 from ail.settings.values import plain
 from ail.sweeps import space
+from ail.sweeps.covering import covering
 from ail.sweeps.file import read_sweep
 from ail.sweeps.trials import Design
+from ail.training.setup import Preparer
 
 PLAIN = "tasks: [hopper]\nseeds: [0, 1]\nspace:\n  reward.learning_rate: [1e-4, 1e-3]\n"
 
 
 def trials(name, count=None, **changes):
-    design = Design(read_sweep(name, changes))
+    design = Design(read_sweep(name, changes), Preparer().ruled)
     return design, design.trials(count)
 
 
@@ -205,35 +207,34 @@ def test_a_key_that_no_trial_uses_gets_a_notice(file, capsys):
     assert "2 trials, 4 runs" in printed.out
 
 
-def test_checking_by_combination_refuses_just_what_checking_each_would(file):
+def test_every_trial_of_a_small_sweep_is_checked_on_every_task():
+    found = trials("wide", 200)[1]
+    assert covering(found, list("abcde")) == list(itertools.product(range(200), "abcde"))
+
+
+def test_the_trials_checked_of_a_large_sweep_hold_every_pair_of_values(file):
     text = """
         design: random
         trials: 1
         tasks: [hopper]
-        methods: [best]
         space:
-          learner: [sac, ppo]
-          reward: [discriminator, sqil, task]
-          demos.source: [bundled, none]
-          pretrain.steps: [0, 1]
-          observations.normalisation: [none, fixed]
-          replay: {batch_size: [2, 64], policy_per_expert: [none, 3], capacity: [8, 1e6]}
-          envs: [1, 8]
+          learner: [sac, td3, ppo]
+          reward.regularisers: [none, dropout, [dropout, mixup]]
+          replay: {batch_size: [2, 64, 128], policy_per_expert: [none, 3]}
           learner.unroll: [1, 64]
+          reward.width: {range: [1, 1e6]}
     """
-    design, found = trials(file(text), 400)
-    method = design.methods["best"]
+    found = trials(file(text), 3000)[1]
+    checked = covering(found, ["a", "b"])
 
-    def passes(check):
-        try:
-            check()
-        except ail.InputError:
-            return False
-        return True
+    def pairs(trials):
+        listed = ([i for i in t.drawn.items() if i[0] != "reward.width"] for t in trials)
+        return {pair for items in listed for pair in itertools.combinations(items, 2)}
 
-    verdicts = [passes(method.config(trial, "hopper").check) for trial in found]
-    assert [passes(lambda t=trial: method.check(t)) for trial in found] == verdicts
-    assert 50 < sum(verdicts) < 350
+    assert len(checked) < 200
+    assert pairs(found[place] for place, _ in checked) == pairs(found)
+    widest = max(range(3000), key=lambda place: found[place].drawn["reward.width"])
+    assert {(widest, "a"), (widest, "b")} <= set(checked)
 
 
 def test_a_control_does_not_pass_for_its_preset():

@@ -1,0 +1,3 @@
+methods: [tiny.yaml, idea.yaml]
+tasks: [hopper]
+seeds: [0, 1]
