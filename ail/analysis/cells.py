@@ -1,4 +1,4 @@
-"""The cells of a table that is meant for reading."""
+"""Figures, their spreads and counts, as people read them."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -17,6 +17,22 @@ def interval_kind(sizes: Sequence[int]) -> str | None:
     if min(sizes) >= 5 or (min(sizes) >= 3 and sum(sizes) >= 8):
         return INTERVAL
     return RANGE if min(sizes) >= 2 else None
+
+
+def spread(low: float, high: float, kind: str | None, digits: int = 2) -> str:
+    """Word the ends around a figure, in a way that shows their kind."""
+    ends = f"{low:z.{digits}f}", f"{high:z.{digits}f}"
+    return {INTERVAL: "[{}, {}]", RANGE: "({} to {})"}.get(kind or "", "").format(*ends)
+
+
+def counted(count: float, thing: str = "run") -> str:
+    """Word how many there are of something."""
+    return f"{count:,.10g} {thing}{'' if count == 1 else 's'}"
+
+
+def metric_name(metric: str) -> str:
+    """Word a metric."""
+    return metric.replace("_", " ")
 
 
 class Estimate(str):

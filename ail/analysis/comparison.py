@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ail.analysis import findings, method_figures
-from ail.analysis.cells import INTERVAL, RANGE
+from ail.analysis.cells import INTERVAL, RANGE, spread
 from ail.analysis.leaderboard import Leaderboard
 from ail.analysis.page import Page
 from ail.analysis.paper import paper_table
@@ -96,6 +96,4 @@ def remove_comparison(folder: Path) -> None:
 
 
 def _estimate(row: Any, name: str) -> str:
-    value, low, high = (f"{row[part]:z.2f}" for part in (name, "low", "high"))
-    ends = {INTERVAL: f" [{low}, {high}]", RANGE: f" ({low} to {high})"}
-    return value + ends.get(row["interval"], "")
+    return f"{row[name]:z.2f} {spread(row['low'], row['high'], row['interval'])}".rstrip()

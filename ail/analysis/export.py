@@ -5,8 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from ail.analysis.cells import cell_text as cell_text
-from ail.analysis.latex import to_latex as to_latex
 from ail.errors import InputError
 from ail.files import write_text
 from ail.settings.values import plain

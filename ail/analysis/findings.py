@@ -1,39 +1,10 @@
-"""What a report's tables come to, in sentences."""
+"""What a comparison of methods comes to, in sentences."""
 
 import pandas as pd
 
 from ail.analysis import labels
-from ail.analysis.cells import INTERVAL
-from ail.analysis.method_figures import overall
-from ail.analysis.paper import completed
-from ail.analysis.style import metric_name, runs_text
-
-_MOST_NAMED = 5
-_SWITCHES = {"true": "on", "false": "off"}
-
-
-def of_choices(ranking: pd.DataFrame, pairs: pd.DataFrame, metric: str) -> list[str]:
-    """Word `importance` and `interactions`."""
-    clear, name = ranking[ranking["matters"]], metric_name(metric)
-    said = [
-        f"{row.choice} {'mattered most' if place == 0 else 'also mattered'}. The mean {name} was "
-        f"{row.gap:,.2f} higher when it was {_SWITCHES.get(row.best, row.best)} than when it was "
-        f"{_SWITCHES.get(row.worst, row.worst)}, and it explains {row.share:.0%} of the variance."
-        for place, row in enumerate(clear.head(_MOST_NAMED).itertuples())
-    ]
-    if len(clear) > _MOST_NAMED:
-        said.append(f"These mattered too: {', '.join(clear['choice'][_MOST_NAMED:])}.")
-    said += [
-        f"The effect of {row.first} depended on {row.second}."
-        for row in pairs[pairs["matters"]].head(3).itertuples()
-    ]
-    if rest := ranking[~ranking["matters"]]["choice"].tolist():
-        which = ", ".join(rest) if len(rest) <= _MOST_NAMED else f"{len(rest)} choices"
-        said.append(
-            f"With {ranking['configurations'].max():,} configurations, the effect of {which} could "
-            "not be told from chance. That does not show that there is none."
-        )
-    return said
+from ail.analysis.cells import INTERVAL, counted, metric_name
+from ail.analysis.methods import overall
 
 
 def of_methods(means: pd.DataFrame, metric: str, shared: pd.DataFrame | None = None) -> list[str]:
@@ -41,7 +12,6 @@ def of_methods(means: pd.DataFrame, metric: str, shared: pd.DataFrame | None = N
 
     `shared` is the same on the tasks that every method has, where those are not all.
     """
-    means = completed(means)
     said, tasks = [], set(means["panel"][means["tasks"] == 1])
     for title, group in labels.by_demonstrations(means):
         start, ranked = f"With {title}, " * bool(title), overall(group)
@@ -58,7 +28,7 @@ def of_methods(means: pd.DataFrame, metric: str, shared: pd.DataFrame | None = N
 
 def _ranking(ranked: pd.DataFrame, metric: str, start: str) -> list[str]:
     best, name = ranked.iloc[0], metric_name(metric)
-    figure = f"{best['iqm']:z,.2f} on {best['panel']} ({runs_text(best['runs'])}"
+    figure = f"{best['iqm']:z,.2f} on {best['panel']} ({counted(best['runs'])}"
     if pd.notna(best["interval"]):
         figure += f"; {best['interval']} {best['low']:z,.2f} to {best['high']:z,.2f}"
     if pd.notna(best["mean_return"]) and metric != "final_return":
@@ -88,7 +58,7 @@ def of_counts(results: pd.DataFrame) -> str:
     }
     counts = results["status"].value_counts()
     parts = [f"{counts[status]:,} {fate}" for status, fate in fates.items() if status in counts]
-    return f"{runs_text(len(results))}: {', '.join(parts)}."
+    return f"{counted(len(results))}: {', '.join(parts)}."
 
 
 def _some(names: pd.Series) -> str:

@@ -1,161 +1,153 @@
 """Which runs are of one configuration, and what each configuration is called."""
 
 import collections
+import os
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ail.analysis import scores
+from ail.analysis.cells import counted
+from ail.analysis.scores import choosable, settings_of
+from ail.benchmark.protocols import value_text
 from ail.errors import unknown
 
 DEMONSTRATIONS = "demos.trajectories"
 POOLED = " (all trials)"
 NUMBERED = r": (?:trial|variant) \d+$"
 """How a name ends that does not say its settings."""
-_BY_TASK = "by task"
 _MOST_VARIANTS, _LONGEST = 40, 44
 _SELF_EVIDENT = ("name", "function", "regularisers", "env_kwargs")
 """How the keys end whose values say enough alone."""
+_PATHS = {"demos.source": "demos_sha256", "start_from": "sources", "reward.frozen": "sources"}
+"""Each with the column that hashes what it leads to, which stays the same when that is moved."""
 
 
-def distinguishing(runs: pd.DataFrame) -> pd.DataFrame:
-    """Return the settings that tell a method's configurations apart, the same on every task.
+def varied(runs: pd.DataFrame) -> pd.DataFrame:
+    """Return each setting that differs among one method's runs on one task, for those methods."""
+    for path, content in _PATHS.items():
+        if path in runs and content in runs:
+            first = runs.groupby(["method", content])[path].transform("first")
+            runs = runs.assign(**{path: first.where(first.notna(), runs[path])})
+    differs = runs.groupby(["method", "env"])[choosable(runs)].nunique() > 1
+    varies = differs.groupby("method").any().loc[runs["method"], differs.any()]
+    return runs[varies.columns].where(varies.to_numpy(bool))
 
-    In one sweep they are what each trial changed. Among other runs they are all that vary, and a
-    setting that differs from task to task, as a preset's may, counts as one value.
-    """
-    index, runs = runs.index, runs.reset_index(drop=True)
-    told = scores.from_one_sweep(runs)
-    parts = [(_drawn, runs[told]), (_inferred, runs[~told])]
-    settings = pd.concat([find(part).astype(object) for find, part in parts if len(part)])
+
+def configurations(runs: pd.DataFrame) -> np.ndarray:
+    """Return a number for each run, the same for those that differ only in task and seed."""
+    runs = runs.reset_index(drop=True)
+    settings = pd.concat(_distinguishing(rows) for _, rows in runs.groupby("method"))
     order = [name for name in runs if name in settings]
-    return settings.reindex(index=runs.index, columns=order).set_axis(index)
-
-
-def _drawn(runs: pd.DataFrame) -> pd.DataFrame:
-    """Return what each run's trial changed, less what all of a method's trials have in common."""
-    codes, changed = pd.factorize(runs["changed"])
-    keys, columns = [text.split() for text in changed], {}
-    for name in set().union(*keys).intersection(scores.choosable(runs)):
-        values = runs[name].where(np.array([name in drawn for drawn in keys])[codes])
-        differs = values.groupby(runs["method"]).nunique(dropna=False) > 1
-        if differs.any():
-            columns[name] = values.where(runs["method"].map(differs))
-    return pd.DataFrame(columns, runs.index)
-
-
-def _inferred(runs: pd.DataFrame) -> pd.DataFrame:
-    settings = scores.varied(runs).astype(object)
-    methods, tasks = (pd.factorize(runs[name])[0] for name in ("method", "env"))
-    by_trial = runs.reindex(columns=["trial"]).groupby([scores.sweeps_of(runs), "trial"])
-    trials = by_trial.ngroup().fillna(-1).to_numpy(int)
-    for name in settings:
-        values, by_task = pd.factorize(settings[name])[0], np.zeros(len(runs), bool)
-        for method in np.unique(methods[values >= 0]):
-            rows = (methods == method) & (values >= 0)
-            by_task[rows] = _set_by_task(values[rows], tasks[rows], trials[rows])
-        settings[name] = settings[name].mask(by_task, _BY_TASK)
-    return settings
-
-
-def _set_by_task(values: np.ndarray, tasks: np.ndarray, trials: np.ndarray) -> np.ndarray:
-    """Return which of a method's runs have the value that a preset gives their task.
-
-    Each argument has a whole number for each run, and `trials` has -1 outside a sweep.
-    """
-
-    def distinct(things: np.ndarray, groups: np.ndarray) -> np.ndarray:
-        """Return for each run how many different `things` its group has."""
-        width = things.max() + 1
-        return np.bincount(np.unique(groups * width + things) // width)[groups]
-
-    count = len(np.unique(tasks))
-    differs_in_a_trial = (trials >= 0) & (distinct(values, trials + 1) > 1)
-    for rows in (differs_in_a_trial, distinct(tasks, values) < count):
-        # Any second value on a task is of another configuration, and must not be pooled.
-        if len(np.unique(tasks[rows])) == count and distinct(values[rows], tasks[rows]).max() == 1:
-            return rows
-    return np.zeros(len(values), bool)
+    return _numbered(runs[["method"]].join(settings[order]))
 
 
 def add_to(runs: pd.DataFrame, by: str | None = None) -> pd.DataFrame:
     """Return the runs, with what they are compared by as the column `label`.
 
     That is the column `by` if one is given. Otherwise each configuration is told apart, or, in a
-    sweep of more than 40 for a method, each method. `name` and `demonstrations` say it in short.
+    sweep of more than 40 for a method, each method. Both the label and the short `name` begin with
+    the `family`. The number of `demonstrations` is missing unless it was varied.
     """
+    runs = runs.reset_index(drop=True)
     if by is None:
-        return _by_configuration(runs)
+        methods = [(rows, _distinguishing(rows)) for _, rows in runs.groupby("method")]
+        names = pd.concat(_names(rows, settings) for rows, settings in methods)
+        runs = runs.assign(**names, family=runs["method"], demonstrations=np.nan)
+        if any(DEMONSTRATIONS in settings for _, settings in methods):
+            count = pd.to_numeric(runs[DEMONSTRATIONS], errors="coerce")
+            is_one = count.groupby(runs["label"]).transform("nunique") == 1
+            runs["demonstrations"] = count.where(is_one)
+        return runs
     if by not in runs:
         raise unknown("column", by, runs.columns)
-    label = runs[by].map(scores.value_text, na_action="ignore")
+    label = runs[by].map(value_text, na_action="ignore")
     runs = runs.assign(label=label, name=label, family=label, demonstrations=np.nan)
     return runs.dropna(subset="label")
-
-
-def _by_configuration(runs: pd.DataFrame) -> pd.DataFrame:
-    """Return the runs with a full `label`, a short `name`, and their `demonstrations`.
-
-    Both label and name begin with the `family`, which is the method. The number of demonstrations
-    is missing unless it was varied, and is no part of the name.
-    """
-    index, runs = runs.index, runs.reset_index(drop=True)
-    settings = distinguishing(runs)
-    numbers = pd.Series(scores.configurations(runs, settings))
-    few = numbers.groupby(runs["method"]).transform("nunique") <= _MOST_VARIANTS
-    label = (runs["method"].astype(str) + POOLED).astype(object)
-    name, count = label.copy(), pd.Series(np.nan, runs.index)
-    if few.any():
-        label[few] = scores.variants(runs[few], settings[few])
-        others = settings[few].drop(columns=DEMONSTRATIONS, errors="ignore")
-        name[few] = _short_names(runs[few], others)
-    if DEMONSTRATIONS in settings:
-        given = pd.to_numeric(runs[DEMONSTRATIONS], errors="coerce")
-        count = given.where(given.groupby(label).transform("nunique") == 1)
-    names = {"label": label, "name": name, "family": runs["method"], "demonstrations": count}
-    return runs.assign(**names).set_axis(index)
 
 
 def by_demonstrations(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     """Yield a title and the rows for each number of demonstrations; with no title if not varied."""
     for count, rows in table.groupby("demonstrations", dropna=False):
         if pd.notna(count):
-            yield demonstrations_text(count), rows
+            yield counted(count, "demonstration"), rows
         else:
             yield "other demonstrations" * (len(rows) < len(table)), rows
 
 
-def demonstrations_text(count: float) -> str:
-    """Word a number of demonstrations."""
-    return f"{count:,.0f} demonstration{'' if count == 1 else 's'}"
+def _distinguishing(runs: pd.DataFrame) -> pd.DataFrame:
+    """Return the settings that tell one method's configurations apart, the same on every task."""
+    if not _is_one_sweep(runs):
+        own = {key: _with_tasks_own(values, runs) for key, values in varied(runs).items()}
+        return pd.DataFrame(own, runs.index, dtype=object)
+    drawn = runs["changed"].str.get_dummies(" ").astype(bool)
+    settings = runs[[name for name in choosable(runs) if name in drawn]].astype(object).where(drawn)
+    return settings.loc[:, settings.nunique(dropna=False) > 1]
 
 
-def _short_names(runs: pd.DataFrame, settings: pd.DataFrame) -> np.ndarray:
-    """Name each run by its changes in brief, or by a number where they are too many for that."""
-    numbers, found = scores.changes(runs, settings)
-    endings = collections.Counter(key.rpartition(".")[2] for key in scores.settings_of(runs))
-    briefs = [
-        ", ".join(_brief(key, value, endings) for key, value in made.items()) for _, made in found
-    ]
-    uses = collections.Counter(zip((method for method, _ in found), briefs, strict=True))
-    trials = runs.reindex(columns=["trial"])["trial"].groupby(numbers).agg(["min", "max"])
-    told, counts = scores.from_one_sweep(runs).groupby(numbers).first(), collections.Counter[str]()
-    names = []
-    for number, ((method, _), brief) in enumerate(zip(found, briefs, strict=True)):
-        counts[method] += 1
-        first, last = trials.loc[number]
-        if len(brief) <= _LONGEST and uses[method, brief] == 1:
+def _is_one_sweep(runs: pd.DataFrame) -> bool:
+    """Whether the runs differ only in what their trials drew, which the sweep has stored."""
+    is_stored = "changed" in runs and runs["changed"].notna().all()
+    return bool(is_stored and runs["run"].map(os.path.dirname).nunique() == 1)
+
+
+def _with_tasks_own(values: pd.Series, runs: pd.DataFrame) -> pd.Series:
+    """Count the values that a preset gives each task as one value."""
+    runs = runs[values.notna()].reindex(columns=["run", "trial", "env"]).assign(value=values)
+    by_trial = runs.groupby([runs["run"].map(os.path.dirname), runs["trial"].fillna(-1)])
+    differs_in_a_trial = runs["trial"].notna() & (by_trial["value"].transform("nunique") > 1)
+    tasks = runs["env"].nunique()
+    lacks_a_task = runs.groupby("value", sort=False)["env"].transform("nunique") < tasks
+    for own in (runs[differs_in_a_trial], runs[lacks_a_task]):
+        # Any second value on a task is of another configuration, and must not be pooled.
+        if own.groupby("env")["value"].nunique().tolist() == [1] * tasks:
+            return values.astype(object).mask(values.index.isin(own.index), "by task")
+    return values
+
+
+def _numbered(settings: pd.DataFrame) -> np.ndarray:
+    """Return a number for each row, the same for rows that are equal."""
+    codes = [np.zeros(len(settings)), *(pd.factorize(settings[name])[0] for name in settings)]
+    return np.unique(np.column_stack(codes), axis=0, return_inverse=True)[1].ravel()
+
+
+def _names(runs: pd.DataFrame, settings: pd.DataFrame) -> pd.DataFrame:
+    """Return the `label` and the `name` of one method's runs."""
+    method = str(runs["method"].iloc[0])
+    if _numbered(settings).max() >= _MOST_VARIANTS:
+        return pd.DataFrame(method + POOLED, runs.index, ["label", "name"])
+    endings = collections.Counter(key.rpartition(".")[2] for key in settings_of(runs))
+    labels = [" ".join([method, *map("=".join, made)]) for made in _changes(runs, settings)]
+    others = settings.drop(columns=DEMONSTRATIONS, errors="ignore")
+    briefs = [", ".join(_brief(*pair, endings) for pair in made) for made in _changes(runs, others)]
+    names, numbers = [], _numbered(others)
+    for number, brief in enumerate(briefs):
+        if len(brief) <= _LONGEST and briefs.count(brief) == 1:
             names.append(f"{method}: {brief}" if brief else method)
-        elif told[number] and first == last:
-            names.append(f"{method}: trial {first:.0f}")
+        elif _is_one_sweep(runs) and len(trials := set(runs["trial"][numbers == number])) == 1:
+            names.append(f"{method}: trial {trials.pop():.0f}")
         else:
-            names.append(f"{method}: variant {counts[method]}")
-    return np.array(names, object)[numbers]
+            names.append(f"{method}: variant {number + 1}")
+    # Values that differ past the digits that are shown must still not be pooled.
+    labels = [text + f" ({n + 1})" * (labels.count(text) > 1) for n, text in enumerate(labels)]
+    columns = {"label": np.take(labels, _numbered(settings)), "name": np.take(names, numbers)}
+    return pd.DataFrame(columns, runs.index)
 
 
-def _brief(key: str, value: Any, endings: Mapping[str, int]) -> str:
+def _changes(runs: pd.DataFrame, settings: pd.DataFrame) -> list[list[tuple[str, str]]]:
+    """Return the keys and values of each of one method's configurations, less a baseline's."""
+    distinct = settings.iloc[np.unique(_numbered(settings), return_index=True)[1]].copy()
+    for key in [] if _is_one_sweep(runs) else distinct:
+        # As in an ablation, every other value occurs in one configuration.
+        if (counts := distinct[key].value_counts()).iloc[0] > 1 >= counts.iloc[1:].max():
+            distinct[key] = distinct[key].mask(distinct[key] == counts.index[0])
+    return [
+        [(str(key), value_text(value)) for key, value in row.dropna().items()]
+        for _, row in distinct.iterrows()
+    ]
+
+
+def _brief(key: str, value: str, endings: Mapping[str, int]) -> str:
     *sections, ending = key.split(".")
     if ending in _SELF_EVIDENT and value != "none":
         return f"{value} reward" if ending == "function" else value

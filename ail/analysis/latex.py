@@ -43,18 +43,8 @@ _SPELLINGS = {
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
                     "`'^~=u.\"rHvc", strict=True))  # fmt: skip
 
-_PAGE, _PADDING, _NARROWEST = 397, 3, 50  # in points; a page's text is 5.5 inches wide
-_FIGURE_SIZE, _SPREAD_SIZE = 9.25, 8.0
-"""The points in an em of Computer Modern at \\small and at \\scriptsize."""
-_EMS = {
-    **dict.fromkeys("fijl.,:;![]'", 0.3),
-    **dict.fromkeys(" -()rst", 0.39),
-    **dict.fromkeys("0123456789aceogz–", 0.5),
-    **dict.fromkeys("bdhknpquvxy", 0.56),
-    **dict.fromkeys("MW", 1.03),
-    "\u2009": 0.17,
-}
-"""About how wide characters are. Any other is taken to be as wide as a capital."""
+_LINE, _NARROWEST = 80, 7
+"""The characters of a compact table that fill 5.5 inches, and the fewest that names get."""
 
 
 def to_latex(table: pd.DataFrame) -> str:
@@ -79,11 +69,7 @@ def to_latex(table: pd.DataFrame) -> str:
         r"\end{tabular}",
     ]
     if compact:
-        lines = [
-            rf"{{\small\setlength{{\tabcolsep}}{{{_PADDING}pt}}%",
-            *lines[:-1],
-            lines[-1] + "}",
-        ]
+        lines = [r"{\small\setlength{\tabcolsep}{3pt}%", *lines[:-1], lines[-1] + "}"]
     if caption := table.attrs.get("caption"):
         lines.insert(0, "% " + " ".join(caption.split()))
     return "\n".join([*lines, ""])
@@ -112,15 +98,12 @@ def _spelling(character: str) -> str | None:
     return None
 
 
-def _row(cells: Sequence[Any], width: float | None) -> str:
+def _row(cells: Sequence[Any], width: int | None) -> str:
     if isinstance(cells[0], Heading):
         heading = rf"\multicolumn{{{len(cells)}}}{{@{{}}l}}{{\emph{{{escape(cells[0])}}}}}"
         return f"\\midrule\n{heading} \\\\"
     texts = [_stacked(c) if isinstance(c, Estimate) else escape(cell_text(c)) for c in cells]
-    name = _printable(cell_text(cells[0]))
-    if width and _width(name) > width:
-        wrappings = (textwrap.wrap(name, length) for length in range(len(name), 0, -1))
-        lines = next(lines for lines in wrappings if all(_width(line) <= width for line in lines))
+    if width and len(lines := textwrap.wrap(_printable(cell_text(cells[0])), width)) > 1:
         texts[0] = _lines([escape(line) for line in lines], "l")
     is_stacked = any(isinstance(cell, Estimate) and cell.spread for cell in cells)
     return " & ".join(texts) + r" \\" + r" \addlinespace[2pt]" * is_stacked
@@ -129,12 +112,9 @@ def _row(cells: Sequence[Any], width: float | None) -> str:
 def _stacked(cell: Estimate) -> str:
     value = escape(cell.value.replace("-", "−"))
     value = rf"\textbf{{\boldmath {value}}}" if cell.best else value
-    return _lines([value, r"\scriptsize " + escape(_tight(cell))], "c") if cell.spread else value
-
-
-def _tight(cell: Estimate) -> str:
-    """Return a spread with thin spaces, and with dashes, which are shorter than minus signs."""
-    return cell.spread.replace(" ", "\u2009").replace("-", "–")
+    # Thin spaces, and dashes, which are shorter than minus signs.
+    spread = escape(cell.spread.replace(" ", "\u2009").replace("-", "–"))
+    return _lines([value, r"\scriptsize " + spread], "c") if spread else value
 
 
 def _lines(lines: list[str], alignment: str) -> str:
@@ -142,18 +122,13 @@ def _lines(lines: list[str], alignment: str) -> str:
     return rf"\begin{{tabular}}[t]{{@{{}}{alignment}@{{}}}}{stacked}\end{{tabular}}"
 
 
-def _name_width(table: pd.DataFrame) -> float:
-    """Return the points that the figures leave for the names."""
+def _name_width(table: pd.DataFrame) -> int:
+    """Return the characters that the figures leave for the names, even if those are capitals."""
 
-    def width(cell: Any) -> float:
-        if not isinstance(cell, Estimate):
-            return _width(cell_text(cell))
-        value = _width(cell.value.replace("-", "−")) * (1.15 if cell.best else 1)
-        return max(value, _width(_tight(cell), _SPREAD_SIZE))
+    def width(cell: Any) -> int:
+        if isinstance(cell, Estimate):
+            return max(len(cell.value), len(cell.spread) * 3 // 4)  # which is set smaller
+        return len(cell_text(cell))
 
-    columns = [[name, *cells] for name, cells in table.iloc[:, 1:].items()]
-    return max(_NARROWEST, _PAGE - sum(max(map(width, cells)) + 2 * _PADDING for cells in columns))
-
-
-def _width(text: str, size: float = _FIGURE_SIZE) -> float:
-    return size * sum(_EMS.get(character, 0.8) for character in text)
+    taken = sum(max(map(width, [name, *cells])) + 1 for name, cells in table.iloc[:, 1:].items())
+    return max(_NARROWEST, (_LINE - taken) * 3 // 4)

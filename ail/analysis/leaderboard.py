@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from ail.analysis import methods, scores
+from ail.analysis import labels, methods, scores
 from ail.analysis.reference import load_reference, load_reference_curves
 from ail.benchmark.sprint import HEADLINE, Track, find_track
 from ail.errors import InputError, without_notices
@@ -25,6 +25,7 @@ class Leaderboard:
     track: Track
     tasks: list[str]
     runs: pd.DataFrame
+    """As from `load_results`, but that `env` names the track's task."""
     curves: pd.DataFrame
     entrant: str | None = None
     """The name of the user's method among them."""
@@ -89,16 +90,17 @@ def rank(
     Raises `InputError` if a run departs from the benchmark, or has not ended.
     """
     found = find_track(track)
-    runs, all_curves = load_reference(track), pd.concat([load_reference_curves(), curves])
+    runs, all_curves = load_reference(track), pd.concat([load_reference_curves(track), curves])
     tasks, entrant = list(found.tasks), None
     if results is not None:
-        _check(results, found)
+        results = _checked(results, found)
         tasks = [task for task in tasks if task in set(results["env"])]
         entrant = str(results["method"].iloc[0])
         entrant += " (yours)" * (entrant in found.references)
+    runs = _by_task(runs, found)
     runs = _whole_seeds(runs[runs["env"].isin(tasks)], tasks)
     if results is not None:
-        runs = pd.concat([runs, results.assign(method=entrant)], ignore_index=True)
+        runs = pd.concat([runs, results.assign(method=entrant)], ignore_index=True).infer_objects()
     if runs.empty:
         raise InputError(
             f"there are no reference runs on {track} yet. `make reference` makes them."
@@ -106,7 +108,12 @@ def rank(
     return Leaderboard(found, tasks, *_rescored(runs, all_curves, found), entrant)
 
 
-def _check(results: pd.DataFrame, track: Track) -> None:
+def _by_task(runs: pd.DataFrame, track: Track) -> pd.DataFrame:
+    """Name the runs' tasks in `env`, so that two on one environment are not pooled."""
+    return runs.assign(env=[track.task_of(run) for run in runs.to_dict("records")])
+
+
+def _checked(results: pd.DataFrame, track: Track) -> pd.DataFrame:
     if lost := (~results["status"].isin(["finished", "diverged"])).sum():
         raise Unranked(
             f"{lost} of its {len(results)} runs have failed or are unfinished, and leaving those "
@@ -115,13 +122,14 @@ def _check(results: pd.DataFrame, track: Track) -> None:
     found = (words for run in results.to_dict("records") for words in track.departures(run))
     if departures := list(dict.fromkeys(found)):
         raise departing(track, departures)
+    results = _by_task(results, track)
     if results["method"].nunique() != 1 or results.duplicated(["env", "seed"]).any():
         raise Unranked("the runs must be of one method, with each task and seed once.")
-    with without_notices():
-        if methods.labelled(results, METRIC)["label"].nunique() > 1:
-            raise Unranked("the runs are of several configurations.")
+    if labels.configurations(results).any():
+        raise Unranked("the runs are of several configurations.")
     if len(_whole_seeds(results, list(set(results["env"])))) < len(results):
         raise Unranked("some seeds lack a task, so the other tasks would weigh more.")
+    return results
 
 
 def departing(track: Track, departures: Sequence[str]) -> Unranked:

@@ -11,12 +11,11 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from ail.analysis import labels, methods, style
-from ail.analysis.cells import INTERVAL, RANGE
-from ail.analysis.paper import completed
-from ail.analysis.style import Look, metric_name, text
+from ail.analysis.cells import INTERVAL, RANGE, metric_name
+from ail.analysis.style import Look, text
 from ail.errors import InputError, unknown
 
-_AXES = {"step": "steps", "train_seconds": "seconds of training"}
+_AXES = {"step": "steps", "train_seconds": "seconds"}
 _MOST_BANDS = 10  # any more would hide the lines
 
 
@@ -27,7 +26,7 @@ def plot_means(results: pd.DataFrame, metric: str = "final_score", by: str | Non
 
 def draw_means(means: pd.DataFrame) -> Figure:
     """Draw a table from `interquartile_means`."""
-    ranked, looks = overall(means), _looks(means)
+    ranked, looks = methods.overall(means), _looks(means)
     lacking = means[~means["method"].isin(ranked["method"])].drop_duplicates("method")
     table = pd.concat([ranked, lacking[["name", "demonstrations"]]])
     order = table.groupby("name")["iqm"].mean().sort_values(ascending=False).index
@@ -35,12 +34,6 @@ def draw_means(means: pd.DataFrame) -> Figure:
     meaning = f"{metric_name(means['metric'].iloc[0])} on {ranked['panel'].iloc[0]}"
     figure.supxlabel(f"{text(meaning, 70)},\ninterquartile mean{_spread(table)}", fontsize=10)
     return figure
-
-
-def overall(means: pd.DataFrame) -> pd.DataFrame:
-    """Return the rows of `interquartile_means` for its widest panel, the best first."""
-    widest = means["panel"].iloc[completed(means)["tasks"].argmax()]
-    return means[means["panel"] == widest].sort_values("iqm", ascending=False, kind="stable")
 
 
 def plot_improvement(
@@ -181,24 +174,16 @@ def _over_training(
     figure, grid = _lines(titles, looks, len(tasks) if in_rows else None)
     quantiles = [0.5, 0.25, 0.75] if len(looks) <= _MOST_BANDS else [0.5]
     for axes, (title, task) in zip(grid, panels, strict=True):
-        if in_rows and title != panels[0][0]:
-            axes.set_title("")
-            axes.sharey(grid[tasks.index(task)])
+        axes.sharey(grid[tasks.index(task)])
         if in_rows and task == tasks[0]:
             axes.set_ylabel(title, fontsize=9)
         group = groups[title]
         for (_, name), rows in group[group["env"] == task].groupby(["label", "name"]):
-            draw(axes, rows, looks[name] | ({"markersize": 2.5} if in_rows else {}), quantiles)
+            draw(axes, rows, looks[name] | {"markersize": 2.5 if in_rows else 4}, quantiles)
         ticks = MaxNLocator(3 if in_rows else 4, steps=[1, 2, 5, 10], integer=True)
         axes.xaxis.set(major_formatter=EngFormatter(sep=""), major_locator=ticks)
-        axes.set(xlim=(0, max(1, 1.04 * axes.dataLim.x1)))
-    for axes in grid[-len(tasks) :] if in_rows else grid:
-        axes.set_xlabel(along.removesuffix(" of training") if in_rows else along)
-    meaning = f"{text(height)}, median{' and quartiles' * (len(quantiles) > 1)}"
-    if in_rows:
-        figure.supylabel(meaning, size=10)
-    else:
-        grid[0].set_ylabel(meaning.replace(" and ", "\nand "))
+        axes.set(xlim=(0, max(1, 1.04 * axes.dataLim.x1)), xlabel=along)
+    figure.supylabel(f"{text(height)}, median{' and quartiles' * (len(quantiles) > 1)}", size=10)
     return figure
 
 
@@ -254,7 +239,7 @@ def _lines(
 ) -> tuple[Figure, list[Axes]]:
     """Return panels with a legend of `looks`."""
     names = list(looks)
-    height = 1.6 if (columns or 0) > 3 else 2.3
+    height = 1.9 if (columns or 0) > 3 else 2.3
     figure, grid = style.panel_grid(titles, style.legend_height(names), columns, height)
     style.legend(figure, [Line2D([], [], **look) for look in looks.values()], names)
     return figure, grid

@@ -15,7 +15,6 @@ from scipy import stats
 
 from ail.analysis import labels, scores
 from ail.analysis.cells import INTERVAL, interval_kind
-from ail.analysis.paper import paper_table as paper_table
 from ail.errors import InputError, unknown
 
 log = logging.getLogger(__name__)
@@ -103,6 +102,12 @@ def summarise(runs: pd.DataFrame, metric: str, seed: int = 0) -> pd.DataFrame:
         if len(set(map(len, by_task.values()))) > 1:
             log.warning("%s has more runs on some tasks, which then weigh more in its mean.", label)
     return pd.DataFrame(rows)
+
+
+def overall(means: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows of `interquartile_means` for its widest panel, the best first."""
+    widest = means["panel"].iloc[means["tasks"].argmax()]
+    return means[means["panel"] == widest].sort_values("iqm", ascending=False, kind="stable")
 
 
 def performance_profiles(

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from ail.analysis import labels, scores
-from ail.analysis.cells import INTERVAL, RANGE, Estimate, Heading, interval_kind
+from ail.analysis.cells import INTERVAL, RANGE, Estimate, Heading, counted, metric_name, spread
 from ail.errors import unknown
 
 STATISTICS = ("iqm", "mean")
@@ -34,7 +34,6 @@ def paper_table(
     """
     if statistic not in STATISTICS:
         raise unknown("statistic", statistic, STATISTICS)
-    means = completed(means)
     if means["metric"].iloc[0] == "final_return":  # different tasks' returns do not add up
         means = means[means["tasks"] == 1]
     shown = names or {}
@@ -54,7 +53,7 @@ def paper_table(
             if not (short or by_demonstrations):
                 name = label
             elif not by_demonstrations and pd.notna(count):
-                name += f", {labels.demonstrations_text(count)}"
+                name += f", {counted(count, 'demonstration')}"
             if family in shown and name.startswith(family):
                 name = shown.get(name, shown[family] + name.removeprefix(family))
             rows.append([shown.get(label, shown.get(name, name)), *map(cells.get, panels)])
@@ -62,24 +61,6 @@ def paper_table(
     table = pd.DataFrame(rows, columns=columns, dtype=object)
     table.attrs["caption"] = _caption(means, statistic, bold, each_task)
     return table
-
-
-def completed(means: pd.DataFrame) -> pd.DataFrame:
-    """Return a table from `interquartile_means`, with any columns that an earlier one lacks."""
-    if "interval" in means:
-        return means
-    panels = set(means["panel"])
-    groups = {scores.ALL: panels - {scores.ALL, *scores.FAMILIES}, **scores.FAMILIES}
-    tasks = [len(panels.intersection(groups.get(panel, [panel]))) for panel in means["panel"]]
-    kinds = [interval_kind([runs // n] * n) for runs, n in zip(means["runs"], tasks, strict=True)]
-    return means.assign(
-        interval=pd.Series(kinds, means.index).where(means["low"].notna()),
-        tasks=tasks,
-        metric="score",
-        name=means["method"],
-        family=means["method"],
-        **dict.fromkeys(["mean", "sd", "demonstrations"], float("nan")),
-    )
 
 
 def check_names(names: Mapping[str, str], known: Iterable[str]) -> None:
@@ -96,26 +77,22 @@ def _cells(means: pd.DataFrame, statistic: str, bold: bool, *, counts: bool) -> 
     highest = rounded.groupby([means["panel"], means["demonstrations"].fillna(0)]).transform("max")
     cells = []
     for row, places, best in zip(means.itertuples(), digits, rounded == highest, strict=True):
-        value, low, high, sd = (
-            f"{getattr(row, name):z.{places}f}" for name in (statistic, "low", "high", "sd")
-        )
+        value, runs = f"{getattr(row, statistic):z.{places}f}", f"({row.runs:,})"
+        around = spread(row.low, row.high, row.interval, places)
         if statistic == "mean":
-            spread = f"± {sd}" if pd.notna(row.sd) else ""
-        else:
-            spreads = {INTERVAL: f"[{low}, {high}]", RANGE: f"{low} to {high}"}
-            spread = spreads.get(row.interval, "")
-        inline = f"({spread})" if " to " in spread else spread
-        text = " ".join(filter(None, [value, inline, runs := f"({row.runs:,})"]))
-        cells.append(Estimate.of(text, value + f" {runs}" * counts, spread, best=bold and best))
+            around = f"± {row.sd:z.{places}f}" if pd.notna(row.sd) else ""
+        text = " ".join(filter(None, [value, around, runs]))
+        value += f" {runs}" * counts
+        cells.append(Estimate.of(text, value, around.strip("()"), best=bold and best))
     return pd.Series(cells, means.index, object)
 
 
 def _caption(means: pd.DataFrame, statistic: str, bold: bool, each_task: pd.Series) -> str:
     kind = "Mean and standard deviation" if statistic == "mean" else "Interquartile mean"
-    runs = f"over {each_task.iloc[0]:,g} run{'s' * int(each_task.iloc[0] != 1)} on each task"
+    runs = f"over {counted(each_task.iloc[0])} on each task"
     if each_task.nunique() > 1:
         runs = "with the number of runs in parentheses"
-    said = [f"{kind} of the {means['metric'].iloc[0].replace('_', ' ')}, {runs}."]
+    said = [f"{kind} of the {metric_name(means['metric'].iloc[0])}, {runs}."]
     if statistic == "iqm":
         said += [words for name, words in _NOTATION.items() if name in set(means["interval"])]
     return " ".join(said + ["The highest of each column is in bold."] * bold)

@@ -2,8 +2,9 @@
 
 import pandas as pd
 
-from ail.analysis.tables import load_curves, load_results
-from ail.benchmark import sprint
+from ail.analysis.tables import CURVE_COLUMNS, RUN_COLUMNS, load_curves, load_results
+from ail.benchmark.sprint import HEADLINE, find_track
+from ail.runs.search import RUNS_FILE
 
 
 def load_reference(track: str | None = None) -> pd.DataFrame:
@@ -11,12 +12,18 @@ def load_reference(track: str | None = None) -> pd.DataFrame:
 
     The further columns `track`, `commit`, `versions` and `processor` say how each was made.
     """
-    runs = load_results(sprint.FOLDER)
-    if track is None:
-        return runs
-    return runs[runs["track"] == sprint.find_track(track).name].reset_index(drop=True)
+    found = find_track(track or HEADLINE)
+    if not (found.folder / RUNS_FILE).exists():
+        return pd.DataFrame(columns=[*RUN_COLUMNS, "track"])
+    runs = load_results(found.folder)
+    return runs[runs["track"] == found.name].reset_index(drop=True) if track else runs
 
 
-def load_reference_curves() -> pd.DataFrame:
-    """Return their evaluations, as `load_curves` would."""
-    return load_curves(sprint.FOLDER)
+def load_reference_curves(track: str = HEADLINE) -> pd.DataFrame:
+    """Return the evaluations of all the reference runs of a track's benchmark."""
+    folder = find_track(track).folder
+    return (
+        load_curves(folder)
+        if (folder / RUNS_FILE).exists()
+        else pd.DataFrame(columns=CURVE_COLUMNS)
+    )

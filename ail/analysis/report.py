@@ -8,17 +8,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from ail.analysis import choice_figures, effects, findings, labels, method_figures, methods, scores
-from ail.analysis.choices import Sample, choice_table, quantile_table
+from ail.analysis import findings, labels, method_figures, methods, scores
+from ail.analysis.choices.section import add_choices
 from ail.analysis.export import write_csv
 from ail.analysis.page import Page
 from ail.analysis.paper import check_names, paper_table
-from ail.analysis.style import metric_name
-from ail.analysis.tables import CURVES_FILE, RUNS_FILE, Paths, Sources, listed
+from ail.analysis.tables import CURVES_FILE, Paths, Sources, listed
 from ail.errors import InputError
-from ail.runs.search import REPORT_FOLDER
-
-_MOST_PAIRS = 4
+from ail.runs.search import REPORT_FOLDER, RUNS_FILE
 
 
 def write_report(
@@ -37,9 +34,11 @@ def write_report(
         renamed = _renamed(results, names or {})
         page, said = Page(folder), ["No run has ended yet."]
         if scores.figures(results, "final_score").notna().any():
-            said = _analyse(page, renamed, curves, "average_score", "final_score")
+            said = add_choices(page, renamed, "average_score")
+            said += _add_methods(page, renamed, curves, "final_score")
         elif scores.figures(results, "final_return").notna().any():
-            said = _analyse(page, renamed, curves, "final_return", "final_return")
+            said = add_choices(page, renamed, "final_return")
+            said += _add_methods(page, renamed, curves, "final_return")
         elif (results["status"] != "unfinished").any():
             said = ["No run has ended with a score or a return."]
     # A report is shared, so it does not say where the runs are kept.
@@ -66,67 +65,7 @@ def _renamed(results: pd.DataFrame, names: Mapping[str, str]) -> pd.DataFrame:
     return results.assign(method=shown)
 
 
-def _analyse(
-    page: Page, results: pd.DataFrame, curves: pd.DataFrame, of_choices: str, of_methods: str
-) -> list[str]:
-    sample = Sample.of(results, of_choices)
-    ranking = effects.importance(sample)
-    # In a comparison, the method is no choice among others, and has a section of its own.
-    if set(ranking["choice"]) <= {"method", labels.DEMONSTRATIONS}:
-        return _methods(page, results, curves, of_methods)
-    said = _choices(page, sample, ranking)
-    if of_methods == "final_score":
-        page.heading("How high the scores go")
-        caption = "A quantile is left out where fewer than two runs would lie above it."
-        page.table("quantiles", quantile_table(results), caption)
-    return said + _methods(page, results, curves, of_methods)
-
-
-def _choices(page: Page, sample: Sample, ranking: pd.DataFrame) -> list[str]:
-    metric, pairs = sample.metric, effects.interactions(sample)
-    page.heading("How much each choice matters")
-    page.figure("importance", choice_figures.plot_importance(sample, metric))
-    shown = ranking.assign(
-        share=ranking["share"].map("{:.1%}".format),
-        p=ranking["p"].map("{:.1g}".format),
-        matters=ranking["matters"].map({True: "yes", False: "unclear"}),
-    )
-    caption = f"The gap is between the best and the worst value's mean {metric_name(metric)}."
-    page.table("importance", shown, caption, ranking)
-    page.data("interactions", pairs)
-
-    page.heading("Each choice")
-    page.say(
-        "Above: a high percentile of the score among the runs with each value, which shows what "
-        "the value makes possible. It is the 95th where the runs can bear that. Below: how much "
-        "more often than by chance the value is among the top configurations. A line is one "
-        "standard deviation over 20 random halves of the configurations."
-    )
-    tables = [choice_table(sample, choice) for choice in ranking["choice"]]
-    for choice, table in zip(ranking["choice"], tables, strict=True):
-        page.figure(f"choice {choice}", choice_figures.draw_choice(table, metric))
-    page.data("choices", pd.concat(tables))
-
-    clear = pairs[pairs["matters"]].head(_MOST_PAIRS)
-    shown_pairs = list(zip(clear["first"], clear["second"], strict=True))
-    caption = "The effect of each depends on the other."
-    if (
-        not shown_pairs
-        and len(ranking) > 1
-        and sample.choices[list(ranking["choice"][:2])].notna().all(axis=1).any()
-    ):
-        shown_pairs = [tuple(ranking["choice"][:2])]
-        caption = "The first two choices. No pair's interaction was beyond chance."
-    if shown_pairs:
-        page.heading("Pairs of choices")
-    for pair in shown_pairs:
-        page.figure(
-            f"pair {' '.join(pair)}", choice_figures.plot_pair(sample, pair, metric), caption
-        )
-    return findings.of_choices(ranking, pairs, metric)
-
-
-def _methods(page: Page, results: pd.DataFrame, curves: pd.DataFrame, metric: str) -> list[str]:
+def _add_methods(page: Page, results: pd.DataFrame, curves: pd.DataFrame, metric: str) -> list[str]:
     runs = methods.labelled(results, metric)
     means, shared = methods.summarise(runs, metric), methods.on_shared_tasks(runs)
     page.heading("Scores")
@@ -139,7 +78,7 @@ def _methods(page: Page, results: pd.DataFrame, curves: pd.DataFrame, metric: st
         page.table("names", key, "The configurations whose settings are too many for a name.")
     if runs["name"].nunique() > 1:
         page.figure("means", method_figures.draw_means(means))
-        best = method_figures.overall(means)["name"].iloc[0]
+        best = methods.overall(means)["name"].iloc[0]
         page.figure("improvement", method_figures.plot_improvement(results, best, metric))
     if runs["name"].nunique() > 1 and len(shared):
         caption = "Performance profiles, on the tasks that every method has."

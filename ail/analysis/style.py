@@ -6,8 +6,6 @@ import zlib
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -64,23 +62,11 @@ def looks(names: Iterable[str]) -> dict[str, Look]:
     return {name: found[name] for name in names}
 
 
-def colours(count: int, *, ordered: bool = False) -> list[Any]:
-    """Return distinct colours: along a scale where the things have an order, or are many."""
-    if count > len(PALETTE) or (ordered and count > 2):
-        return list(colormaps["viridis"](np.linspace(0, 0.92, count)))
-    return list(PALETTE[:count])
-
-
 def text(name: Any, width: int = 48) -> str:
     """Return a name wrapped, and so that Matplotlib neither typesets it nor drops it as private."""
     printable = "".join(character if character.isprintable() else " " for character in str(name))
     wrapped = "\n".join(textwrap.wrap(printable, width, max_lines=4, placeholder=" …"))
     return re.sub("^_", " _", wrapped).replace("$", r"\$")
-
-
-def metric_name(metric: str) -> str:
-    """Word a metric."""
-    return metric.replace("_", " ")
 
 
 def tidy(axes: Axes, grid: Any = "y") -> None:
@@ -125,8 +111,3 @@ def legend_height(labels: Sequence[str]) -> float:
 
 def _legend_columns(labels: Sequence[str]) -> int:
     return max(1, 100 // (9 + max(map(len, labels), default=0)))
-
-
-def runs_text(count: int) -> str:
-    """Word how many runs stand behind something."""
-    return f"{count:,} run{'' if count == 1 else 's'}"

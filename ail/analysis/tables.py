@@ -10,14 +10,12 @@ from typing import Any
 import pandas as pd
 
 from ail.analysis.export import read_csv
-from ail.analysis.rows import RESULT_COLUMNS as RESULT_COLUMNS
-from ail.analysis.rows import Row as Row
-from ail.analysis.rows import log_rows, result_row
+from ail.analysis.rows import RESULT_COLUMNS, Row, log_rows, result_row
 from ail.errors import InputError
 from ail.runs.formats import damaged
+from ail.runs.migrations import upgrade_table
 from ail.runs.result import Result
-from ail.runs.search import REPORT_FOLDER, Found, search
-from ail.runs.search import RUNS_FILE as RUNS_FILE
+from ail.runs.search import REPORT_FOLDER, RUNS_FILE, Found, search
 
 log = logging.getLogger(__name__)
 
@@ -32,21 +30,6 @@ CURVES_FILE = "curves.csv"
 _NUMBERS = [name for name, kind in Result.__annotations__.items() if kind == float | None]
 _NUMBERS += ["seed", "trial", *CURVE_COLUMNS[1:]]
 _PLACE = ["method", "env", "seed"]
-_NEWER = {
-    "config.kernels": ("auto", "config.steps"),
-    "config.precision": ("auto", "config.steps"),
-    "config.policy_lag": ("auto", "config.steps"),
-    "demos.actions": (True, "config.steps"),
-    "inverse_model.enabled": (False, "config.steps"),
-    "inverse_model.width": (128, "config.steps"),
-    "inverse_model.learning_rate": (1e-3, "config.steps"),
-    "reward.objective": ("cross_entropy", "reward.output_scale"),
-    "reward.regularisers.gradient_penalty.at": (
-        "blends",
-        "reward.regularisers.gradient_penalty.weight",
-    ),
-}
-"""Choices that the first release's runs lack: the default, and a column that shows it applies."""
 
 
 def load_results(paths: Paths) -> pd.DataFrame:
@@ -112,7 +95,9 @@ class Sources:
     @functools.cached_property
     def results(self) -> pd.DataFrame:
         """The table of `load_results`."""
-        return _led_by(_joined([self._live, *self._stored.values()]), RUN_COLUMNS)
+        return _led_by(
+            pd.concat([self._live, *self._stored.values()], ignore_index=True), RUN_COLUMNS
+        )
 
     def curves(self) -> pd.DataFrame:
         """Return the table of `load_curves`."""
@@ -143,6 +128,7 @@ class Sources:
                     raise
                 log.warning("%s is skipped: %s", folder, error)
                 continue
+            table = upgrade_table(table)
             new = table[~_repeated(table, [self._live, *kept.values()])]
             if real in self._named or not self._is_report(folder, table):
                 kept[folder] = new
@@ -191,22 +177,12 @@ def _read_stored(path: Path, filled: list[str], figure: str) -> pd.DataFrame:
     return table.assign(run=os.path.abspath(path.parent) + os.sep + table["run"].astype(str))
 
 
-def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
-    """Give older runs the defaults of newer choices, or they would be pooled with any value."""
-    table = pd.concat(tables, ignore_index=True)
-    for name, (default, sign) in _NEWER.items():
-        if name in table and sign in table:
-            lacking = table[name].isna() & table[sign].notna()
-            table[name] = table[name].astype(object).mask(lacking, default)
-    return table
-
-
 def _repeated(table: pd.DataFrame, others: list[pd.DataFrame]) -> Any:
     """Return which rows have the settings and the result of a row in the other tables.
 
     A run that had not ended when its row was stored is known by its method, task and seed.
     """
-    both = _joined([*others, table])
+    both = pd.concat([*others, table], ignore_index=True)
     start = len(both) - len(table)
 
     def among_others(columns: Iterable[str]) -> Any:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from ail.analysis import labels, scores
-from ail.errors import InputError, unknown
+from ail.errors import InputError
 
 log = logging.getLogger(__name__)
 
@@ -25,8 +25,6 @@ def best_trial(results: pd.DataFrame, metric: str = "final_score") -> Winner:
 
     A trial competes only if each of its runs has a figure, so that none gains from a lost run.
     """
-    if metric not in scores.METRICS:
-        raise unknown("metric", metric, scores.METRICS)
     if waiting := (results["status"] == "unfinished").sum():
         raise InputError(
             f"{waiting:,} of the sweep's runs have not ended. Let `ail sweep` finish them first."
@@ -40,7 +38,7 @@ def best_trial(results: pd.DataFrame, metric: str = "final_score") -> Winner:
         )
     if lost := results["trial"][~whole].nunique():
         log.warning("%d trials are passed over, since a run of theirs has no %s.", lost, metric)
-    if labels.DEMONSTRATIONS in scores.varied(results):
+    if labels.DEMONSTRATIONS in labels.varied(results):
         log.warning("the trials differ in their number of demonstrations, which is chosen too.")
     means = (
         figures[whole].groupby([results["trial"], results["env"]]).mean().groupby("trial").mean()

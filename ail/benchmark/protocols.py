@@ -1,15 +1,15 @@
-"""Protocols: the data, length and evaluation that runs must share for their figures to compare."""
+"""The settings that runs must share for their figures to compare, and how a run departs from them.
 
-import dataclasses
-import functools
-import logging
-from typing import Any, TypeVar, cast
+A run's `protocol` and a track of the benchmark are both judged by `departures`.
+"""
 
-from ail.settings.keywords import Keywords
+import math
+from collections.abc import Mapping
+from typing import Any
 
-log = logging.getLogger(__name__)
+import numpy as np
 
-T = TypeVar("T")
+from ail.settings.values import word
 
 PROTOCOLS: dict[str, dict[str, Any]] = {
     "study-1": {
@@ -22,46 +22,38 @@ PROTOCOLS: dict[str, dict[str, Any]] = {
         "eval.action": "mode",
         "time_limit": None,
         "demos.expert_return": None,
-        "env_kwargs": {},
+        "env_kwargs": None,
         "start_from": None,
         "reward.frozen": None,
     },
 }
 """The settings that each fixes. Never change one: add its next version."""
 
-_ADROIT = ("door", "hammer", "pen", "door-human", "hammer-human")
-_SHORTEST_ADROIT = 99
+
+def departures(run: Mapping[str, Any], wanted: Mapping[str, Any]) -> list[str]:
+    """Return each way in which a row of `load_results` departs from the `wanted` settings."""
+    steps = run.get("config.steps") or 0
+    given = {key: run.get(key) for key in wanted} | {"steps": steps}
+    if (run.get("planned_steps") or 0) <= steps:  # which changes nothing
+        given["planned_steps"] = 0
+    # What a run makes of the settings that are left open.
+    tenth = max(1, math.ceil(wanted["steps"] / 10))
+    made = {"demos.seed": run["seed"], "eval.every": tenth}
+    found = []
+    for key, value in wanted.items():
+        if key == "eval.every" and steps != wanted["steps"]:
+            continue  # it follows from the steps, which are named already
+        resolved = made.get(key) if value is None else value
+        if (text := value_text(given[key])) not in map(value_text, (value, resolved)):
+            found.append(f"{key} is {text}, not {value_text(resolved)}")
+    if run.get("reward.name") == "task" or value_text(run.get("used_task_reward")) == "true":
+        found.append("it learns from the task's reward")
+    return found
 
 
-def keep_or_drop(config: T) -> T:
-    """Return a run's resolved settings, claiming a protocol only if they follow it."""
-    run = cast(Any, config)
-    if run.protocol not in PROTOCOLS:
-        return config
-    departures = [
-        f"{key} is {found}, not {wanted}"
-        for key, wanted in PROTOCOLS[run.protocol].items()
-        if (found := _read(run, key)) != wanted
-    ]
-    # The class is known by its name, since importing it would load JAX.
-    if any(kind.__name__ == "TaskReward" for kind in type(run.reward).__mro__):
-        departures.append("it learns from the task's reward")
-    return drop(config, departures) if departures else config
-
-
-def drop(config: T, departures: list[str]) -> T:
-    """Return a run's settings without their protocol, and give notice of why."""
-    run = cast(Any, config)
-    log.warning("this run is not under protocol %s: %s.", run.protocol, "; ".join(departures))
-    return dataclasses.replace(run, protocol=None)
-
-
-def _read(config: Any, key: str) -> Any:
-    """Return a setting, or its default where it is not in use or changes nothing."""
-    value = functools.reduce(lambda part, name: getattr(part, name, None), key.split("."), config)
-    if key == "planned_steps" and value <= config.steps:
-        return 0
-    # A hand's own time limit is its longest demonstration, which resolving has written here.
-    if key == "time_limit" and config.env in _ADROIT and (value or 0) >= _SHORTEST_ADROIT:
-        return None
-    return value.values() if isinstance(value, Keywords) else value
+def value_text(value: Any) -> str:
+    """Return a setting's value as it is typed, whatever a table's column has made of it."""
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, float):
+        value = None if math.isnan(value) else int(value) if value.is_integer() else value
+    return word(value)

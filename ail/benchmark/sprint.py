@@ -1,28 +1,34 @@
-"""The benchmark's manifest: its tasks, tracks and seeds, and what makes a run one of its own."""
+"""The benchmarks' manifests: their tracks, tasks and seeds, and what makes a run one of their own.
 
-import math
+A benchmark is a folder here, with a `manifest.yaml` and its reference runs as a stored table.
+"""
+
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
 
+from ail.benchmark.protocols import departures, value_text
 from ail.benchmark.score import ScoreScale
 from ail.errors import unknown
-from ail.settings.values import word
 
-FOLDER = Path(__file__).with_name("sprint-1")
-"""Holds the manifest, and the reference runs as a stored table."""
+HOME = Path(__file__).parent
+FOLDER = HOME / "sprint-1"
 HEADLINE = "sparse"
 
 
 class Task(NamedTuple):
-    """A task's budget of steps, its demonstrations, and the ends of its score."""
+    """A column of a leaderboard. Several may share an environment, with other data or budgets."""
 
+    env: str
     steps: int
     demos_sha256: str
     random_return: float
     expert_return: float
+    settings: dict[str, Any]
+    """The benchmark's, then the track's, then its own."""
 
     @property
     def scale(self) -> ScoreScale:
@@ -31,7 +37,7 @@ class Task(NamedTuple):
 
 
 class Track(NamedTuple):
-    """One way of giving the demonstrations, with all else that its runs share."""
+    """The tasks and seeds of one leaderboard."""
 
     benchmark: str
     name: str
@@ -39,65 +45,74 @@ class Track(NamedTuple):
     tasks: dict[str, Task]
     seeds: list[int]
     references: list[str]
-    settings: dict[str, Any]
     unset: list[str]
+    """The keys that a run must leave alone, unless its task sets them."""
 
     @property
     def title(self) -> str:
         """What a table of it is headed by."""
         return f"{self.benchmark}, {self.name} ({self.summary})"
 
+    @property
+    def folder(self) -> Path:
+        """Where its benchmark's reference runs are."""
+        return HOME / self.benchmark
+
     def imposed(self, task: str, *, interacts: bool = True) -> dict[str, Any]:
         """Return what takes the place of a preset's settings. Cloning alone takes no steps."""
-        return {**self.settings, "steps": self.tasks[task].steps if interacts else 0}
+        return {**self.tasks[task].settings, "steps": self.tasks[task].steps if interacts else 0}
 
-    def departures(self, run: Mapping[str, Any]) -> list[str]:
-        """Return each way in which a row of `load_results` is not a run of this track."""
-        if (task := self.tasks.get(run["env"])) is None:
+    def task_of(self, run: Mapping[str, Any]) -> str | None:
+        """Return the task on a run's environment that it departs from least, if there is one."""
+        names = [name for name, task in self.tasks.items() if task.env == run["env"]]
+        return min(names, key=lambda name: len(self.departures(run, name)), default=None)
+
+    def departures(self, run: Mapping[str, Any], task: str | None = None) -> list[str]:
+        """Return each way in which a row of `load_results` is not a run of a task, or of any."""
+        if (task := task or self.task_of(run)) is None:
             return [f"{run['env']} is not one of its tasks"]
-        steps = run.get("config.steps")
-        wanted = self.imposed(run["env"], interacts=steps != 0) | dict.fromkeys(self.unset)
-        # What a run has made of the settings that the manifest leaves open.
-        tenth = max(1, math.ceil(task.steps / 10) if steps else 0)
-        resolved = {"demos.seed": run["seed"], "eval.every": tenth}
-        found = [
-            f"{key} is {_text(value)}, not {_text(resolved.get(key, wanted[key]))}"
-            for key, value in ({key: run.get(key) for key in wanted} | {"steps": steps}).items()
-            if _text(value) not in (_text(wanted[key]), _text(resolved.get(key, wanted[key])))
-            if key != "eval.every" or steps == wanted["steps"]
-        ]
-        if run.get("reward.name") == "task":
-            found.append(LEARNS_FROM_REWARD)
-        if _text(run.get("demos_sha256")) not in ("none", task.demos_sha256):
-            found.append(f"its demonstrations of {run['env']} are not the benchmark's")
+        imposed = self.imposed(task, interacts=run.get("config.steps") != 0)
+        found = departures(run, dict.fromkeys(self.unset) | imposed)
+        if value_text(run.get("demos_sha256")) not in ("none", self.tasks[task].demos_sha256):
+            found.append(f"its demonstrations of {task} are not the benchmark's")
         return found
 
 
-LEARNS_FROM_REWARD = "it learns from the task's reward"
+def benchmarks() -> list[str]:
+    """Return the benchmarks' names, in the order of their numbers."""
+    names = [path.parent.name for path in HOME.glob("*/manifest.yaml")]
+    return sorted(names, key=lambda name: [int(number) for number in re.findall(r"\d+", name)])
 
 
-def tracks() -> dict[str, Track]:
-    """Return the benchmark's tracks by name."""
-    manifest = yaml.safe_load((FOLDER / "manifest.yaml").read_bytes())
-    tasks = {name: Task(**facts) for name, facts in manifest["tasks"].items()}
-    shared = {"benchmark": manifest["name"], "tasks": tasks, "unset": manifest["unset"]}
+def tracks(benchmark: str | None = None) -> dict[str, Track]:
+    """Return the tracks of a benchmark by name, by default those of the newest."""
+    known = benchmarks()
+    if (benchmark := benchmark or known[-1]) not in known:
+        raise unknown("benchmark", benchmark, known)
+    manifest = yaml.safe_load((HOME / benchmark / "manifest.yaml").read_bytes())
+
+    def task(name: str, of_track: dict[str, Any]) -> Task:
+        facts = manifest["tasks"][name]
+        settings = manifest["settings"] | of_track | facts.get("settings", {})
+        return Task(**{"env": name} | facts | {"settings": settings})
+
     return {
         name: Track(
-            **shared | track | {"name": name, "settings": manifest["settings"] | track["settings"]}
+            benchmark=benchmark,
+            name=name,
+            summary=track["summary"],
+            tasks={each: task(each, track.get("settings", {})) for each in track["tasks"]},
+            seeds=track["seeds"],
+            references=track["references"],
+            unset=manifest["unset"],
         )
         for name, track in manifest["tracks"].items()
     }
 
 
 def find_track(name: str) -> Track:
-    """Return the track called `name`."""
-    if name.lower() not in (known := tracks()):
+    """Return a track of the newest benchmark, or another's if it is named as `sprint-1/sparse`."""
+    benchmark, _, name = name.lower().rpartition("/")
+    if name not in (known := tracks(benchmark)):
         raise unknown("track", name, known)
-    return known[name.lower()]
-
-
-def _text(value: Any) -> str:
-    """Word a value alike whether a table has made a float of it, or has left it missing."""
-    if isinstance(value, float):
-        value = None if math.isnan(value) else int(value) if value.is_integer() else value
-    return word(value)
+    return known[name]

@@ -9,8 +9,6 @@ from ail.cli import sweep
 if TYPE_CHECKING:
     from ail.analysis.leaderboard import Leaderboard
 
-_TRACKS = "sparse, single or states"
-
 
 def register(commands: Any) -> None:
     """Add both commands."""
@@ -18,15 +16,15 @@ def register(commands: Any) -> None:
     parser = commands.add_parser("compare", help=summary, description=summary)
     add = parser.add_argument
     add("preset", metavar="PRESET|FILE", help="the method")
-    add("--track", default="sparse", help=f"{_TRACKS}; default: %(default)s")
-    add("--tasks", nargs="+", metavar="T", help="default: all five")
+    add("--track", default="sparse", help="one of `ail leaderboard`'s; default: %(default)s")
+    add("--tasks", nargs="+", metavar="T", help="default: the track's")
     add("--seeds", nargs="+", metavar="N", help="default: the track's")
     sweep.add_launch_flags(parser)
     parser.set_defaults(command=compare)
 
     summary = "show the benchmark's reference results"
     parser = commands.add_parser("leaderboard", help=summary, description=summary)
-    parser.add_argument("--track", help=f"{_TRACKS}; default: each")
+    parser.add_argument("--track", help="only this one")
     parser.add_argument("--json", action="store_true", help="a row for each method on each track")
     parser.set_defaults(command=leaderboard)
 
@@ -58,7 +56,7 @@ def compare(options: argparse.Namespace) -> int:
         results = sources.results[sources.results["run"].isin(planned)]
         if damaged := len(planned) - len(results):
             raise ranking.Unranked(f"{damaged} of its runs are damaged. Remove them, and repeat.")
-        board = ranking.rank(track.name, results, sources.curves())
+        board = ranking.rank(options.track, results, sources.curves())
     except ranking.Unranked as why:
         print(f"Not ranked, since {why}")
         return int(bool(ended.failures))

@@ -4,7 +4,8 @@ import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ail.benchmark.protocols import drop, keep_or_drop
+from ail.analysis.rows import Row, settings_row
+from ail.benchmark.protocols import PROTOCOLS, departures
 from ail.config.rehearsal import rehearse
 from ail.config.run import Config
 from ail.config.sections import DemoSettings
@@ -14,7 +15,8 @@ from ail.demos.checks.limits import action_limit_for, time_limit_for
 from ail.demos.sources import NAMED, canonical
 from ail.envs.protocol import Environment
 from ail.errors import InputError
-from ail.settings.tree import apply
+from ail.settings.tree import apply, dump
+from ail.tasks import limit_from_demos
 
 log = logging.getLogger(__name__)
 
@@ -38,13 +40,23 @@ def resolve(
     decided = open_settings(config, env, episodes, inherited)
     resolved = apply(ResolvedConfig(**vars(config) | dict(inherited)), decided)
     rehearse(resolved, env)
-    resolved = keep_or_drop(resolved)
     if not resolved.protocol:
         return resolved
-    # Once resolved, a typed limit looks like the one that an Adroit task takes from its data.
-    if config.time_limit and config.time_limit != time_limit_for(env, episodes):
-        return drop(resolved, [f"time_limit is {config.time_limit}"])
+    wanted, limit = PROTOCOLS[resolved.protocol], resolved.time_limit
+    # Where a task's own time limit is that of its demonstrations, a run has it written out.
+    longest = max((episode.played for episode in episodes), default=0)
+    if limit == limit_from_demos(config.env, longest):
+        wanted = wanted | {"time_limit": limit}
+    if found := departures(as_row(resolved), wanted):
+        log.warning("this run is not under protocol %s: %s.", resolved.protocol, "; ".join(found))
+        return apply(resolved, {"protocol": None})
     return apply(resolved, {"eval.interim_episodes": None})  # a protocol fixes every evaluation
+
+
+def as_row(config: Config) -> Row:
+    """Return what `load_results` will say of a run with these settings, before it has a result."""
+    needs_task_reward = getattr(config.reward, "needs_task_reward", False)
+    return settings_row(dump(config)) | {"used_task_reward": needs_task_reward}
 
 
 def open_settings(

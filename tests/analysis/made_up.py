@@ -112,13 +112,15 @@ def write_sweep(folder, text, score):
     from ail.settings.tree import apply, dump
     from ail.sweeps.file import read_sweep
     from ail.sweeps.launch import propose
-    from ail.sweeps.plan import extend
+    from ail.sweeps.plan import group
 
     (folder / "made-up.yaml").write_text(text)
     directory, configs = SweepDirectory(folder / "sweep"), {}
     directory.path.mkdir()
     proposal = propose(read_sweep(str(folder / "made-up.yaml"), {}), directory, dry=True)
-    directory.write_plan(plan := extend(None, proposal.plan, proposal.design, 1))
+    design, trials = proposal.design, proposal.plan.trials
+    runs = (run for number in range(len(trials)) for run in design.runs(number))
+    directory.write_plan(plan := proposal.plan._replace(populations=group(runs, trials, design, 1)))
     for (planned,) in plan.populations:
         configs[planned] = config = proposal.design.config(plan.trials[planned.trial], planned)
         if (outcome := score(planned)) is None:

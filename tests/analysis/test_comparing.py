@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 
 import ail
 from ail import analysis
@@ -76,9 +77,8 @@ def test_a_run_of_the_first_release_has_the_default_of_a_newer_choice(change, wa
     settings = [dump(stored_config(run.read_config())) for run in (old, new)]
     newer = {"kernels", "precision", "policy_lag", "objective"}
     first = {key: value for key, value in settings[0].items() if key not in newer}
-    old.write_config(
-        first | {"reward": {k: v for k, v in first["reward"].items() if k not in newer}}
-    )
+    first["reward"] = {key: value for key, value in first["reward"].items() if key not in newer}
+    old.config_path.write_text(yaml.safe_dump(first | {"format_version": 1}, sort_keys=False))
     new.write_config(dump(apply(stored_config(settings[1]), change)))
     store(tmp_path / "runs", tmp_path / "stored")
     for paths in (["runs"], ["runs", "stored"]):
@@ -149,6 +149,11 @@ def test_runs_outside_a_sweep_are_matched_across_tasks_only_where_that_is_clear(
     found = over_all_tasks(table(rows))
     assert found["method"].tolist() == ["made-up a.b=by task", "made-up a.b=3"]
     assert over_all_tasks(table(rows | {"a.b": [1, 2, 3, 4]})).empty
+
+
+def test_values_that_are_shown_alike_are_not_pooled():
+    results = table({"final_score": [0, 1], "learner.discount": [0.9999991, 0.9999992]})
+    assert analysis.interquartile_means(results)["iqm"].tolist() == [0, 1]
 
 
 def test_many_settings_give_way_to_a_number():

@@ -107,8 +107,6 @@ def test_the_tables_options():
     assert list(plain) == ["method", "ant", "hopper", "all tasks"]
     assert plain.iloc[0, :2].tolist() == ["bc demos.trajectories=1", "0.02 (0.01 to 0.03) (3)"]
     assert analysis.paper_table(means, short=True).iloc[0, 0] == "bc, 1 demonstration"
-    earlier = means[["method", "panel", "iqm", "low", "high", "mean_return", "runs", "diverged"]]
-    assert analysis.paper_table(earlier).equals(plain)
 
     names = {"bc": "BC", "ant": "Ant"}
     options = {"statistic": "mean", "bold": True, "names": names, "by_demonstrations": True}

@@ -5,7 +5,7 @@ from scipy import stats
 
 import ail
 from ail import analysis
-from ail.analysis import methods, scores
+from ail.analysis import methods
 from ail.analysis.choices import Sample
 from tests.analysis.made_up import sweep, table
 
@@ -109,7 +109,7 @@ def test_a_pair_shows_its_interaction():
 
 def test_a_rate_that_learners_draw_from_different_grids_is_a_choice_for_each():
     rates = {"learner.name": ["sac", "ppo"] * 4, "learner.rate": [3, 1, 3, 1, 4, 3, 4, 3]}
-    choices = scores.choices(analysis.scored(table({"final_score": np.arange(8.0), **rates})))
+    choices = Sample.of(table({"final_score": np.arange(8.0), **rates}), "final_score").choices
     assert list(choices) == ["learner.name", "learner.rate (ppo)", "learner.rate (sac)"]
 
 

@@ -12,9 +12,10 @@ def runs_of(method, mean_return, track="sparse"):
         settings = {k: "none" if v is None else v for k, v in found.imposed(task).items()}
         settings["config.steps"] = settings.pop("steps")
         runs += [
-            {"run": f"{track}-{task}-{method}-seed{seed}", "method": method, "env": task}
-            | {"seed": seed, "status": "finished", "final_return": mean_return + 10 * (seed - 102)}
-            | {"final_score": 5.0, "track": track, **settings, "demos.seed": seed}
+            {"run": f"{found.name}-{task}-{method}-seed{seed}", "method": method}
+            | {"env": found.tasks[task].env, "seed": seed, "status": "finished"}
+            | {"final_return": mean_return + 10 * (seed - 102)}
+            | {"final_score": 5.0, "track": found.name, **settings, "demos.seed": seed}
             | {"demos_sha256": found.tasks[task].demos_sha256}
             for seed in found.seeds
         ]

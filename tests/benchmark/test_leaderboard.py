@@ -15,7 +15,7 @@ from ail.analysis import comparison
 from ail.cli.main import main
 from ail.runs.directory import RunDirectory
 from ail.runs.sweep import SweepDirectory
-from scores import stored
+from reference import stored
 from tests.benchmark.made_up import runs_of
 from tests.helpers import SHORT_RUN
 from tests.test_docs import DOCS, blocks
@@ -67,6 +67,7 @@ def test_a_references_name_is_not_pooled_with_it_and_a_tie_shares_a_place(tiny):
         ("start_from", "runs/a", "start_from is runs/a, not none"),
         ("reward.frozen", "runs/a", "reward.frozen is runs/a, not none"),
         ("reward.name", "task", "learns from the task's reward"),
+        ("used_task_reward", True, "learns from the task's reward"),
         ("env", "Hopper-v5", "Hopper-v5 is not one of its tasks"),
         ("status", "failed", "1 of its 6 runs have failed"),
         ("status", "unfinished", "1 of its 6 runs have failed or are unfinished"),
@@ -167,12 +168,11 @@ def test_bad_input_is_refused_before_anything_is_written(flags, words, tiny, own
 
 
 CHEAT = """
-from ail.extend import component
-from ail.rewards.fixed import TaskReward
+from ail.extend import Discriminator, component
 
 @component
-class Mine(TaskReward):
-    pass
+class Mine(Discriminator):
+    needs_task_reward = True
 """
 
 

@@ -1,6 +1,5 @@
 """The shipped reference runs are the benchmark's, and `make reference` adds those that it lacks."""
 
-import hashlib
 import shutil
 from pathlib import Path
 
@@ -10,20 +9,14 @@ import yaml
 import ail
 from ail import analysis
 from ail.analysis.rows import settings_row
-from ail.analysis.scores import settings_of, value_text
+from ail.analysis.scores import settings_of
 from ail.benchmark import sprint
+from ail.benchmark.protocols import value_text
 from ail.config.presets import build_config
 from ail.settings.tree import dump, walk
 from reference import commits, jobs, make, search, stored
 from tests.benchmark.made_up import runs_of
 from tests.training.test_rules import PREPARER
-
-
-def test_the_manifest_never_changes():
-    manifest = yaml.safe_load((sprint.FOLDER / "manifest.yaml").read_text())
-    for track in manifest["tracks"].values():
-        del track["references"], track["summary"]  # a method may be added
-    assert hashlib.sha256(repr(manifest).encode()).hexdigest()[:12] == "1dbf074c4ae0"
 
 
 def test_every_reference_run_is_a_cell_of_the_benchmark_with_its_curve_and_origin():

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from ail.analysis.choices import Results, Sample
+from ail.analysis.choices.sample import Results, Sample
 
 K = TypeVar("K", bound=Hashable)
 

@@ -5,14 +5,17 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ail.analysis import style
-from ail.analysis.choices import Results, choice_table, pair_table, quantile_name
-from ail.analysis.effects import importance
-from ail.analysis.style import metric_name, runs_text, text
+from ail.analysis.cells import counted, metric_name
+from ail.analysis.choices.effects import importance
+from ail.analysis.choices.percentiles import choice_table, pair_table, quantile_name
+from ail.analysis.choices.sample import Results
+from ail.analysis.style import text
 
 _MOST_BARS = 20
 
@@ -26,9 +29,11 @@ def draw_choice(table: pd.DataFrame, metric: str) -> Figure:
     """Draw a table from `choice_table`."""
     panels, values = list(table["panel"].unique()), list(table["value"].unique())
     quantile, counts = table["quantile"].iloc[0], table["runs"].iloc[: len(values)]
-    colours = style.colours(len(values), ordered=bool(re.match(r"-?\d", values[0])))
+    colours = list(style.PALETTE[: len(values)])
     if table["choice"].iloc[0] == "method":
         colours = [look["color"] for look in style.looks(values).values()]
+    elif len(values) > (2 if re.match(r"-?\d", values[0]) else len(colours)):  # ordered, or many
+        colours = list(colormaps["viridis"](np.linspace(0, 0.92, len(values))))
     # Margins are fixed, since working them out would take most of a large report's time.
     figure = Figure(figsize=(style.WIDTH, 4.2))
     margins = {"left": 0.11, "right": 0.76, "top": 0.91, "bottom": 0.13, "hspace": 0.12}
@@ -49,7 +54,7 @@ def draw_choice(table: pd.DataFrame, metric: str) -> Figure:
     upper.set_ylabel(f"{metric_name(metric)},\n{quantile_name(quantile)}", fontsize=9)
     lower.set_ylabel(f"frequency in the\ntop {1 - quantile:.0%}, relative", fontsize=9)
     figure.suptitle(text(table["choice"].iloc[0], 70), x=0.11, ha="left", fontsize=11)
-    labels = [f"{text(value, 20)}\n{runs_text(n)}" for value, n in zip(values, counts, strict=True)]
+    labels = [f"{text(value, 20)}\n{counted(n)}" for value, n in zip(values, counts, strict=True)]
     handles = [Patch(color=colour) for colour in colours]
     figure.legend(
         handles, labels, loc="upper left", bbox_to_anchor=(0.77, 0.93), frameon=False, fontsize=8
@@ -68,7 +73,7 @@ def plot_pair(results: Results, pair: Sequence[str], metric: str = "average_scor
         if (count := runs.to_numpy(float)[row, column]) > 0:
             known = not np.isnan(value)  # else some task has no run there
             colour = "white" if value < np.mean(mesh.get_clim()) else "black"
-            label = f"{f'{value:z.2f}' if known else '–'}\n{runs_text(int(count))}"
+            label = f"{f'{value:z.2f}' if known else '–'}\n{counted(int(count))}"
             axes.text(
                 column + 0.5, row + 0.5, label, ha="center", va="center", color=colour, size=8
             )
@@ -92,7 +97,7 @@ def plot_importance(results: Results, metric: str = "average_score") -> Figure:
     axes, places = figure.subplots(), -np.arange(len(table))
     kinds = {"beyond chance": style.PALETTE[0], "could be chance": style.GREY}
     bars = axes.barh(places, table["share"], color=np.where(table["matters"], *kinds.values()))
-    axes.bar_label(bars, [runs_text(count) for count in table["runs"]], padding=3, size=8)
+    axes.bar_label(bars, [counted(count) for count in table["runs"]], padding=3, size=8)
     axes.set_yticks(places, [text(name, 56) for name in table["choice"]])
     axes.set_xlim(0, 1.3 * max([0.01, *table["share"]]))
     axes.set_xlabel(f"share of the variance in {metric_name(metric)}")

@@ -2,50 +2,25 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from ail.analysis import scores
-from ail.analysis.labels import distinguishing
-from ail.errors import unknown
+from ail.analysis.choices.sample import Results, Sample
 
 _HALVES = 20
 _QUANTILES = (0.95, 0.9, 0.75, 0.5)
 _LEAST_IN_A_TAIL = 2
 
 
-class Sample(NamedTuple):
-    """Scored runs with their choices, worked out once for many statistics."""
-
-    runs: pd.DataFrame
-    choices: pd.DataFrame
-    configurations: np.ndarray
-    metric: str
-
-    @staticmethod
-    def of(results: "pd.DataFrame | Sample", metric: str) -> "Sample":
-        """Return the sample of a table from `load_results`."""
-        if isinstance(results, Sample):
-            return results
-        runs = scores.scored(results, metric)
-        numbers = scores.configurations(runs, distinguishing(runs))
-        return Sample(runs, scores.choices(runs), numbers, metric)
-
-    def choice(self, name: str) -> pd.Series:
-        """Return each run's value of a choice."""
-        if name not in self.choices:
-            raise unknown("choice among these runs", name, self.choices.columns)
-        return self.choices[name]
-
-
-Results: TypeAlias = pd.DataFrame | Sample
-
-
 def bearable(count: float) -> float:
     """Return the highest quantile, up to the 95th, with two of `count` runs above it; else 0.5."""
-    return next((q for q in _QUANTILES if round(count * (1 - q), 6) >= _LEAST_IN_A_TAIL), 0.5)
+    return next((quantile for quantile in _QUANTILES if _bears(count, quantile)), 0.5)
+
+
+def _bears(count: float, quantile: float) -> bool:
+    return round(count * (1 - quantile), 6) >= _LEAST_IN_A_TAIL
 
 
 def quantile_name(quantile: float) -> str:
@@ -104,8 +79,6 @@ def choice_table(
 def _statistics(runs: pd.DataFrame, kept: np.ndarray, size: int, quantile: float) -> np.ndarray:
     """Return one task's levels and ratios, for each subset of configurations and each value."""
     score, code, number = (runs[name].to_numpy() for name in ("score", "code", "number"))
-    order = np.argsort(score)
-    score, code, number = score[order], code[order], number[order]
     distinct, first, place = np.unique(number, return_index=True, return_inverse=True)
     mean = np.bincount(place, score) / np.bincount(place)
     found = np.full((2, len(kept), size), np.nan)
@@ -115,9 +88,7 @@ def _statistics(runs: pd.DataFrame, kept: np.ndarray, size: int, quantile: float
         in_subset = keep[number]
         for value in range(size):
             if len(values := score[in_subset & (code == value)]):
-                found[0, subset, value] = np.interp(
-                    quantile * (len(values) - 1), np.arange(len(values)), values
-                )
+                found[0, subset, value] = np.quantile(values, quantile)
         codes = code[first][inside]
         top = np.bincount(codes, _in_top(mean[inside], 1 - quantile), size)
         with np.errstate(invalid="ignore"):
@@ -152,9 +123,7 @@ def quantile_table(results: pd.DataFrame) -> pd.DataFrame:
     for metric in ("final_score", "average_score"):
         for task, values in scores.scored(results, metric).groupby("env")["score"]:
             quantiles = {
-                f"{q:.0%}": values.quantile(q)
-                if round(len(values) * (1 - q), 6) >= _LEAST_IN_A_TAIL
-                else np.nan
+                f"{q:.0%}": values.quantile(q) if _bears(len(values), q) else np.nan
                 for q in (0.9, 0.95, 0.99)
             }
             start = {"task": task, "metric": metric, "runs": len(values), "median": values.median()}
