@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ail.csv_files.packed import is_packed
+from ail.csv_files.cells import is_packed
 from ail.csv_files.sheet import Sheet
 from ail.errors import InputError
 from ail.runs.formats import VERSIONS, check_version
 
 Shape = tuple[int, ...]
 Types = Mapping[str, tuple[np.dtype, Shape]]
+Groups = dict[str, list[tuple[Shape, int]]]
 
 _DESCRIPTION = re.compile(r"ail table (\S+) (.*)", re.I | re.S)
 _INDEXED = re.compile(r"(.*?)((?:\[\d{1,9}(?:, ?\d{1,9})*\])+)", re.S | re.A)
@@ -34,7 +35,21 @@ class Field(NamedTuple):
     shape: Shape | None = None
 
 
-def checked_types(columns: Any) -> Types:
+def find_fields(sheet: Sheet, columns: Mapping[str, tuple[Any, Any]] | None) -> list[Field]:
+    """Return the fields that `columns` names, or all of them."""
+    if columns is not None:
+        return (_named if sheet.header else _in_order)(sheet, _checked(columns))
+    if not sheet.header:
+        raise InputError(
+            f"{sheet.path} has no header. Add a row of names, or give the columns' names, types "
+            "and shapes."
+        )
+    return described(sheet) or [
+        joined(sheet.path, *group) for group in groups(sheet.header).items()
+    ]
+
+
+def _checked(columns: Any) -> Types:
     """Return a user's `{name: (type, shape)}` with real types and shapes."""
     if not (isinstance(columns, Mapping) and columns):
         raise InputError(
@@ -67,13 +82,13 @@ def header_for(types: Types) -> list[str]:
 
 def described(sheet: Sheet) -> list[Field] | None:
     """Return the fields of a file that `header_for` began, or None for any other."""
-    header = sheet.header or []
+    header = sheet.header
     if not (found := next(filter(None, map(_DESCRIPTION.fullmatch, header)), None)):
         return None
     check_version("table", found[1], sheet.path)
     places = {label: place for place, label in enumerate(header)}
     try:
-        types = checked_types(json.loads(found[2]))
+        types = _checked(json.loads(found[2]))
         if sum(math.prod(shape) for _, shape in types.values()) >= len(header):
             raise ValueError("it describes more columns than there are")
         return [
@@ -88,16 +103,14 @@ def described(sheet: Sheet) -> list[Field] | None:
         ) from None
 
 
-def groups(
-    sheet: Sheet, *, numbered: bool, named: Collection[str] = ()
-) -> dict[str, list[tuple[Shape, int]]]:
+def groups(header: list[str], *, numbered: bool = False, named: Collection[str] = ()) -> Groups:
     """Return the index and the place of the columns under each name, leaving out a row index.
 
     `x[0]` is always a part of `x`. With `numbered`, so are `x_0` and `x0`. A column whose name
     is in `named`, in lower case, is no index.
     """
-    found: dict[str, list[tuple[Shape, int]]] = {}
-    for place, label in enumerate(sheet.header or []):
+    found: Groups = {}
+    for place, label in enumerate(header):
         if _UNNAMED.fullmatch(label) and not found and label.lower() not in named:
             continue
         match = _INDEXED.fullmatch(label) or (_NUMBERED.fullmatch(label) if numbered else None)
@@ -106,7 +119,7 @@ def groups(
     return found
 
 
-def joined(sheet: Sheet, name: str, members: list[tuple[Shape, int]]) -> Field:
+def joined(source: object, name: str, members: list[tuple[Shape, int]]) -> Field:
     """Return the field of a group, whose indices must run from 0 or 1 without a gap."""
     indices, places = zip(*sorted(members), strict=True)
     if indices == ((),):
@@ -117,23 +130,23 @@ def joined(sheet: Sheet, name: str, members: list[tuple[Shape, int]]) -> Field:
         tuple(i + start for i in index) for index in np.ndindex(shape)
     ]:
         raise InputError(
-            f"{sheet.path}: the columns of '{name}' repeat or leave a gap. Name each once, as "
+            f"{source}: the columns of '{name}' repeat or leave a gap. Name each once, as "
             f"{name}[0], {name}[1] and so on."
         )
     return Field(name, list(places), shape=shape)
 
 
-def named(sheet: Sheet, types: Types) -> list[Field]:
+def _named(sheet: Sheet, types: Types) -> list[Field]:
     """Return the fields that `types` names in a header, in any letter case."""
     asked = [name.lower() for name in types]
-    every = groups(sheet, numbered=True) | groups(sheet, numbered=False, named=asked)
+    every = groups(sheet.header, numbered=True) | groups(sheet.header, named=asked)
     fields = []
     for name, (dtype, shape) in types.items():
         keys = [name] if name in every else [key for key in every if key.lower() == name.lower()]
         if len(keys) != 1:
-            known = ", ".join(groups(sheet, numbered=True))[:300]
+            known = ", ".join(groups(sheet.header, numbered=True))[:300]
             raise InputError(f"{sheet.path} has no single column '{name}'. It has: {known}.")
-        places = joined(sheet, name, every[keys[0]]).places
+        places = joined(sheet.path, name, every[keys[0]]).places
         if len(places) not in (1, _cells(dtype, shape)):
             raise InputError(
                 f"{sheet.path} has {len(places)} columns of '{name}', which do not make {dtype} "
@@ -143,13 +156,12 @@ def named(sheet: Sheet, types: Types) -> list[Field]:
     return fields
 
 
-def in_order(sheet: Sheet, types: Types) -> list[Field]:
+def _in_order(sheet: Sheet, types: Types) -> list[Field]:
     """Return the fields of a file with no header."""
-    cells, fields, start = sheet.first or [], [], 0
-    width = max(place for place, cell in enumerate(cells) if cell.strip()) + 1
+    fields, start, width = [], 0, len(sheet.first)
     for name, (dtype, shape) in types.items():
-        count = 1 if start < width and is_packed(cells[start]) else _cells(dtype, shape)
-        fields.append(Field(name, list(range(start, min(start + count, width))), dtype, shape))
+        count = 1 if start < width and is_packed(sheet.first[start]) else _cells(dtype, shape)
+        fields.append(Field(name, list(range(width)[start : start + count]), dtype, shape))
         start += count
     if start != width:
         raise InputError(

@@ -1,5 +1,6 @@
 """Read rows of arrays from a CSV file."""
 
+import functools
 import itertools
 import logging
 import math
@@ -10,19 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from ail.csv_files import layout
-from ail.csv_files.layout import Field
-from ail.csv_files.numbers import GROUPED, CellError, from_text
-from ail.csv_files.packed import is_packed, is_printed, unpack
-from ail.csv_files.sheet import Row, Sheet, open_sheet
+from ail.csv_files.cells import GROUPED, CellError, is_packed, is_printed, to_numbers, unpack
+from ail.csv_files.layout import Field, find_fields
+from ail.csv_files.sheet import Sheet, open_sheet
 from ail.errors import InputError
 
 log = logging.getLogger(__name__)
 
 CHUNK_CELLS = 100_000
 """So many are held as text at a time."""
-LARGE_BYTES = 2**20
-"""A smaller file is read in about the time that importing Arrow takes."""
 
 
 def read_table(
@@ -37,126 +34,87 @@ def read_table(
         return read_fields(sheet, find_fields(sheet, columns))[0]
 
 
-def find_fields(sheet: Sheet, columns: Mapping[str, tuple[Any, Any]] | None) -> list[Field]:
-    """Return the fields that `columns` names, or all of them."""
-    if columns is not None:
-        find = layout.named if sheet.header else layout.in_order
-        return find(sheet, layout.checked_types(columns))
-    if not sheet.header:
-        raise InputError(
-            f"{sheet.path} has no header. Add a row of names, or give the columns' names, types "
-            "and shapes."
-        )
-    return layout.described(sheet) or [
-        layout.joined(sheet, *group) for group in layout.groups(sheet, numbered=False).items()
-    ]
-
-
 def read_fields(
     sheet: Sheet, fields: list[Field], *, blanks: bool = False
-) -> tuple[dict[str, np.ndarray], np.ndarray]:
+) -> tuple[dict[str, np.ndarray], list[int]]:
     """Return the arrays, and each row's number in the file. With `blanks`, an empty cell is NaN."""
-    if sheet.path.stat().st_size >= LARGE_BYTES:
-        from ail.csv_files.clean import read_clean
-
-        if found := read_clean(sheet, fields, blanks=blanks):
-            return found
-    marks: dict[str, str] = {}
-    readers = [_Reader(sheet, field, marks, blanks) for field in fields]
-    numbers, size = [np.empty(0, int)], max(1, CHUNK_CELLS // len(sheet.first or [""]))
-    if any(map(is_packed, sheet.first or [])):
-        size = min(size, 100)
+    chunks: dict[str, list[np.ndarray]] = {field.name: [] for field in fields}
+    numbers: list[int] = []
+    marks: dict[str, str] = {}  # where each decimal mark was first seen
+    size = 100 if any(map(is_packed, sheet.first)) else 1 + CHUNK_CELLS // (len(sheet.first) + 1)
     while rows := list(itertools.islice(sheet.rows, size)):
-        numbers.append(np.array([number for number, _ in rows]))
-        for reader in readers:
-            reader.add(rows)
+        numbers += (lines := [number for number, _ in rows])
+        for field in fields:
+            cells = [row[place] for _, row in rows for place in field.places]
+            where = functools.partial(cell_name, sheet, lines, field.places)
+            if not (earlier := chunks[field.name]):
+                _note_doubts(cells, field.name, sheet.path)
+            else:  # the first rows give a column its shape
+                field = field._replace(shape=earlier[0].shape[1:])
+            try:
+                if _holds_arrays(cells, field):
+                    earlier.append(_unpacked(cells, field, blanks))
+                    continue
+                earlier.append(_spread(cells, field, blanks).reshape(len(rows), *field.shape or ()))
+            except CellError as error:
+                raise InputError(
+                    f"{sheet.path}, {where(error.place)}: {error}. Mend the cell, or check the "
+                    "type and shape given for its column."
+                ) from None
+            for mark in {".", ","} - marks.keys():
+                if mark in "".join(cells):
+                    marks[mark] = where(next(i for i, cell in enumerate(cells) if mark in cell))
         if len(marks) > 1:
             raise InputError(
                 f"{sheet.path} has a decimal point at {marks['.']} and a comma at {marks[',']}. "
                 "Save it with one decimal mark and no separator for thousands."
             )
-    return {reader.field.name: reader.whole() for reader in readers}, np.concatenate(numbers)
+    return {
+        name: np.concatenate(chunks.pop(name) or [np.empty((0, *(shape or ())), kind)], dtype=kind)
+        for name, _, kind, shape in fields
+    }, numbers
 
 
-def cell_name(sheet: Sheet, row: int, place: int) -> str:
-    """Return where a cell is, as a person would look for it."""
-    label = f" ({sheet.header[place]})" if sheet.header else ""
-    return f"row {row}, column {place + 1}{label}"
+def cell_name(sheet: Sheet, rows: list[int], places: list[int], index: int) -> str:
+    """Return where a person would look for a cell, which `index` counts along `rows`."""
+    row, place = rows[index // len(places)], places[index % len(places)]
+    return f"row {row}, column {place + 1}" + (f" ({sheet.header[place]})" if sheet.header else "")
 
 
-class _Reader:
-    """Gathers one field. `marks` holds where each decimal mark was first seen in the file."""
+def _note_doubts(cells: list[str], name: str, path: Path) -> None:
+    if any(map(is_printed, cells)):
+        log.warning("%s: '%s' holds printed arrays, which NumPy has rounded.", path, name)
+    commas = [cell.strip() for cell in cells if "," in cell]
+    if commas and all(map(GROUPED.fullmatch, commas)):
+        log.warning(
+            "%s: in '%s', %s is read as a decimal, not as thousands.", path, name, commas[0]
+        )
 
-    def __init__(self, sheet: Sheet, field: Field, marks: dict[str, str], blanks: bool) -> None:
-        self._sheet, self.field, self._marks, self._blanks = sheet, field, marks, blanks
-        self._chunks: list[np.ndarray] = []
-        self._printed = False
 
-    def add(self, rows: list[Row]) -> None:
-        places, shape = self.field.places, self.field.shape
-        cells = [row[place] for _, row in rows for place in places]
+def _holds_arrays(cells: list[str], field: Field) -> bool:
+    several = math.prod(field.shape or ()) != 1
+    return len(field.places) == 1 and (several or any(map(is_packed, cells)))
 
-        def where(index: int) -> str:
-            row, column = divmod(index, len(places))
-            return cell_name(self._sheet, rows[row][0], places[column])
 
+def _spread(cells: list[str], field: Field, blanks: bool) -> np.ndarray:
+    cells = [cell or "nan" for cell in cells] if blanks and "" in cells else cells
+    if field.dtype is None or field.dtype.kind != "c":
+        return to_numbers(cells, field.dtype)
+    if len(field.places) % 2:
+        raise CellError("a complex number takes two columns")
+    native = field.dtype.newbyteorder("=")
+    return to_numbers(cells, np.finfo(native).dtype).view(native)
+
+
+def _unpacked(cells: list[str], field: Field, blanks: bool) -> np.ndarray:
+    arrays, shape = [], field.shape
+    for place, cell in enumerate(cells):
         try:
-            if len(places) == 1 and (math.prod(shape or ()) != 1 or any(map(is_packed, cells))):
-                self._chunks.append(self._unpacked(cells))
-                return
-            joined = "".join(cells)
-            for mark in {".", ","} - self._marks.keys():
-                if mark in joined:
-                    self._marks[mark] = where(next(i for i, c in enumerate(cells) if mark in c))
-            if "," in joined and not self._chunks:
-                self._doubt([cell.strip() for cell in cells if "," in cell])
-            self._chunks.append(self._spread(cells).reshape(len(rows), *(shape or ())))
+            blank = blanks and not cell and shape is not None
+            arrays.append(
+                np.full(shape or (), np.nan) if blank else unpack(cell, field.dtype, shape)
+            )
         except CellError as error:
-            raise InputError(
-                f"{self._sheet.path}, {where(error.place)}: {error}. Mend the cell, or check the "
-                "type and shape given for its column."
-            ) from None
-
-    def whole(self) -> np.ndarray:
-        if self._printed:
-            log.warning(
-                "%s: '%s' holds printed arrays, so its values are as NumPy rounded them.",
-                *(self._sheet.path, self.field.name),
-            )
-        chunks, self._chunks = self._chunks, []
-        empty = np.empty((0, *(self.field.shape or ())), self.field.dtype)
-        return np.concatenate(chunks or [empty], dtype=self.field.dtype)
-
-    def _doubt(self, with_commas: list[str]) -> None:
-        if all(map(GROUPED.fullmatch, with_commas)):
-            log.warning(
-                "%s: in '%s', %s is read with a decimal comma, and not as thousands.",
-                *(self._sheet.path, self.field.name, with_commas[0]),
-            )
-
-    def _spread(self, cells: list[str]) -> np.ndarray:
-        dtype = self.field.dtype
-        if self._blanks and "" in cells:
-            cells = [cell or "nan" for cell in cells]
-        if dtype is not None and dtype.kind == "c" and len(self.field.places) % 2 == 0:
-            native = dtype.newbyteorder("=")
-            return from_text(cells, np.finfo(native).dtype).view(native)
-        if dtype is not None and dtype.kind == "c":
-            raise CellError("a complex number takes two columns")
-        return from_text(cells, dtype)
-
-    def _unpacked(self, cells: list[str]) -> np.ndarray:
-        arrays = []
-        for place, cell in enumerate(cells):
-            try:
-                if self._blanks and not cell and self.field.shape is not None:
-                    arrays.append(np.full(self.field.shape, np.nan))
-                    continue
-                arrays.append(unpack(cell, self.field.dtype, self.field.shape))
-            except CellError as error:
-                raise CellError(str(error), place) from None
-            self.field = self.field._replace(shape=arrays[-1].shape)
-            self._printed = self._printed or is_printed(cell)
-        if self._chunks and self._chunks[0].shape[1:] != self.field.shape:
-            raise CellError("an array follows rows of single numbers")
-        return np.stack(arrays)
+            raise CellError(error, place) from None
+        shape = arrays[-1].shape
+    return np.stack(arrays)

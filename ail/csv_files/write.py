@@ -12,9 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from ail.csv_files.cells import is_value
 from ail.csv_files.layout import header_for
-from ail.csv_files.numbers import to_text
-from ail.csv_files.packed import is_value
 from ail.csv_files.read import CHUNK_CELLS
 from ail.errors import InputError
 from ail.files import replacing
@@ -47,7 +46,7 @@ def write_table(path: str | os.PathLike[str], table: Mapping[str, Any]) -> None:
         for start in range(0, rows, size):
             parts = [np.arange(start, min(start + size, rows))]
             parts += [values[start : start + size] for values in arrays.values()]
-            cells = np.concatenate([to_text(_real(part)) for part in parts], axis=1)
+            cells = np.concatenate([_to_text(part) for part in parts], axis=1)
             file.write("".join(",".join(row) + "\n" for row in cells.tolist()).encode())
 
 
@@ -66,10 +65,18 @@ def _checked(name: str, given: Any) -> np.ndarray:
     return values
 
 
-def _real(values: np.ndarray) -> np.ndarray:
-    """Return a matrix of the rows, in which a complex number is two real ones."""
-    values = values.reshape(len(values), math.prod(values.shape[1:]))
-    if values.dtype.kind != "c":
-        return values
-    native = np.ascontiguousarray(values, values.dtype.newbyteorder("="))
-    return native.view(native.real.dtype)
+def _to_text(values: np.ndarray) -> np.ndarray:
+    """Return a matrix of short text that reads as the same bits. A complex number takes two."""
+    rows = values.reshape(len(values), math.prod(values.shape[1:]))
+    values = np.ascontiguousarray(rows, rows.dtype.newbyteorder("="))
+    values = values.view(values.real.dtype)
+    text = values.astype(str).astype(object)
+    text[np.isnan(values) & np.signbit(values)] = "-nan"
+    if values.dtype.kind == "f" and values.itemsize <= 8:
+        bits = f"u{values.itemsize}"
+        # This finds a NaN with a payload, and the rare float32 that rounds twice on its way back.
+        back = text.astype(np.float64).astype(values.dtype)
+        for place in map(tuple, np.argwhere(back.view(bits) != values.view(bits))):
+            odd = f"nan({values.view(bits)[place]:#x})"
+            text[place] = odd if np.isnan(values[place]) else repr(float(values[place]))
+    return text

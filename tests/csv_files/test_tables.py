@@ -138,6 +138,29 @@ def test_a_file_reads_alike_however_it_was_saved(rows, options, tmp_path):
     assert_same_bits(ail.read_table(written(tmp_path / "t.csv", rows, **options)), wanted)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("name", ["€", "−x", "角度", "b'x"])
+def test_a_short_unicode_file_is_not_taken_for_another_encoding(name, encoding, tmp_path):
+    path = written(tmp_path / "t.csv", [[name, "n"], [1, 2]], encoding)
+    assert_same_bits(ail.read_table(path), {name: np.array([1]), "n": np.array([2])})
+
+
+@pytest.mark.parametrize("mark", [b"", b"\xef\xbb\xbf"])
+@pytest.mark.parametrize("note", ["café".encode("cp1252"), "角度ポ".encode("shift_jis")])
+def test_a_note_in_any_code_page_leaves_the_numbers_alone(note, mark, tmp_path):
+    (tmp_path / "t.csv").write_bytes(mark + b"x[0],x[1],note\n1,2," + note + b"\n")
+    assert ail.read_table(tmp_path / "t.csv", {"x": ("i8", (2,))})["x"].tolist() == [[1, 2]]
+
+
+def test_a_file_longer_than_a_chunk(tmp_path, monkeypatch):
+    monkeypatch.setattr("ail.csv_files.read.CHUNK_CELLS", 6)
+    rows = [["n", "x"], *([i, i] for i in range(7)), [7, 0.5]]
+    wanted = {"n": np.arange(8), "x": np.r_[:7, 0.5]}
+    assert_same_bits(ail.read_table(written(tmp_path / "t.csv", rows)), wanted)
+    with pytest.raises(ail.InputError, match=r"row 10, column 2 \(x\): the array has shape"):
+        ail.read_table(written(tmp_path / "t.csv", [*rows, [8, [1, 2]]]))
+
+
 @pytest.mark.parametrize(
     ("text", "columns", "message"),
     [
@@ -164,6 +187,7 @@ def test_a_file_reads_alike_however_it_was_saved(rows, options, tmp_path):
         ("1,2\n", None, "has no header"),
         ("0,1,2\n", {"a": ("i8", (2,))}, "3 cells in a row, but the columns given take 2"),
         ("", None, "is empty"),
+        ("a\0,\0b\0", None, "is not text"),
         ('"ail table 2 {}",a\n0,1\n', None, "format version 2"),
         ('"ail table 1 {""a"": [""f8"", [999999999]]}",a\n0,1\n', None, "more columns"),
     ],

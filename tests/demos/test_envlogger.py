@@ -1,4 +1,3 @@
-import contextlib
 import os
 import shutil
 import subprocess
@@ -113,15 +112,23 @@ def fuzzed(tmp_path_factory):
 
 
 def check_damaged(log, seeds, data):
-    content = bytearray(data.draw(st.sampled_from(seeds)))
+    """Damage may change a value unseen, but no record is lost or invented in silence."""
+    path, content = log / "20220/steps.riegeli", bytearray(data.draw(st.sampled_from(seeds)))
+    path.write_bytes(content)
+    written = len(list(read_records(path)))
     for _ in range(data.draw(st.integers(1, 4))):
         place = data.draw(
             st.integers(64, min(len(content), data.draw(st.sampled_from([400, 9999]))))
         )
         content[place : place + data.draw(st.integers(0, 2))] = data.draw(st.binary(max_size=2))
-    (log / "20220/steps.riegeli").write_bytes(content)
-    with contextlib.suppress(ail.InputError):
-        assert all(len(e.observations) == len(e) + 1 for e in ail.load_demos(log))
+    path.write_bytes(content)
+    try:
+        episodes = ail.load_demos(log)
+    except ail.InputError as error:
+        assert str(log) in str(error)  # noqa: PT017
+    else:
+        assert len(list(read_records(path))) == written
+        assert sum(len(episode.observations) for episode in episodes) <= written
 
 
 @FUZZ

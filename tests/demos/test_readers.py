@@ -271,6 +271,9 @@ def test_a_file_that_claims_too_much_is_refused_unread(tmp_path, monkeypatch):
     for kind in ("arrow", "parquet"):  # both compress
         with pytest.raises(ail.InputError, match="claims to hold"):
             ail.load_demos(save_minari(tmp_path / kind, [zeros], kind))
+    (tmp_path / "a.csv").write_bytes(bytes(11 * 2**20))
+    with pytest.raises(ail.InputError, match="claims to hold"):
+        ail.load_demos(tmp_path / "a.csv")
 
 
 def test_hdf5_does_not_lead_into_other_files(tmp_path):

@@ -1,35 +1,39 @@
 """Tell a path's format from what is there. Each reader is imported only when it is needed."""
 
 import re
-import tarfile
 from pathlib import Path
 
-from ail.csv_files.sheet import encoding_of
 from ail.demos.formats.guards import pickled, unread_format
-from ail.demos.formats.npy import read_npy
-from ail.demos.formats.npz import read_npz
+from ail.demos.formats.numpy_files import read_npy, read_npz, sets_in
 from ail.demos.formats.table import read_csv
 from ail.demos.recording import Recording
 from ail.errors import InputError
 
-_COMPRESSED = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ")
-_HDF5 = b"\x89HDF\r\n\x1a\n"
-_PICKLE = re.compile(rb"\x80[\x02-\x05]|\([dl]p\d+\n|[\]}]q[\x00\x01]|c[\w.]+\n\w+\np\d+\n")
-_ARROW = (b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")
+_SIGNS = {
+    "tar": rb"\x1f\x8b|BZh|\xfd7zXZ|.{257}ustar",
+    "hdf5": rb"(|.{512}|.{1024}|.{2048})\x89HDF\r\n\x1a\n",
+    "npz": rb"PK",
+    "npy": rb"\x93NUMPY",
+    "arrow": rb"PAR1|ARROW1|\xff\xff\xff\xff",
+    "mat": rb"MATLAB 5.0 MAT-file",
+    "lfs": rb"version https://git-lfs",
+    "pickle": rb"\x80[\x02-\x05]|\([dl]p\d+\n|[\]}]q[\x00\x01]|c[\w.]+\n\w+\np\d+\n",
+}
+"""How files begin. One that has no sign is read as CSV."""
 _OTHERS = {
-    rb"\x28\xb5\x2f\xfd": "a zstd-compressed file",
-    rb"\x04\x22\x4d\x18": "an LZ4-compressed file",
-    rb"\x78[\x01\x5e\x9c\xda].*\x00": "a zlib-compressed file, as joblib saves pickles",
-    rb"7z\xbc\xaf|Rar!\x1a": "a 7-Zip or RAR archive",
-    rb"\xd0\xcf\x11\xe0": "an old Excel workbook or another Office file",
-    rb"SQLite format 3": "an SQLite database",
-    rb"#ROSBAG|\x89MCAP": "a ROS recording",
-    rb"CDF[\x01\x02\x05]": "a NetCDF file",
-    rb"\x83\xaf\x70\xd1": "a Riegeli or ArrayRecord file, apart from its dataset's folder",
-    rb".{4}\x00{4}\{\"": "a safetensors file",
-    rb".{4}\x00{4}.{4}\x0a": "a TFRecord file, apart from its dataset's folder",
-    rb".{4}ftyp|RIFF|\x89PNG|\xff\xd8\xff|GIF8": "a video or a picture",
-    rb"\s*(\[\s*)?\{\s*\"": "JSON",
+    "a zstd-compressed file": rb"\x28\xb5\x2f\xfd",
+    "an LZ4-compressed file": rb"\x04\x22\x4d\x18",
+    "a zlib-compressed file, as joblib saves pickles": rb"\x78[\x01\x5e\x9c\xda].*\x00",
+    "a 7-Zip or RAR archive": rb"7z\xbc\xaf|Rar!\x1a",
+    "an old Excel workbook or another Office file": rb"\xd0\xcf\x11\xe0",
+    "an SQLite database": rb"SQLite format 3",
+    "a ROS recording": rb"#ROSBAG|\x89MCAP",
+    "a NetCDF file": rb"CDF[\x01\x02\x05]",
+    "a Riegeli or ArrayRecord file, apart from its dataset's folder": rb"\x83\xaf\x70\xd1",
+    "a safetensors file": rb".{4}\x00{4}\{\"",
+    "a TFRecord file, apart from its dataset's folder": rb".{4}\x00{4}.{4}\x0a",
+    "a video or a picture": rb".{4}ftyp|RIFF|\x89PNG|\xff\xd8\xff|GIF8",
+    "JSON": rb"\s*(\[\s*)?\{\s*\"",
 }
 """How the files of formats that have no reader here begin."""
 
@@ -41,98 +45,81 @@ def read_path(path: Path) -> Recording:
 
 def is_text(path: Path) -> bool:
     """Whether a path is a file that would be read as CSV."""
-    start = _start(path) if path.is_file() else b""
-    known = _PICKLE.match(start) or _other_format(start) or start.startswith(b"MATLAB ")
-    return bool(start and encoding_of(start)) and not known
+    return path.is_file() and _kind(path) == "csv"
 
 
-def _other_format(start: bytes) -> str | None:
-    return next((kind for sign, kind in _OTHERS.items() if re.match(sign, start, re.S)), None)
-
-
-def _start(path: Path) -> bytes:
+def _kind(path: Path) -> str:
     try:
         with path.open("rb") as file:
-            return file.read(8 * tarfile.BLOCKSIZE)
+            start = file.read(4096)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from None
+    return next((k for k, sign in (_SIGNS | _OTHERS).items() if re.match(sign, start, re.S)), "csv")
 
 
 def _read_file(path: Path) -> Recording:
-    start = _start(path)
-    if start.startswith(_COMPRESSED) or start[257:262] == b"ustar":
+    kind = _kind(path)
+    if kind == "tar":
         from ail.demos.formats.tar import read_tar
 
         return Recording(read_tar(path))
-    if any(start.startswith(_HDF5, offset) for offset in (0, 512, 1024, 2048)):
+    if kind == "hdf5":
         from ail.demos.formats.hdf5 import read_hdf5
 
         return read_hdf5(path)
-    if start.startswith(b"PK"):
-        return read_npz(path)
-    if start.startswith(b"\x93NUMPY"):
-        return read_npy(path)
-    if start.startswith(_ARROW):
+    if kind == "arrow":
         from ail.demos.formats.arrow import read_tables
 
         return read_tables([path], path)
-    if start.startswith(b"MATLAB 5.0 MAT-file"):
+    if kind == "mat":
         from ail.demos.formats.matlab import read_mat
 
         return read_mat(path)
-    if kind := _other_format(start):
-        raise unread_format(path, kind)
-    if _PICKLE.match(start):
-        raise pickled(path)
-    if start.startswith(b"version https://git-lfs"):
+    if kind == "lfs":
         raise InputError(f"{path} is a Git LFS pointer, not the data. Run `git lfs pull`.")
-    if is_text(path):
-        return read_csv(path)
-    raise InputError(
-        f"{path} is {'in no format that ail knows' if start else 'empty'}. Give a NumPy, HDF5, "
-        "MATLAB, Parquet or CSV file, a tar archive of logs, or a dataset's folder."
-    )
+    if kind == "pickle" or kind in _OTHERS:
+        raise pickled(path) if kind == "pickle" else unread_format(path, kind)
+    return read_npz(path) if kind == "npz" else read_npy(path) if kind == "npy" else read_csv(path)
 
 
 def _read_folder(path: Path) -> Recording:
     if any((path / name).exists() for name in (".zgroup", ".zarray", "zarr.json")):
         raise unread_format(path, "a Zarr store")
+    from ail.demos.formats import arrow, envlogger
+
     if (path / "state.json").exists() or (path / "dataset_dict.json").exists():
-        from ail.demos.formats.arrow import read_imitation
+        return arrow.read_imitation(path)
+    if data := _dataset_in(path, "metadata.json", "main_data.hdf5", "0"):
+        file = data / "main_data.hdf5"
+        return _read_file(file) if file.exists() else arrow.read_minari(data)
+    if folder := _dataset_in(path, "dataset_info.json", "features.json"):
+        from ail.demos.formats.rlds import read_rlds
 
-        return read_imitation(path)
-    if found := _minari_in(path):
-        if len(found) > 1:
-            names = ", ".join(str(data.parent.relative_to(path)) for data in found)
-            raise InputError(f"{path} holds several datasets. Name one of them: {names}.")
-        if (file := found[0] / "main_data.hdf5").exists():
-            return _read_file(file)
-        from ail.demos.formats.arrow import read_minari
-
-        return read_minari(found[0])
-
-    from ail.demos.formats import envlogger, rlds
-
-    # TFDS keeps the logs that it prepared a dataset from under the same data directory.
-    if not rlds.datasets_in(path) and any(path.rglob(envlogger.MARKER)):
+        return Recording(read_rlds(folder))
+    if any(path.rglob(envlogger.MARKER)):  # after TFDS, which keeps its logs beside a dataset
         return Recording(envlogger.read_logs(path))
-    if not rlds.datasets_in(path):
-        if any(path.glob("*.npy")):
-            return read_npy(path)
-        # LeRobot and the Hugging Face Hub keep their tables under `data`.
-        if tables := sorted(path.glob("data/**/*.parquet")) or sorted(path.glob("*.parquet")):
-            from ail.demos.formats.arrow import read_tables
+    if sets := sets_in(path):
+        return read_npy(_only(sets, path))
+    # LeRobot and the Hugging Face Hub keep their tables under `data`.
+    if tables := sorted(path.glob("data/**/*.parquet")) or sorted(path.glob("*.parquet")):
+        return arrow.read_tables(tables, path)
+    raise InputError(
+        f"{path} is not a prepared TFDS dataset, an EnvLogger log, a folder of .npy or Parquet "
+        "files, or a dataset of Minari's or Hugging Face's. Check the path."
+    )
 
-            return read_tables(tables, path)
-    return Recording(rlds.read_rlds(path))
+
+def _dataset_in(path: Path, marker: str, *beside: str) -> Path | None:
+    """Return the one folder, at or under `path`, that holds `marker` and any of `beside`."""
+    for depth in range(5):
+        folders = sorted(file.parent for file in path.glob("[!.]*/" * depth + marker))
+        if found := [f for f in folders if any((f / name).exists() for name in beside)]:
+            return _only(found, path)
+    return None
 
 
-def _minari_in(path: Path) -> list[Path]:
-    """Return the `data` folder of the dataset at `path`, or of those in the folders under it."""
-    for pattern in ("", *("*/" * depth + "data/" for depth in range(4))):
-        folders = sorted(file.parent for file in path.glob(pattern + "metadata.json"))
-        if found := [
-            data for data in folders if (data / "main_data.hdf5").exists() or (data / "0").is_dir()
-        ]:
-            return found
-    return []
+def _only(datasets: list[Path], folder: Path) -> Path:
+    if len(datasets) > 1:
+        listed = ", ".join(str(found.relative_to(folder)) for found in datasets)[:1000]
+        raise InputError(f"{folder} holds several datasets. Name one of them: {listed}.")
+    return datasets[0]

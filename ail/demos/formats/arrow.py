@@ -1,10 +1,8 @@
 """Arrow and Parquet: a table, or a dataset of Minari's, LeRobot's or Hugging Face's."""
 
-import contextlib
 import json
 import logging
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from ail.csv_files.sheet import Sheet
-from ail.demos.formats import flat, marks
-from ail.demos.formats.arrays import read_arrays
-from ail.demos.formats.guards import check_size
+from ail.demos.formats import names
+from ail.demos.formats.guards import check_size, reading
+from ail.demos.formats.items import read_items
 from ail.demos.formats.table import numbered_fields
 from ail.demos.recording import Recording
 from ail.errors import InputError
 
-log = logging.getLogger(__name__)
+log = logging.getLogger(__package__)
 
 _MINARI_COLUMNS = ["observations", "actions", "rewards", "terminations", "truncations"]
 _LEROBOT = {"next.reward": "reward", "next.done": "done", "next.truncated": "truncated"}
@@ -32,7 +29,7 @@ def read_minari(data: Path) -> Recording:
     folders = sorted(int(entry.name) for entry in data.iterdir() if entry.name.isdecimal())
     files = [sorted(data.glob(f"{number}/part-*")) for number in folders]
     items, size, found = [], 0, []
-    with _damage(data):
+    with reading(data):
         expected = json.loads((data / "metadata.json").read_bytes()).get("total_episodes")
         if not all(files) or expected not in (None, len(files)):
             raise ValueError(f"it holds {sum(map(bool, files))} of its {expected} episodes")
@@ -46,13 +43,13 @@ def read_minari(data: Path) -> Recording:
                     for name in _MINARI_COLUMNS
                 }
             )
-    marks.note_unused(found, _MINARI_COLUMNS, data)
-    return read_arrays(items, data)
+    names.note_unused(found, _MINARI_COLUMNS, data)
+    return read_items(items, data)
 
 
 def read_imitation(folder: Path) -> Recording:
     """Read a Hugging Face dataset, as `imitation` saves, or the train split of a `DatasetDict`."""
-    with _damage(folder):
+    with reading(folder):
         if (listing := folder / "dataset_dict.json").exists():
             splits = [Path(name).name for name in json.loads(listing.read_bytes())["splits"]]
             if "train" not in splits and len(splits) != 1:
@@ -72,21 +69,21 @@ def read_imitation(folder: Path) -> Recording:
 def read_tables(files: list[Path], source: Path) -> Recording:
     """Read files that together hold one table, with a row for each transition or episode."""
     tables: list[Any] = []
-    with _damage(source):
+    with reading(source):
         for file in files:
             tables.append(_table(file, sum(table.nbytes for table in tables)))
         if len({tuple(table.column_names) for table in tables}) > 1:
             raise InputError(f"{source} holds tables with different columns. Name one of them.")
         table = pa.concat_tables(tables, promote_options="permissive")
         table = _in_our_names(table)
-        known = flat.spelt(table.column_names, flat.NAMES)
+        known = names.spelt(table.column_names)
         if _has_a_row_an_episode(table, known):
-            marks.note_unused(table.column_names, known.values(), source)
+            names.note_unused(table.column_names, known.values(), source)
             cells = table.select(list(known.values()))
-            given: Any = [_episode(cells, row, source) for row in range(len(table))]
+            given = [_episode(cells, row, source) for row in range(len(table))]
         else:
-            given = _steps(table, source)
-    return read_arrays(given, source)
+            given = [_steps(table, source)]
+    return read_items(given, source)
 
 
 def _in_our_names(table: Any) -> Any:
@@ -130,7 +127,7 @@ def _episode(table: Any, row: int, source: Path) -> dict[str, Any]:
 def _steps(table: Any, source: Path) -> dict[str, Any]:
     """Return a table's columns. Each is one of lists, or is spread out as in a CSV file."""
     columns = {}
-    for name, field in numbered_fields(Sheet(source, table.column_names, None, iter(()))).items():
+    for name, field in numbered_fields(table.column_names, [], source).items():
         parts = [_values(table.column(place), source) for place in field.places]
         spread = field.shape is not None
         columns[name] = np.stack(parts, 1).reshape(-1, *field.shape or ()) if spread else parts[0]
@@ -181,21 +178,3 @@ def _values(column: Any, source: Path) -> Any:
         raise InputError(f"{source} has a column whose rows differ in shape. Pad them alike.")
     inner = _values(column.flatten(), source)
     return inner.reshape(len(column), -1, *inner.shape[1:])
-
-
-@contextlib.contextmanager
-def _damage(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except (
-        pa.ArrowException,
-        OSError,
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-    ) as error:
-        reason = (str(error).strip().splitlines() or [type(error).__name__])[0].rstrip(".")
-        raise InputError(f"{path} is incomplete or damaged ({reason}). Copy it again.") from None

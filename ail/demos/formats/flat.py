@@ -3,7 +3,7 @@
 import collections
 import itertools
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,56 +11,12 @@ import numpy as np
 from ail.data.episode import Episode
 from ail.data.flatten import flatten, leaves
 from ail.demos.checks import numbered
-from ail.demos.formats.tidying import END_FLAGS, breaks, marked_ends, tidy
+from ail.demos.formats.names import COLUMNS, END_FLAGS, FLAGS
+from ail.demos.formats.tidying import Columns, breaks, marked_ends, tidy
 from ail.demos.recording import Ends, Recording
 from ail.errors import InputError, UnsoundError
 
-log = logging.getLogger(__name__)
-
-Columns = dict[str, np.ndarray]
-
-NAMES = {
-    "observations": "observations observation obs states state s",
-    "actions": "actions action acts acs act a",
-    "rewards": "rewards reward rews rew r",
-    "next_observations": "next_observations next_observation next_obs next_states next_state",
-    "terminals": "terminals terminal terminations termination terminated is_terminal",
-    "timeouts": "timeouts timeout truncations truncation truncated",
-    "dones": "dones done",
-    "episode_starts": "episode_starts episode_start is_first",
-    "episode": (
-        "episode episode_id episode_index ep trajectory traj episode_ids episode_idx ep_id "
-        "trajectory_id trajectory_ids traj_id traj_ids"
-    ),
-    "has_successor": "has_successor",
-}
-"""Each column's own name, and all that it goes by. Of two in one file, the earlier is used."""
-FLAGS = (*END_FLAGS, "episode_starts")
-_FROM_MARKS = ("last_rows", "step")
-"""What `marks.as_rows` may add: rows that end an episode for no stated reason, and a count."""
-
-
-def spelt(found: Iterable[str], names: Mapping[str, str]) -> dict[str, str]:
-    """Return, for each of `names` that is present, how it is spelt among `found`."""
-    by_spelling = {str(name).lower().replace(" ", "_").replace("-", "_"): name for name in found}
-    return {
-        name: by_spelling[present[0]]
-        for name, spellings in names.items()
-        if (present := [word for word in spellings.split() if word in by_spelling])
-    }
-
-
-def recognise(found: Iterable[str], source: object) -> dict[str, str]:
-    """Return, for each column that is present, its name among `found`."""
-    found = list(found)
-    known = spelt(found, NAMES)
-    if "observations" not in known:
-        raise InputError(
-            f"{source} lacks observations; it holds {', '.join(map(str, found))[:300] or 'nothing'}"
-            ". Save observations and, where known, actions, rewards, next_observations, terminals "
-            "and timeouts."
-        )
-    return known
+log = logging.getLogger(__package__)
 
 
 def split(given: Mapping[str, Any], source: object) -> Recording:
@@ -70,10 +26,8 @@ def split(given: Mapping[str, Any], source: object) -> Recording:
     ends, flagged, kind = _ends(columns, source)
     if "next_observations" not in columns:
         log.warning("%s has no next_observations, so each episode loses its last action.", source)
-    elif "has_successor" in columns:
-        ends |= breaks(columns) | (columns["has_successor"] == 0)
-    else:
-        ends |= breaks(columns)  # there a recording stopped unflagged
+    else:  # there a recording stopped unflagged
+        ends |= breaks(columns) | (columns.get("has_successor", 1) == 0)
 
     episodes, stops = [], np.flatnonzero(ends) + 1
     for number, (start, stop) in enumerate(itertools.pairwise([0, *stops])):
@@ -180,7 +134,8 @@ def _ends(columns: Columns, source: object) -> tuple[np.ndarray, np.ndarray, End
 
 
 def _checked(given: Mapping[str, Any], source: object) -> Columns:
-    names = [name for name in (*NAMES, *_FROM_MARKS) if name in given]
+    # `marks` may add rows that end an episode for no stated reason, and a count of steps.
+    names = [name for name in (*COLUMNS, "last_rows", "step") if name in given]
     columns = {name: as_array(given[name], name, source) for name in names}
     shape = columns["observations"].shape
     if not shape[0]:

@@ -1,6 +1,8 @@
-"""Files that are refused before they are read: pickles, other formats, and claims on memory."""
+"""Files that are refused: pickles, other formats, damage, and claims on too much memory."""
 
+import contextlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from ail.errors import InputError
@@ -32,6 +34,20 @@ def unread_format(path: Path, kind: str) -> InputError:
         f"{path} is {kind}, which ail does not read. Unpack it, or load it with its own tools, and "
         "save its observations, actions, rewards, terminals and timeouts with numpy.savez."
     )
+
+
+@contextlib.contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Name `path` in whatever a format's library raises on it: they share no error type."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        reason = (str(error).strip().splitlines() or [type(error).__name__])[0].rstrip(".")
+        raise InputError(
+            f"{path} is missing, cut short or damaged ({reason}). Copy or save it again."
+        ) from None
 
 
 def check_size(claimed: int, path: Path) -> None:

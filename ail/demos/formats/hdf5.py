@@ -1,11 +1,9 @@
 """HDF5 files: D4RL's flat layouts, or a group for each episode as Minari and robomimic have."""
 
-import contextlib
 import dataclasses
 import logging
 import math
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +11,14 @@ import h5py
 import numpy as np
 
 from ail.data.flatten import leaves
-from ail.demos.formats import flat, marks
-from ail.demos.formats.arrays import read_arrays
-from ail.demos.formats.guards import check_size
+from ail.demos.formats import marks, names
+from ail.demos.formats.guards import check_size, reading
+from ail.demos.formats.items import read_items
 from ail.demos.recording import Recording
 from ail.envs.spaces import is_image
 from ail.errors import InputError
 
-log = logging.getLogger(__name__)
+log = logging.getLogger(__package__)
 
 _ADROIT_SHAPES = {(39, 28), (46, 26), (45, 24), (39, 30)}
 _ADROIT_STATE = ("qpos", "qvel", "door_body_pos", "board_pos", "desired_orien")
@@ -29,32 +27,32 @@ _MINARI_START = "options/initial_state_dict/"
 
 def read_hdf5(path: Path) -> Recording:
     """Return the episodes of either layout."""
-    with _opened(path) as file:
+    with reading(path), h5py.File(path, "r", locking=False) as file:
         root = file
         data = _child(file, "data", path) if "data" in file else None
-        if isinstance(data, h5py.Group) and not flat.spelt(file, flat.NAMES):
-            marks.note_unused(file, ["data"], path)
+        if isinstance(data, h5py.Group) and not names.spelt(file):
+            names.note_unused(file, ["data"], path)
             root = data
         numbers = {name: re.fullmatch(r"\D*(\d{1,9})", name) for name in root}
         groups = {name: int(found[1]) for name, found in numbers.items() if found}
-        if not groups or "observations" in flat.spelt(root, flat.NAMES):
+        if not groups or "observations" in names.spelt(root):
             return _read_d4rl(root, path)
-        marks.note_unused(root, groups, path)
+        names.note_unused(root, groups, path)
         return _read_groups(root, sorted(groups, key=groups.__getitem__), path)
 
 
-def _read_groups(root: Any, names: list[str], path: Path) -> Recording:
-    groups = [_child(root, name, path) for name in names]
+def _read_groups(root: Any, keys: list[str], path: Path) -> Recording:
+    groups = [_child(root, key, path) for key in keys]
     if not all(isinstance(group, h5py.Group) for group in groups):
-        flat.recognise(root, path)  # which says what the file holds in place of observations
+        names.recognise(root, path)  # which says what the file holds in place of observations
     unused: list[str] = []
     items = _load([_columns(group, path, unused) for group in groups], path)
-    marks.note_unused(unused, (), path)
+    names.note_unused(unused, (), path)
     if "env_args" in root.attrs:  # robomimic sets `dones` on every step at which the task is solved
         for item in items:
             if np.ndim(item.get("dones", 0)) == 1:
                 item["dones"][:-1] = 0
-    recording = read_arrays(items, path)
+    recording = read_items(items, path)
     if len(recording.episodes) == len(groups):
         for i, group in enumerate(groups):
             stored = [key for key in _ADROIT_STATE if _MINARI_START + key in group.attrs]
@@ -71,13 +69,13 @@ def _read_d4rl(file: Any, path: Path) -> Recording:
         infos = _child(file, "infos", path)
         wanted["states"] = {key: _child(infos, key, path) for key in _ADROIT_STATE if key in infos}
         unused += [f"infos/{key}" for key in infos if key not in wanted["states"]]
-    marks.note_unused(unused, ["infos"] if "states" in wanted else [], path)
+    names.note_unused(unused, ["infos"] if "states" in wanted else [], path)
     (columns,) = _load([wanted], path)
     if {len(rows) for rows in columns.get("states", {}).values()} - {len(columns["observations"])}:
         del columns["states"]
     if columns.get("states", {}).keys() == {"qpos", "qvel"}:
         _mend_adroit_v0(columns, path)
-    return flat.split(marks.as_rows(columns, path), path)
+    return marks.read_rows(columns, path)
 
 
 def _mend_adroit_v0(columns: dict[str, Any], path: Path) -> None:
@@ -114,7 +112,7 @@ def _columns(group: Any, path: Path, unused: list[str]) -> dict[str, Any]:
             parts = {key: part for key, part in parts.items() if key not in images}
         return {order[key]: part for key, part in parts.items()}
 
-    known = marks.recognise(group, path)
+    known = names.recognise(group, path)
     unused.extend(key for key in group if key not in known.values())
     return {name: unread(group, key, 0) for name, key in known.items()}
 
@@ -149,16 +147,3 @@ def _load(items: list[dict[str, Any]], path: Path) -> list[dict[str, Any]]:
         return np.squeeze(node[()].T) if "MATLAB_class" in node.attrs else node[()]
 
     return list(map(read, items))
-
-
-@contextlib.contextmanager
-def _opened(path: Path) -> Iterator[Any]:
-    try:
-        with h5py.File(path, "r", locking=False) as file:
-            yield file
-    except InputError:
-        raise
-    except (OSError, KeyError, RuntimeError, TypeError, ValueError, AttributeError) as error:
-        raise InputError(
-            f"{path} is cut short or damaged ({str(error).splitlines()[0]}). Copy it again."
-        ) from None

@@ -1,51 +1,18 @@
 """The other ways in which files mark episodes, each turned into the columns that `flat` reads."""
 
-import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from ail.demos.formats import flat
-from ail.demos.formats.tidying import END_FLAGS, Columns, without
+from ail.demos.formats.names import END_FLAGS, FLAGS, MARKS, note_unused
+from ail.demos.formats.tidying import Columns, without
+from ail.demos.recording import Recording
 from ail.errors import InputError
-
-log = logging.getLogger(__name__)
-
-MARKS = {
-    "episode_ends": "episode_ends episode_end ends end end_indices ep_ends traj_ends",
-    "offsets": "offsets episode_offsets starts start_indices ep_starts traj_starts",
-    "lengths": (
-        "episode_lengths episode_length episode_lens ep_lengths ep_lens ep_len trajectory_lengths "
-        "traj_lengths traj_lens path_lengths seq_lengths seq_lens lengths length lens"
-    ),
-    "mask": "mask masks valid valids is_valid valid_mask attention_mask",
-    "padding": "padding padded is_pad is_padding pad_mask padding_mask",
-    "is_last": "is_last",
-    "step_type": "step_type step_types",
-    "absorbing": "absorbing",
-    "last": "last lasts dones_float",
-    "not_dones": "not_dones not_done",
-    "step": "step steps timestep timesteps time_step frame_index step_index t",
-}
-"""As `flat.NAMES`. These words mean other things too, so an array that does not fit is left out."""
 
 _COUNTS = ("episode_ends", "offsets", "episode_starts", "lengths")
 _LEAST_STEPS = 8  # a shorter second axis is taken for part of a matrix, unless rewards have it too
-
-
-def recognise(found: Iterable[str], source: object) -> dict[str, str]:
-    """Return, for each column and each mark that is present, its name among `found`."""
-    found = list(found)
-    return flat.recognise(found, source) | flat.spelt(found, MARKS)
-
-
-def note_unused(found: Iterable[str], used: Iterable[str], source: object) -> None:
-    """Name whatever a source holds that is not read."""
-    used = set(used)
-    if unused := [str(name) for name in dict.fromkeys(found) if name not in used]:
-        more = f" and {len(unused) - 30:,} more" if len(unused) > 30 else ""
-        log.warning("%s: these columns are not used: %s%s.", source, ", ".join(unused[:30]), more)
 
 
 def has_episode_axis(columns: Mapping[str, Any]) -> bool:
@@ -53,29 +20,25 @@ def has_episode_axis(columns: Mapping[str, Any]) -> bool:
     shape = np.shape(columns["observations"])
     if len(shape) < 2 or shape[1] < 2:
         return False
-
-    def aligned(name: str) -> bool:
-        axes = np.shape(columns[name])[:2]
-        return axes in (shape[:2], (shape[0], shape[1] - 1), (shape[0] - 1, shape[1]))
-
+    fitting = (shape[:2], (shape[0], shape[1] - 1), (shape[0] - 1, shape[1]))
+    aligned = {name for name, values in columns.items() if np.shape(values)[:2] in fitting}
     if "rewards" in columns:
+        scalar = "actions" not in columns or np.shape(columns["actions"])[:2] == shape[:2]
         several = np.size(columns["rewards"]) > len(columns["rewards"])
-        return several and aligned("rewards") and (len(shape) > 2 or _all_aligned(columns, shape))
-    if len(shape) < 3:
-        return False
-    if any(aligned(name) for name in columns.keys() & {*flat.FLAGS, "mask", "padding", "last"}):
-        return True
-    if "lengths" in columns and np.size(columns["lengths"]) == shape[0]:
-        return True
-    return "actions" in columns and aligned("actions") and shape[1] >= _LEAST_STEPS
+        return several and "rewards" in aligned and (len(shape) > 2 or scalar)
+    marked = bool(aligned & {*FLAGS, "mask", "padding", "last"})
+    marked |= np.size(columns.get("lengths", ())) == shape[0]
+    return len(shape) > 2 and (marked or ("actions" in aligned and shape[1] >= _LEAST_STEPS))
 
 
-def as_rows(given: Mapping[str, Any], source: object) -> dict[str, Any]:
-    """Return a row for each transition, from columns and marks under their own names."""
-    columns = {name: values for name, values in given.items() if name != "states"}
-    for name, values in columns.items():
-        columns[name] = np.asarray(values) if name in MARKS else flat.as_array(values, name, source)
-    unfit = [name for name in columns if name in MARKS and columns[name].dtype.kind not in "fiub"]
+def read_rows(given: Mapping[str, Any], source: object) -> Recording:
+    """Return the episodes in columns and marks, which are under their own names."""
+    columns = {
+        name: np.asarray(values) if name in MARKS else flat.as_array(values, name, source)
+        for name, values in given.items()
+        if name != "states"
+    }
+    unfit = [name for name, values in columns.items() if values.dtype.kind not in "fiub"]
     columns = {name: values for name, values in columns.items() if name not in unfit}
     columns = _unstacked(columns) if has_episode_axis(columns) else _from_counts(columns, source)
     seen, taken = columns["observations"], columns.get("actions", columns.get("rewards"))
@@ -83,14 +46,13 @@ def as_rows(given: Mapping[str, Any], source: object) -> dict[str, Any]:
         columns |= {"observations": seen[:-1], "next_observations": seen[1:]}
     rows = len(columns["observations"])
     if all(len(values) == rows for name, values in columns.items() if name not in MARKS):
-        marks = {name: columns.pop(name) for name in MARKS if name in columns}
+        marks = {name: columns.pop(name).ravel() for name in MARKS if name in columns}
         unfit += [name for name, values in marks.items() if values.size != rows]
-        marks = {name: values.ravel() for name, values in marks.items() if name not in unfit}
+        marks = {name: values for name, values in marks.items() if name not in unfit}
         columns = _from_flags(columns, marks)
         note_unused([*unfit, *marks], (), source)
-    if "states" in given and len(columns["observations"]) == len(given["observations"]):
-        return columns | {"states": given["states"]}
-    return columns
+    in_step = "states" in given and len(columns["observations"]) == len(given["observations"])
+    return flat.split(columns | ({"states": given["states"]} if in_step else {}), source)
 
 
 def with_successors(columns: Columns, final: np.ndarray) -> Columns:
@@ -108,55 +70,40 @@ def with_successors(columns: Columns, final: np.ndarray) -> Columns:
     return folded
 
 
-def _all_aligned(columns: Mapping[str, Any], shape: tuple[int, ...]) -> bool:
-    return "actions" not in columns or np.shape(columns["actions"])[:2] == shape[:2]
-
-
 def _unstacked(columns: Columns) -> Columns:
     """Lay the episodes of [episode, step, ...] arrays end to end, less their padding."""
     if _is_time_major(columns):
         columns = {k: v.swapaxes(0, 1) if v.ndim > 1 else v for k, v in columns.items()}
-    observations = columns["observations"]
-    count, length = observations.shape[:2]
-    if any(
-        np.shape(columns.get(name, ()))[1:2] == (length - 1,) for name in ("actions", "rewards")
-    ):
+    seen = columns["observations"]
+    count, length = seen.shape[:2]
+    if any(np.shape(columns.get(k, ()))[1:2] == (length - 1,) for k in ("actions", "rewards")):
         length -= 1
-        columns |= {"observations": observations[:, :-1], "next_observations": observations[:, 1:]}
+        columns |= {"observations": seen[:, :-1], "next_observations": seen[:, 1:]}
 
-    times, valid = np.arange(length), None
+    stated = []  # of which rows are real
     if (lengths := _whole_numbers(columns.get("lengths"))) is not None and len(lengths) == count:
-        valid = times < columns.pop("lengths").reshape(count, 1)
+        stated.append(np.arange(length) < columns.pop("lengths").reshape(count, 1))
     for name in ("mask", "padding"):
         if np.size(columns.get(name, ())) == count * length:
-            marked = (columns[name].reshape(count, length) != 0) == (name == "mask")
-            if (np.diff(marked.astype(int)) <= 0).all() or (np.diff(marked.astype(int)) >= 0).all():
-                valid = marked if valid is None else valid
-                del columns[name]
+            changes = np.diff(1 * (columns[name].reshape(count, length) != 0))
+            if (changes <= 0).all() or (changes >= 0).all():
+                stated.append((columns.pop(name).reshape(count, length) != 0) == (name == "mask"))
     empty = np.asarray(np.isnan(columns["observations"].reshape(count, length, -1)).all(axis=2))
-    if valid is None and empty.any():
-        valid = ~np.logical_and.accumulate(empty[:, ::-1], axis=1)[:, ::-1]
-    if valid is None:
-        last = np.broadcast_to(times == length - 1, (count, length))
-    else:
-        columns["last_rows"] = last = valid & ~np.pad(valid[:, 1:], [(0, 0), (0, 1)])
+    valid = stated[0] if stated else ~np.logical_and.accumulate(empty[:, ::-1], axis=1)[:, ::-1]
+    last = valid & ~np.pad(valid[:, 1:], [(0, 0), (0, 1)])
+    if stated or empty.any():
+        columns["last_rows"] = last
 
-    rows = {"episode": np.arange(count).repeat(length)}
-    for name, values in columns.items():
-        if name in END_FLAGS and values.size == count:  # one flag an episode
-            values = last & (values.reshape(count, 1) != 0)
-        if values.shape[:2] == (count, length):
-            values = values.reshape(count * length, *values.shape[2:])
-        if name != "episode":
-            rows[name] = values
-        elif values.size == count * length:  # a lane of a vector environment holds several
-            rows[name] = np.r_[
-                0, (np.diff(rows[name]) != 0) | (np.diff(values.ravel()) != 0)
-            ].cumsum()
-    if valid is None:
-        return rows
-    kept = valid.ravel()
-    return {k: v[kept] if v.shape[:1] == kept.shape else v for k, v in rows.items()}
+    # A lane of a vector environment holds several episodes.
+    lanes, starts = columns.get("episode", np.zeros(0)), np.zeros((count, length), bool)
+    starts[:, 0] = True
+    if lanes.size == count * length:
+        starts[:, 1:] = np.diff(lanes.reshape(count, length)) != 0
+    columns["episode"] = starts.cumsum().reshape(count, length)
+    for name in columns.keys() & END_FLAGS:
+        if columns[name].size == count:  # one flag an episode
+            columns[name] = last & (columns[name].reshape(count, 1) != 0)
+    return {k: v[valid] if v.shape[:2] == valid.shape else v for k, v in columns.items()}
 
 
 def _is_time_major(columns: Columns) -> bool:
@@ -194,7 +141,7 @@ def _from_counts(columns: Columns, source: object) -> Columns:
         if flags and all(len(flag) == rows for flag in flags):
             stops = np.union1d(np.flatnonzero(np.any(flags, axis=0)) + 1, [rows])
     if stops is None:
-        if unfit and not columns.keys() & {*flat.FLAGS, "episode", "next_observations"}:
+        if unfit and not columns.keys() & {*FLAGS, "episode", "next_observations"}:
             raise InputError(
                 f"{source}: its {unfit[0]} do not cut its {rows:,} rows into episodes. Correct "
                 "them, or flag each episode's last row in terminals or timeouts."

@@ -19,12 +19,12 @@ from tensorflow_datasets.core.example_parser import ExampleParserNp
 
 from ail.data.episode import Episode
 from ail.demos.checks import numbered
-from ail.demos.formats.marks import note_unused
+from ail.demos.formats.guards import reading
+from ail.demos.formats.names import note_unused
 from ail.demos.formats.tfrecord import read_records
 from ail.errors import InputError
 from ail.files import partial_path, writing
 
-_INFO = "dataset_info.json"
 _SHARD = "parquet-00000-of-00001"
 _UNFINISHED = "is_unfinished"
 _OPTIONAL = ("action", "reward", _UNFINISHED)
@@ -32,10 +32,9 @@ _IMPLIED = ("is_first", "is_last", "discount")
 _COLUMN = "data"  # TFDS keeps each serialised episode in this one Parquet column
 
 
-def read_rlds(path: Path) -> list[Episode]:
-    """Return the episodes of the one dataset in or below `path`, in the order stored."""
-    folder = _only_dataset(path)
-    with _damage(folder):
+def read_rlds(folder: Path) -> list[Episode]:
+    """Return the episodes of a dataset's own folder, in the order stored."""
+    with reading(folder):
         info = tfds.builder_from_directory(folder).info
     fields = _step_fields(info, folder)
     if "train" not in info.splits and len(info.splits) != 1:
@@ -47,7 +46,7 @@ def read_rlds(path: Path) -> list[Episode]:
 
     episodes: list[Episode] = []
     for name, length in zip(split.filenames, split.shard_lengths, strict=True):
-        with _damage(folder / name):
+        with reading(folder / name):
             records = _records(folder / name, info.file_format)
             parsed = [_decode(parser.parse_example(record)["steps"], fields) for record in records]
             if len(parsed) != length:
@@ -125,44 +124,6 @@ def _write_shard(path: Path, records: Iterator[bytes]) -> int:
             shard.write_table(pa.table({_COLUMN: [record]}, schema))
             size += len(record)
     return size
-
-
-def datasets_in(path: Path) -> list[Path]:
-    """Return the dataset at `path`, or those under it as name/config/version."""
-    for depth in range(4):
-        found = sorted(
-            info.parent
-            for info in path.glob("*/" * depth + _INFO)
-            if not any(part.startswith(".") for part in info.relative_to(path).parts)
-        )
-        if found:
-            return found
-    return []
-
-
-def _only_dataset(path: Path) -> Path:
-    found = datasets_in(path)
-    if not found:
-        raise InputError(
-            f"{path} is not a prepared TFDS dataset, an EnvLogger log, a folder of .npy or Parquet "
-            "files, or a dataset of Minari's or Hugging Face's. Check the path."
-        )
-    if len(found) > 1:
-        names = ", ".join(str(folder.relative_to(path)) for folder in found)
-        raise InputError(f"{path} holds several datasets. Name one of them: {names}.")
-    return found[0]
-
-
-@contextlib.contextmanager
-def _damage(path: Path) -> Iterator[None]:
-    """Name `path` in whatever TFDS, Arrow or protobuf raise on it: they share no error type."""
-    try:
-        yield
-    except Exception as error:
-        reason = (str(error).strip().splitlines() or [type(error).__name__])[0].rstrip(".")
-        raise InputError(
-            f"{path} is missing, cut short or damaged ({reason}). Copy or prepare it again."
-        ) from None
 
 
 def _step_fields(info: Any, folder: Path) -> dict[str, Any]:

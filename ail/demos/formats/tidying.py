@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-log = logging.getLogger(__name__)
+from ail.demos.formats.names import END_FLAGS
+
+log = logging.getLogger(__package__)
 
 Columns = dict[str, np.ndarray]
-
-END_FLAGS = ("terminals", "timeouts", "dones")
 
 
 def tidy(columns: Columns, source: object) -> Columns:
@@ -22,11 +22,7 @@ def tidy(columns: Columns, source: object) -> Columns:
     if "next_observations" in columns:
         columns = _by_successor(columns, source)
         if (late := _rows_after_the_end(columns)).any():
-            log.warning(
-                "%s goes on recording after episodes have ended, with the flag still set. Those "
-                "%d rows are left out.",
-                *(source, late.sum()),
-            )
+            log.warning("%s has %d rows after an end, which are left out.", source, late.sum())
             columns = without(columns, late)
     return columns
 
@@ -63,9 +59,8 @@ def _by_step(columns: Columns, source: object) -> Columns:
         return columns
     order = np.lexsort((columns["step"], columns["episode"]))
     episodes, steps = (np.diff(columns[name][order]) != 0 for name in ("episode", "step"))
-    if not (episodes | steps).all():  # files were joined, and each counts its episodes afresh
-        return columns
-    if (np.diff(order) == 1)[~episodes].all():
+    # Numbers repeat where files were joined, and each counts its episodes afresh.
+    if not (episodes | steps).all() or (np.diff(order) == 1)[~episodes].all():
         return columns
     log.warning("%s has its rows out of order, so they are sorted by episode and step.", source)
     return _take(columns, order)
