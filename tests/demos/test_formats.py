@@ -167,7 +167,7 @@ def test_a_damaged_shard_is_refused_by_name(kind, damage, tmp_path, request):
 
 
 def test_a_folder_must_hold_exactly_one_dataset(tmp_path):
-    with pytest.raises(ail.InputError, match="not a prepared TFDS dataset"):
+    with pytest.raises(ail.InputError, match="is empty"):
         ail.load_demos(tmp_path)
     write_rlds(EPISODES, tmp_path / "mine/a/1.0.0", "mine", "a", "")
     assert len(ail.load_demos(tmp_path)) == 3

@@ -1,13 +1,20 @@
 """Tell a path's format from what is there. Each reader is imported only when it is needed."""
 
+import collections
+import logging
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from ail.demos.formats.guards import pickled, unread_format
+from ail.demos.formats.items import joined
+from ail.demos.formats.names import note_unused, training_split
 from ail.demos.formats.numpy_files import read_npy, read_npz, sets_in
 from ail.demos.formats.table import read_csv
 from ail.demos.recording import Recording
 from ail.errors import InputError
+
+log = logging.getLogger(__package__)
 
 _SIGNS = {
     "tar": rb"\x1f\x8b|BZh|\xfd7zXZ|.{257}ustar",
@@ -36,11 +43,40 @@ _OTHERS = {
     "JSON": rb"\s*(\[\s*)?\{\s*\"",
 }
 """How the files of formats that have no reader here begin."""
+_SUFFIXES = (
+    ".npz",
+    ".npy",
+    ".hdf5",
+    ".h5",
+    ".mat",
+    ".parquet",
+    ".arrow",
+    ".feather",
+    ".csv",
+    ".tsv",
+)
+_SPLIT = re.compile(r"(?<![a-z])(train|validation|valid|val|dev|test|eval)(?:ing|uation)?(?![a-z])")
 
 
 def read_path(path: Path) -> Recording:
     """Return the episodes of a file or a folder."""
     return _read_folder(path) if path.is_dir() else _read_file(path)
+
+
+def read_paths(paths: Iterable[Path]) -> Recording:
+    """Return the episodes of several files or folders. A notice that they share comes once."""
+    given: set[tuple[object, ...]] = set()
+
+    def is_new(notice: logging.LogRecord) -> bool:
+        count = len(given)
+        given.add((notice.msg, *list(notice.args or ())[1:]))  # the first names the file
+        return len(given) > count
+
+    log.addFilter(is_new)
+    try:
+        return joined(list(map(read_path, paths)))
+    finally:
+        log.removeFilter(is_new)
 
 
 def is_text(path: Path) -> bool:
@@ -68,9 +104,7 @@ def _read_file(path: Path) -> Recording:
 
         return read_hdf5(path)
     if kind == "arrow":
-        from ail.demos.formats.arrow import read_tables
-
-        return read_tables([path], path)
+        return _read_tables([path], path)
     if kind == "mat":
         from ail.demos.formats.matlab import read_mat
 
@@ -88,7 +122,7 @@ def _read_folder(path: Path) -> Recording:
     from ail.demos.formats import arrow, envlogger
 
     if (path / "state.json").exists() or (path / "dataset_dict.json").exists():
-        return arrow.read_imitation(path)
+        return arrow.read_saved(path)
     if data := _dataset_in(path, "metadata.json", "main_data.hdf5", "0"):
         file = data / "main_data.hdf5"
         return _read_file(file) if file.exists() else arrow.read_minari(data)
@@ -98,15 +132,44 @@ def _read_folder(path: Path) -> Recording:
         return Recording(read_rlds(folder))
     if any(path.rglob(envlogger.MARKER)):  # after TFDS, which keeps its logs beside a dataset
         return Recording(envlogger.read_logs(path))
-    if sets := sets_in(path):
-        return read_npy(_only(sets, path))
     # LeRobot and the Hugging Face Hub keep their tables under `data`.
-    if tables := sorted(path.glob("data/**/*.parquet")) or sorted(path.glob("*.parquet")):
-        return arrow.read_tables(tables, path)
-    raise InputError(
-        f"{path} is not a prepared TFDS dataset, an EnvLogger log, a folder of .npy or Parquet "
-        "files, or a dataset of Minari's or Hugging Face's. Check the path."
-    )
+    if not (sets := sets_in(path)) and (tables := list(path.glob("data/**/*.parquet"))):
+        return _read_tables(_one_split(tables, path), path)
+    if not (entries := sorted(path.glob("[!.]*"))):
+        raise InputError(f"{path} is empty. Check the path.")
+    # These belong together, so nothing beside them is taken for more episodes.
+    together = [entry for entry in entries if entry.suffix == (".npy" if sets else ".parquet")]
+    members = together or list(filter(_holds_data, entries)) or entries
+    note_unused((e.name for e in entries), (m.name for m in members), path, "files")
+    members = _one_split(sets or members, path)
+    if sets:  # which are episodes if their names differ only in a number
+        _only(list({re.sub(r"\d", "", file.name): file for file in members}.values()), path)
+    return _read_tables(members, path) if together and not sets else read_paths(members)
+
+
+def _read_tables(files: list[Path], folder: Path) -> Recording:
+    """Read files as one table, unless nothing else ends their episodes and they are no shards."""
+    from ail.demos.formats.arrow import read_tables
+
+    whole = read_tables(files, folder)
+    sure = whole.bounded or re.search(r"-of-|part|chunk|shard", files[0].name)
+    return whole if sure or len(whole.episodes) >= len(files) else read_paths(files)
+
+
+def _holds_data(path: Path) -> bool:
+    if path.is_dir():
+        return any(map(_holds_data, path.glob("[!.]*")))
+    return path.suffix.lower() in _SUFFIXES or _kind(path) in ("hdf5", "arrow", "mat")
+
+
+def _one_split(paths: list[Path], folder: Path) -> list[Path]:
+    """Return the paths in the order of their numbers, less those of other splits."""
+    splits = collections.defaultdict(list)
+    for path in sorted(paths, key=lambda p: re.sub(r"\d+", lambda n: n[0].zfill(20), str(p))):
+        name = path.relative_to(folder).as_posix().lower()
+        found = _SPLIT.search(name) or re.search(r"([^/]+)-\d+-of-\d+", name)
+        splits[found[1] if found else "(unnamed)"].append(path)
+    return splits[training_split(splits, folder)]
 
 
 def _dataset_in(path: Path, marker: str, *beside: str) -> Path | None:

@@ -1,7 +1,6 @@
 """Arrow and Parquet: a table, or a dataset of Minari's, LeRobot's or Hugging Face's."""
 
 import json
-import logging
 import re
 from pathlib import Path
 from typing import Any
@@ -11,16 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from ail.demos.formats import names
+from ail.demos.formats import names, pictures
 from ail.demos.formats.guards import check_size, reading
 from ail.demos.formats.items import read_items
 from ail.demos.formats.table import numbered_fields
 from ail.demos.recording import Recording
 from ail.errors import InputError
 
-log = logging.getLogger(__package__)
-
 _MINARI_COLUMNS = ["observations", "actions", "rewards", "terminations", "truncations"]
+_PART = re.compile(r"observation\.(?!\d+$)")
 _LEROBOT = {"next.reward": "reward", "next.done": "done", "next.truncated": "truncated"}
 
 
@@ -37,30 +35,21 @@ def read_minari(data: Path) -> Recording:
             table = pa.concat_tables(_table(part, size) for part in parts)
             size += table.nbytes
             found += table.column_names
-            items.append(
-                {
-                    name: _values(table[name][: None if name == "observations" else -1], data)
-                    for name in _MINARI_COLUMNS
-                }
-            )
+            item = {name: _values(table[name][:-1], data) for name in _MINARI_COLUMNS[1:]}
+            if isinstance(seen := _values(table["observations"], data), dict):
+                seen = pictures.states_of(seen, "observations", found)
+            items.append(item | {"observations": seen})
+        items = pictures.decoded(items, data)
     names.note_unused(found, _MINARI_COLUMNS, data)
     return read_items(items, data)
 
 
-def read_imitation(folder: Path) -> Recording:
+def read_saved(folder: Path) -> Recording:
     """Read a Hugging Face dataset, as `imitation` saves, or the train split of a `DatasetDict`."""
     with reading(folder):
         if (listing := folder / "dataset_dict.json").exists():
             splits = [Path(name).name for name in json.loads(listing.read_bytes())["splits"]]
-            if "train" not in splits and len(splits) != 1:
-                raise InputError(
-                    f"{folder} has no split named train. Name the folder of one of its splits: "
-                    f"{', '.join(splits)}."
-                )
-            split = "train" if "train" in splits else splits[0]
-            if others := [name for name in splits if name != split]:
-                log.warning("%s: these splits are not used: %s.", folder, ", ".join(others))
-            folder /= split
+            folder /= names.training_split(splits, folder)
         shards = json.loads((folder / "state.json").read_bytes())["_data_files"]
         files = [folder / Path(shard["filename"]).name for shard in shards]
     return read_tables(files, folder)
@@ -87,13 +76,12 @@ def read_tables(files: list[Path], source: Path) -> Recording:
 
 
 def _in_our_names(table: Any) -> Any:
-    """Rename LeRobot's columns. Its `observation.*` are the parts of one, but for pictures."""
+    """Rename LeRobot's columns. Its `observation.*` are the parts of one."""
     table = table.rename_columns([_LEROBOT.get(name, name) for name in table.column_names])
     parts = [
         field.name
         for field in table.schema
-        if re.match(r"observation\.(?!image|\d+$)", field.name)
-        and not pa.types.is_struct(field.type)
+        if _PART.match(field.name) and not _is_no_state(field, table[field.name][:1])
     ]
     if not parts or "observation" in table.column_names:
         return table
@@ -101,19 +89,28 @@ def _in_our_names(table: Any) -> Any:
     return table.drop_columns(parts).append_column("observation", joined)
 
 
+def _is_no_state(field: Any, first: Any = ()) -> bool:
+    """Whether a column of LeRobot's holds pictures, depth maps or text."""
+    kind, axes = _unnested(field.type)
+    numeric = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)
+    large = axes > 1 or any(np.size(cell.as_py()) >= pictures.FLAT_PIXELS for cell in first)
+    return not numeric or ("depth" in field.name and large) or "observation.image" in field.name
+
+
 def _has_a_row_an_episode(table: Any, known: dict[str, str]) -> bool:
     if "observations" not in known or not len(table):
         return False
     if "rewards" in known:
         rewards = table[known["rewards"]]
-        return _depth(rewards.type) > 0 and max(pc.list_value_length(rewards).to_pylist()) > 1
+        return _unnested(rewards.type)[1] > 0 and max(pc.list_value_length(rewards).to_pylist()) > 1
     marked = known.keys() & {"next_observations", "episode", "episode_starts"}
-    return _depth(table[known["observations"]].type) > 1 and not marked
+    return _unnested(table[known["observations"]].type)[1] > 1 and not marked
 
 
-def _depth(kind: Any) -> int:
+def _unnested(kind: Any, axes: int = 0) -> tuple[Any, int]:
+    """Return the type inside nested lists, and how deep they go."""
     kind = getattr(kind, "storage_type", kind)
-    return 1 + _depth(kind.value_type) if hasattr(kind, "value_field") else 0
+    return _unnested(kind.value_type, axes + 1) if hasattr(kind, "value_field") else (kind, axes)
 
 
 def _episode(table: Any, row: int, source: Path) -> dict[str, Any]:
@@ -139,11 +136,18 @@ def _table(path: Path, held: int) -> Any:
     content = pa.memory_map(str(path)).read_buffer()
     if content[:4].to_pybytes() == b"PAR1":
         with pq.ParquetFile(path) as file:
-            about = file.metadata
-            groups = [about.row_group(i) for i in range(about.num_row_groups)]
-            values = sum(g.column(i).num_values for g in groups for i in range(g.num_columns))
+            # Pictures can be most of a file, so they stand as empty columns.
+            schema, about = file.schema_arrow, file.metadata
+            skipped = [f.name for f in schema if _PART.match(f.name) and _is_no_state(f)]
+            groups = map(about.row_group, range(about.num_row_groups))
+            chunks = [group.column(i) for group in groups for i in range(group.num_columns)]
+            prefixes = tuple(f"{name}.list." for name in skipped)
+            values = sum(c.num_values for c in chunks if not c.path_in_schema.startswith(prefixes))
             check_size(held + 8 * values, path)
-            return file.read()
+            table = file.read([name for name in schema.names if name not in skipped])
+        for name in skipped:
+            table = table.append_column(name, pa.nulls(len(table)))
+        return table
     is_file = content[:6].to_pybytes() == b"ARROW1"
     check_size(held + max(content.size, _unpacked_size(content[8:] if is_file else content)), path)
     table = (pa.ipc.open_file if is_file else pa.ipc.open_stream)(content).read_all()
@@ -172,7 +176,7 @@ def _values(column: Any, source: Path) -> Any:
         parts = {field.name: _values(column.field(field.name), source) for field in column.type}
         # A tuple's parts are named by their numbers.
         return {name.zfill(9) if name.isdecimal() else name: part for name, part in parts.items()}
-    if not _depth(column.type):
+    if not _unnested(column.type)[1]:
         return np.array(column.to_numpy(zero_copy_only=False))
     if len(column.value_lengths().unique()) > 1:
         raise InputError(f"{source} has a column whose rows differ in shape. Pad them alike.")

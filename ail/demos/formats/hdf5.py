@@ -11,11 +11,10 @@ import h5py
 import numpy as np
 
 from ail.data.flatten import leaves
-from ail.demos.formats import marks, names
+from ail.demos.formats import marks, names, pictures
 from ail.demos.formats.guards import check_size, reading
 from ail.demos.formats.items import read_items
 from ail.demos.recording import Recording
-from ail.envs.spaces import is_image
 from ail.errors import InputError
 
 log = logging.getLogger(__package__)
@@ -45,6 +44,12 @@ def _read_groups(root: Any, keys: list[str], path: Path) -> Recording:
     groups = [_child(root, key, path) for key in keys]
     if not all(isinstance(group, h5py.Group) for group in groups):
         names.recognise(root, path)  # which says what the file holds in place of observations
+    raw = any(names.spelt(group).get("observations") == "states" for group in groups)
+    if raw and ("env_args" in root.attrs or "model_file" in groups[0].attrs):
+        raise InputError(
+            f"{path} holds the simulator's raw `states`, and no `obs`. Add observations with "
+            "robomimic's dataset_states_to_obs.py."
+        )
     unused: list[str] = []
     items = _load([_columns(group, path, unused) for group in groups], path)
     names.note_unused(unused, (), path)
@@ -105,20 +110,14 @@ def _columns(group: Any, path: Path, unused: list[str]) -> dict[str, Any]:
             raise InputError(f"{path}: {name} is nested too deeply. Save plainer observations.")
         # Minari keeps a tuple's parts as _index_0, _index_1 and so on.
         order = {key: f"{int(key[7:]):09d}" if key.startswith("_index_") else key for key in node}
-        parts = {key: unread(node, key, depth + 1) for key in node}
-        images = [key for key, part in parts.items() if _is_video(part)]
-        if len(images) < len(parts):  # beside a state, which is all that the networks take
-            unused.extend(f"{name}/{key}" for key in images)
-            parts = {key: part for key, part in parts.items() if key not in images}
+        parts = pictures.states_of(
+            {key: unread(node, key, depth + 1) for key in node}, name, unused
+        )
         return {order[key]: part for key, part in parts.items()}
 
     known = names.recognise(group, path)
     unused.extend(key for key in group if key not in known.values())
     return {name: unread(group, key, 0) for name, key in known.items()}
-
-
-def _is_video(node: Any) -> bool:
-    return isinstance(node, h5py.Dataset) and is_image(node.shape[1:], node.dtype)
 
 
 def _child(parent: Any, name: str, path: Path) -> Any:
@@ -146,4 +145,4 @@ def _load(items: list[dict[str, Any]], path: Path) -> list[dict[str, Any]]:
         # MATLAB stores its arrays with the axes reversed, and a vector as a matrix.
         return np.squeeze(node[()].T) if "MATLAB_class" in node.attrs else node[()]
 
-    return list(map(read, items))
+    return pictures.decoded(list(map(read, items)), path)

@@ -31,13 +31,14 @@ def read_items(items: Sequence[Any], source: object) -> Recording:
 def joined(parts: Sequence[Recording]) -> Recording:
     """Return several recordings as one, which is as sure of its ends as the least sure of them."""
     episodes = [episode for part in parts for episode in part.episodes]
-    # Python's 0 and 0.5 give rewards two types.
-    if len(types := {e.rewards.dtype for e in episodes if e.rewards is not None}) > 1:
-        kind = np.result_type(*types)
-        episodes = [
-            e if e.rewards is None else dataclasses.replace(e, rewards=e.rewards.astype(kind))
-            for e in episodes
-        ]
+    # Python's 0 and 0.5 are of two types, and so are the same numbers in two formats.
+    for name in ("observations", "actions", "rewards"):
+        columns = [getattr(episode, name) for episode in episodes]
+        if all(c is not None for c in columns) and len(types := {c.dtype for c in columns}) > 1:
+            episodes = [
+                dataclasses.replace(episode, **{name: column.astype(np.result_type(*types))})
+                for episode, column in zip(episodes, columns, strict=True)
+            ]
     ends = max((part.ends for part in parts), key=lambda ends: ends.value)
     return Recording(episodes, ends, all(part.bounded for part in parts))
 

@@ -1,7 +1,7 @@
 """The names that files give to the columns of demonstrations, and to marks of their episodes."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from ail.errors import InputError
 
@@ -72,6 +72,17 @@ def pick(found: Iterable[str], source: object) -> dict[str, str]:
     known = recognise(found := list(found), source)
     note_unused(found, known.values(), source)
     return known
+
+
+def training_split(splits: Collection[str], source: object) -> str:
+    """Return which split is read: `train`, or the only one."""
+    if "train" not in splits and len(splits) != 1:
+        raise InputError(
+            f"{source} has no split named train, but {', '.join(splits)[:300]}. Give one alone."
+        )
+    chosen = "train" if "train" in splits else next(iter(splits))
+    note_unused(splits, [chosen], source, "splits")
+    return chosen
 
 
 def note_unused(

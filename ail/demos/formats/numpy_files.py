@@ -1,5 +1,6 @@
 """NumPy's files: an archive of columns, or `.npy` files side by side, each named for its column."""
 
+import glob
 import math
 import re
 import zipfile
@@ -67,7 +68,9 @@ def _named_like(path: Path) -> dict[str, Path]:
     for word in _WORDS:
         if found := re.fullmatch(rf"(.*[\W_]|){word}([\W_].*|)", path.stem, re.I):
             like = re.compile(f"{re.escape(found[1])}(.+){re.escape(found[2])}")
-            files = sorted({path, *path.parent.glob("*.npy")})
+            files = sorted(
+                {path, *path.parent.glob("*".join(map(glob.escape, found.groups())) + ".npy")}
+            )
             named = {match[1]: file for file in files if (match := like.fullmatch(file.stem))}
             if "observations" in names.spelt(named):
                 return named

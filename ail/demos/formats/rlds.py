@@ -20,7 +20,7 @@ from tensorflow_datasets.core.example_parser import ExampleParserNp
 from ail.data.episode import Episode
 from ail.demos.checks import numbered
 from ail.demos.formats.guards import reading
-from ail.demos.formats.names import note_unused
+from ail.demos.formats.names import note_unused, training_split
 from ail.demos.formats.tfrecord import read_records
 from ail.errors import InputError
 from ail.files import partial_path, writing
@@ -37,9 +37,7 @@ def read_rlds(folder: Path) -> list[Episode]:
     with reading(folder):
         info = tfds.builder_from_directory(folder).info
     fields = _step_fields(info, folder)
-    if "train" not in info.splits and len(info.splits) != 1:
-        raise InputError(f"{folder} has no split named train. Prepare the dataset again.")
-    split = info.splits["train" if "train" in info.splits else next(iter(info.splits))]
+    split = info.splits[training_split(list(info.splits), folder)]
     # Parsing a record whole is several times quicker than TFDS's own step-by-step decoding.
     serialised = info.features.get_serialized_info()["steps"]
     parser = ExampleParserNp({"steps": {name: serialised[name] for name in fields}})
