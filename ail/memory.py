@@ -2,11 +2,11 @@
 
 import contextlib
 import decimal
-import os
-import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
+
+import psutil
 
 from ail.errors import InputError
 
@@ -33,23 +33,17 @@ class Need(NamedTuple):
 
 
 def limits() -> list[Limit]:
-    """Return each limit that can be found. Windows tells of none."""
-    if sys.platform == "win32":
-        return []
-    import resource
-
-    page = os.sysconf("SC_PAGE_SIZE")
-    found = [Limit(page * os.sysconf("SC_PHYS_PAGES"), "that this machine has")]
+    """Return each limit that can be found."""
+    found = [Limit(psutil.virtual_memory().total, "that this machine has")]
     found += [Limit(size, "that its container or job may use") for size in _group_limits()]
-    # The second number of each is the column of `statm` that counts what is taken already.
-    for flag, (kind, column) in {
-        "v": (resource.RLIMIT_AS, 0),
-        "d": (resource.RLIMIT_DATA, 5),
-    }.items():
-        if (size := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
-            with contextlib.suppress(OSError):
-                size -= page * int((_PROCESS / "statm").read_text().split()[column])
-            found.append(Limit(max(0, size), f"that `ulimit -{flag}` leaves", on_addresses=True))
+    if psutil.LINUX:
+        process, caps = psutil.Process(), {"v": psutil.RLIMIT_AS, "d": psutil.RLIMIT_DATA}
+        taken = {"v": process.memory_info().vms, "d": process.memory_info().data}
+        found += [
+            Limit(max(0, size - taken[flag]), f"that `ulimit -{flag}` leaves", on_addresses=True)
+            for flag, cap in caps.items()
+            if (size := process.rlimit(cap)[0]) != psutil.RLIM_INFINITY
+        ]
     return found
 
 

@@ -1,117 +1,66 @@
-"""NVIDIA's GPUs, and which of JAX's builds run on them.
+"""Which of JAX's builds suits NVIDIA's GPUs here, and which accelerators JAX can use.
 
 The Makefile imports this before anything is installed, so it keeps to the standard library.
 """
 
+import csv
 import os
 import subprocess
+import sys
 from importlib import metadata
-from typing import NamedTuple
 
 from ail.errors import missing_extra
 
-_FIELDS = "index,uuid,memory.free,driver_version,compute_cap"
-
-
-class Gpu(NamedTuple):
-    """A GPU as `nvidia-smi` lists it."""
-
-    number: str
-    uuid: str
-    free: int
-    driver: int
-    capability: float
-
-
-class Build(NamedTuple):
-    """One of JAX's builds for CUDA, with the oldest driver and compute capability that it takes."""
-
-    extra: str
-    plugin: str
-    driver: int
-    capability: float
-
-    def runs_on(self, gpu: Gpu) -> bool:
-        """Whether the GPU and its driver are new enough."""
-        return gpu.driver >= self.driver and gpu.capability >= self.capability
-
-
-_BUILDS = (
-    Build("cuda", "jax-cuda13-plugin", 580, 7.5),
-    Build("cuda12", "jax-cuda12-plugin", 525, 5.2),
-)
-
-
-def listed() -> list[Gpu]:
-    """Return the machine's GPUs. A driver too old for any build cannot answer, and lists none."""
-    query = ["nvidia-smi", f"--query-gpu={_FIELDS}", "--format=csv,noheader,nounits"]
-    try:
-        done = subprocess.run(query, capture_output=True, text=True, check=True, timeout=60)
-    except (OSError, subprocess.SubprocessError):
-        return []
-    rows = (line.replace(" ", "").split(",") for line in done.stdout.splitlines())
-    return [_gpu(*row) for row in rows if len(row) == len(Gpu._fields)]
+_BUILDS = {"cuda": ("jax-cuda13-plugin", 580, 7.5), "cuda12": ("jax-cuda12-plugin", 525, 5.2)}
+"""Each extra's package, and the oldest driver and compute capability that it takes."""
+_ASK_JAX = """
+import contextlib, jax
+for device in jax.local_devices():
+    with contextlib.suppress(RuntimeError):  # the build is too new for this one
+        (jax.device_put(1, device) + 1).block_until_ready()
+        print(device.platform, device.local_hardware_id, device.memory_stats()["bytes_limit"])
+"""
 
 
 def best_extra() -> str:
     """Return the newest extra that runs on the most GPUs here, or nothing if none runs on any."""
-    gpus = listed()
-    best = max(_BUILDS, key=lambda build: sum(map(build.runs_on, gpus)))
-    return best.extra if any(map(best.runs_on, gpus)) else ""
-
-
-def usable() -> dict[str, int]:
-    """Return the free bytes of each visible GPU that JAX can use, by the name that CUDA takes."""
-    platforms = os.environ.get("JAX_PLATFORMS")
-    if not (builds := _installed()) or (
-        platforms and not {"cuda", "gpu"} & {*platforms.split(",")}
-    ):
-        return {}
-    # Whoever names the platform may know better, as under NVIDIA's forward compatibility.
-    return {
-        name: gpu.free
-        for name, gpu in _visible().items()
-        if platforms or any(build.runs_on(gpu) for build in builds)
+    query = ["nvidia-smi", "--query-gpu=driver_version,compute_cap", "--format=csv,noheader"]
+    try:
+        rows = csv.reader(subprocess.check_output(query, text=True, timeout=60).splitlines())
+        gpus = [(int(driver.partition(".")[0]), float(kind)) for driver, kind in rows]
+    except (OSError, ValueError, subprocess.SubprocessError):  # none, or too old to answer
+        return ""
+    counts = {
+        extra: sum(driver >= least_driver and kind >= least_kind for driver, kind in gpus)
+        for extra, (_, least_driver, least_kind) in _BUILDS.items()
     }
+    return max(counts, key=counts.__getitem__) if any(counts.values()) else ""
 
 
 def obstacle() -> str | None:
-    """Say why JAX can use none of the visible GPUs, if its build is the cause, and the remedy."""
-    gpus = list(_visible().values())
-    if not gpus or any(build.runs_on(gpu) for build in _installed() for gpu in gpus):
+    """Say which extra the GPUs here need, if it is not the one that is installed."""
+    if not (extra := best_extra()) or _installed(_BUILDS[extra][0]):
         return None
-    what = f"a GPU of compute capability {gpus[0].capability} under driver {gpus[0].driver}"
-    if not (extra := best_extra()):
-        return f"none of JAX's builds runs on {what}"
-    others = "".join(f" (first uninstall {build.plugin})" for build in _installed())
-    return f"{missing_extra(what, extra)}{others}"
+    others = [package for package, *_ in _BUILDS.values() if _installed(package)]
+    return f"{missing_extra('the GPU', extra)}" + "".join(f" (first uninstall {p})" for p in others)
 
 
-def _gpu(number: str, uuid: str, mebibytes: str, driver: str, capability: str) -> Gpu:
-    def known(text: str) -> float:  # and not "[N/A]"
-        return float(text) if text[:1].isdigit() else 0
+def usable(platform: str = "gpu") -> dict[str, int]:
+    """Return the bytes that JAX may use on each `gpu` or `tpu`, by the name that CUDA takes.
 
-    major = int(known(driver.partition(".")[0]))
-    return Gpu(number, uuid, int(known(mebibytes)) * 2**20, major, known(capability))
-
-
-def _installed() -> list[Build]:
-    return [
-        build for build in _BUILDS if any(True for _ in metadata.distributions(name=build.plugin))
+    JAX is asked in another process, since this one would keep the devices from its workers.
+    """
+    packages = ["libtpu"] if platform == "tpu" else [package for package, *_ in _BUILDS.values()]
+    if not any(map(_installed, packages)):
+        return {}
+    variables = os.environ | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    said = subprocess.run([sys.executable, "-c", _ASK_JAX], capture_output=True, env=variables)
+    rows = [
+        row for row in map(str.split, said.stdout.decode().splitlines()) if row[:1] == [platform]
     ]
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES") if platform == "gpu" else None
+    return {visible.split(",")[int(n)].strip() if visible else n: int(size) for _, n, size in rows}
 
 
-def _visible() -> dict[str, Gpu]:
-    gpus = listed()
-    if (given := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
-        return {gpu.uuid: gpu for gpu in gpus}
-    visible = {}
-    for name in map(str.strip, given.split(",")):
-        if name.startswith("MIG-"):  # a slice is not listed, so nothing is known of its memory
-            named = [gpu._replace(free=0) for gpu in gpus]
-        else:
-            named = [g for g in gpus if name == g.number or (name and g.uuid.startswith(name))]
-        if not named:  # CUDA reads no further either
-            break
-        visible[name] = named[0]
-    return visible
+def _installed(package: str) -> bool:
+    return any(True for _ in metadata.distributions(name=package))

@@ -95,7 +95,7 @@ def _train(job: Job, say: Callable[..., None]) -> None:
     prepare, sweep = _preparer(), SweepDirectory(job.sweep)
     runs = [Run(prepare(c), sweep.run(run)) for c, run in zip(configs, job.runs, strict=True)]
     setup, said = runs[0].setup, 0.0
-    now = setup.identity.hashes
+    now = setup.identity.loaded.hashes
     if edited := [key for key in now if job.sources.get(key, now[key]) != now[key]]:
         raise InputError(f"{code.describe(edited)} changed after the sweep's launch.")
     name = demos_name(setup.config.demos.source or "", setup.config.env)

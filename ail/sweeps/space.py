@@ -9,8 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ail.errors import InputError, unknown
-from ail.settings.spelling import KEYWORDS as KEYWORDS
-from ail.settings.spelling import whole_key
+from ail.settings.spelling import KEYWORDS, whole_key
 from ail.settings.values import is_none, plain
 
 Point = dict[str, Any]

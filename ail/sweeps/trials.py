@@ -16,6 +16,7 @@ from ail.config.run import Config
 from ail.errors import InputError
 from ail.runs.sweep import PlannedRun, Trial
 from ail.saved.warm_start import is_inherited
+from ail.settings.spelling import KEYWORDS
 from ail.settings.tree import active, apply, requires, walk
 from ail.settings.values import word
 from ail.sweeps import space as spaces
@@ -128,9 +129,9 @@ class Trials:
     def _effective(self, changes: Mapping[str, Any]) -> dict[str, bool]:
         """Return the keys that have an effect under `changes`, and whether each is traced."""
         traced = self._traced(tuple([(key, changes[key]) for key in _DECIDING if key in changes]))
-        if spaces.KEYWORDS not in "".join(changes):  # as in most trials
+        if KEYWORDS not in "".join(changes):  # as in most trials
             return traced
-        return traced | {key: False for key in changes if key.startswith(spaces.KEYWORDS)}
+        return traced | {key: False for key in changes if key.startswith(KEYWORDS)}
 
     def _find_traced(self, deciding: tuple[tuple[str, Any], ...]) -> dict[str, bool]:
         with _quietly():
@@ -158,7 +159,7 @@ class Trials:
 
     def _try(self, key: str, value: Any, parents: Point) -> Any:
         """Return a value as its setting holds it, under the first components that have that key."""
-        if key.startswith(spaces.KEYWORDS):  # only the environment can judge it
+        if key.startswith(KEYWORDS):  # only the environment can judge it
             self.used.add(key)
             return None
         for components in self._components:

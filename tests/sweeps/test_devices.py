@@ -22,6 +22,21 @@ from ail.sweeps.worker import NO_GPU, Place, Worker
 ROOT, MIB = Path(__file__).parents[2], 2**20
 A100, V100, K80 = "580.65.06, 8.0", "580.65.06, 7.0", "580.65.06, 3.7"
 OLD_DRIVER = "535.104.05, 8.0"
+CUDA_13 = "jax_cuda13_plugin"
+JAX = """
+class Device:
+    def __init__(self, number):
+        self.platform, self.local_hardware_id = "{platform}", number
+    def memory_stats(self):
+        return dict(bytes_limit=(self.local_hardware_id + 1) * 1000 * 2**20)
+    def __add__(self, other):
+        return self
+    def block_until_ready(self):
+        if not {works}[self.local_hardware_id]:
+            raise RuntimeError("no kernel image")
+local_devices = lambda: map(Device, range(len({works})))
+device_put = lambda value, device: device
+"""
 
 
 @pytest.fixture
@@ -31,13 +46,18 @@ def host(tmp_path, monkeypatch):
     monkeypatch.delenv("JAX_PLATFORMS")
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     monkeypatch.setattr(machine, "cores", lambda: list(range(32)))
+    monkeypatch.syspath_prepend(tmp_path)
 
-    def equip(gpus, cuda=None):
-        rows = (f"echo '{n}, GPU-{n}f, {1000 * (n + 1)}, {gpu}'" for n, gpu in enumerate(gpus))
-        (tmp_path / "nvidia-smi").write_text("\n".join(["#!/bin/sh", *rows]))
+    def equip(gpus, package=None, works=(), platform="gpu"):
+        """JAX has a device for each of `works`, and can compute on those that are true."""
+        (tmp_path / "nvidia-smi").write_text("\n".join(["#!/bin/sh", *map("echo {}".format, gpus)]))
         (tmp_path / "nvidia-smi").chmod(0o755)
-        builds = [build for build in nvidia._BUILDS if build.plugin == f"jax-cuda{cuda}-plugin"]
-        monkeypatch.setattr(nvidia, "_installed", lambda: builds)
+        if package:
+            (tmp_path / f"{package}-1.dist-info").mkdir(exist_ok=True)
+            (tmp_path / "mock").mkdir(exist_ok=True)
+            (tmp_path / "mock/jax.py").write_text(JAX.format(works=works, platform=platform))
+            monkeypatch.setenv("PYTHONPATH", str(tmp_path / "mock"))
+            monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
 
     return equip
 
@@ -66,15 +86,9 @@ def test_make_chooses_the_build_by_driver_and_capability(gpus, extras, host):
     assert f"'{extras}'" in subprocess.check_output(command, cwd=ROOT, env=variables, text=True)
 
 
-def test_a_build_is_found_by_its_package(tmp_path, monkeypatch):
-    (tmp_path / "jax_cuda12_plugin-1.dist-info").mkdir()
-    monkeypatch.setattr(sys, "path", [str(tmp_path)])
-    assert [build.extra for build in nvidia._installed()] == ["cuda12"]
-
-
-@pytest.mark.parametrize(("gpu", "cuda"), [(V100, 13), (OLD_DRIVER, 13), (V100, None)])
+@pytest.mark.parametrize(("gpu", "cuda"), [(V100, CUDA_13), (OLD_DRIVER, CUDA_13), (V100, None)])
 def test_a_gpu_that_jax_cannot_use_leaves_a_worker_on_each_core(gpu, cuda, host, caplog):
-    host([gpu], cuda)
+    host([gpu], cuda, [False])
     assert layout() == ([((core,), NO_GPU) for core in range(32)], None)
     assert "needs the cuda12 extra" in caplog.text
     with pytest.raises(ail.InputError, match="needs the cuda12 extra"):
@@ -82,27 +96,12 @@ def test_a_gpu_that_jax_cannot_use_leaves_a_worker_on_each_core(gpu, cuda, host,
 
 
 def test_workers_share_the_gpus_that_are_usable_and_visible(host, monkeypatch):
-    host([A100, V100, A100], 13)
-    assert [place.gpu for place in layout().places] == ["GPU-0f", "GPU-2f"]
+    host([A100, V100, A100], CUDA_13, [True, False, True])
+    assert [place.gpu for place in layout().places] == ["0", "2"]
     assert layout(workers=4).gpu_memory == 500 * MIB
     assert layout("cpu") == ([((core,), None) for core in range(32)], None)
-    for visible, free in {
-        "2,1": {"2": 3000 * MIB},
-        "GPU-2": {"GPU-2": 3000 * MIB},
-        "0,7,2": {"0": 1000 * MIB},
-        "MIG-a": {"MIG-a": 0},
-        "-1": {},
-        "": {},
-    }.items():
-        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
-        assert machine.gpus() == free
-
-
-def test_jax_platforms_has_the_last_word(host, monkeypatch):
-    host([OLD_DRIVER], 13)
-    for platforms, count in {"cuda": 1, "cpu": 0}.items():
-        monkeypatch.setenv("JAX_PLATFORMS", platforms)
-        assert len(machine.gpus()) == count
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "7, GPU-2f,MIG-a")
+    assert nvidia.usable() == {"7": 1000 * MIB, "MIG-a": 3000 * MIB}
 
 
 def test_a_worker_without_a_usable_gpu_starts_jax_on_the_cpu(host, monkeypatch):
@@ -111,16 +110,13 @@ def test_a_worker_without_a_usable_gpu_starts_jax_on_the_cpu(host, monkeypatch):
     assert "JAX_PLATFORMS" not in Worker(Place((0,), "1"))._start()
 
 
-def test_a_tpu_gets_one_worker(host, tmp_path, monkeypatch):
+def test_a_tpu_gets_one_worker(host):
     host([])
     assert layout("tpu").places == [Place()]
     with pytest.raises(ail.InputError, match="only one process"):
         layout("tpu", workers=2)
-    (tmp_path / "libtpu.py").touch()
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    for backend, count in {"tpu": 1, "cpu": 32}.items():
-        (tmp_path / "jax.py").write_text(f"default_backend = lambda: '{backend}'  # {count}")
+    for works, count in {True: 1, False: 32}.items():
+        host([], "libtpu", [works], "tpu")
         assert len(layout().places) == count
 
 
@@ -150,7 +146,7 @@ def dask(monkeypatch, tmp_path):
 
 
 def test_dasks_local_cluster_shares_the_gpus_as_the_local_executor_does(host, dask):
-    host([A100, A100], 13)
+    host([A100, A100], CUDA_13, [True, True])
     assert (dask().workers, dask().gpu_memory()) == (2, 1000 * MIB)
     assert (dask(workers=8).workers, dask(workers=8).gpu_memory()) == (8, 250 * MIB)
 
@@ -201,7 +197,7 @@ def test_a_failure_to_start_any_device_is_told(monkeypatch):
 
 AS_ON_WINDOWS = """
 import os, signal, sys
-import asyncio, filelock, subprocess
+import asyncio, filelock, psutil, subprocess
 for name in ("SIGKILL", "SIGUSR1", "SIGUSR2", "SIGHUP"):
     delattr(signal, name)
 sys.modules["resource"] = None

@@ -13,11 +13,11 @@ from ail.cli.main import main
 from ail.config.presets import build_config
 from ail.runs.sweep import SweepDirectory
 from ail.sweeps import cost
-from ail.sweeps.executors.local import places
+from ail.sweeps.executors.machine import places
 from ail.sweeps.status import Status, Tracker
 from ail.sweeps.worker import Worker
 from tests.helpers import contents
-from tests.released.test_first_run import STORED
+from tests.released.test_promises import OLDEST
 from tests.sweeps.pretend import end
 from tests.sweeps.test_planning import PLAIN
 from tests.test_docs import blocks
@@ -63,7 +63,7 @@ def test_a_drawn_component_of_the_users_is_hashed(pretend, own_modules):
     space = "{reward.regularisers: [off, idea:SmallLogits]}"
     (own_modules / "mine.yaml").write_text(f"tasks: hopper\nspace: {space}")
     assert main(["sweep", "mine.yaml"]) == 0
-    assert list(pretend[1].sources) == ["idea:SmallLogits"]
+    assert "idea" in pretend[1].sources
 
 
 def test_a_worker_refuses_other_demonstrations_and_a_sweep_that_has_gone(file, pretend):
@@ -123,7 +123,7 @@ def test_on_a_terminal_the_counts_stand_under_the_bar(monkeypatch):
 
 
 def test_a_newer_plan_and_a_folder_without_one_are_refused(file, pretend, capsys):
-    assert main(["sweep", file(PLAIN), "--out", str(STORED)]) == 2
+    assert main(["sweep", file(PLAIN), "--out", str(OLDEST)]) == 2
     assert main(["status", "nowhere"]) == 2
     assert main(["sweep", "mine.yaml"]) == 0
     path = SweepDirectory("runs/mine").plan_path

@@ -63,9 +63,11 @@ def test_a_submit_limit_is_waited_out(limit, slurm, tmp_path):
     assert executor.submit(JOBS) == {0, 1}
 
 
-def test_a_limit_that_will_not_pass_and_a_path_of_two_lines_are_refused(slurm, tmp_path):
+def test_a_limit_that_will_not_pass_and_a_path_that_slurm_misreads_are_refused(slurm, tmp_path):
     (tmp_path / "sbatch.refusal").write_text(f"QOSMaxWallDurationPerJobLimit\n{POLICY}")
     with pytest.raises(ail.InputError, match="Slurm refused"):
         slurm().submit(JOBS)
     with pytest.raises(ail.InputError, match="one line"):
         slurm("a\nb")
+    with pytest.raises(ail.InputError, match="as a pattern"):
+        slurm("100%j")

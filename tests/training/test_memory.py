@@ -1,9 +1,9 @@
 """Sizes that cannot fit are refused, and those that can are not."""
 
-import resource
 import types
 
 import jax
+import psutil
 import pytest
 
 import ail
@@ -112,15 +112,13 @@ def test_older_control_groups_and_ulimit_count(small_machine, monkeypatch):
     (small_machine / "cgroup").write_text("4:memory:/hidden/from/the/container\n1:cpu:/\n")
     (small_machine / "memory").mkdir()
     (small_machine / "memory/memory.limit_in_bytes").write_text(f"{GB}\n")
-    (small_machine / "statm").write_text("1000 1 1 1 0 1 0\n")
-    caps = {resource.RLIMIT_AS: 3 * GB}
-    monkeypatch.setattr(
-        resource, "getrlimit", lambda kind: [caps.get(kind, resource.RLIM_INFINITY)]
+    caps = {psutil.RLIMIT_AS: 3 * GB}
+    process = types.SimpleNamespace(
+        rlimit=lambda kind: [caps.get(kind, psutil.RLIM_INFINITY)],
+        memory_info=lambda: types.SimpleNamespace(vms=GB, data=0),
     )
-    assert [limit.size for limit in memory.limits()[1:]] == [
-        GB,
-        3 * GB - 1000 * resource.getpagesize(),
-    ]
+    monkeypatch.setattr(psutil, "Process", lambda: process)
+    assert [limit.size for limit in memory.limits()[1:]] == [GB, 2 * GB]
 
 
 def test_a_simulators_untouched_arena_counts_only_against_ulimit():

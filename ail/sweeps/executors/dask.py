@@ -11,7 +11,9 @@ from collections.abc import Sequence
 import distributed
 from distributed.comm.addressing import get_address_host
 
+from ail import nvidia
 from ail.errors import InputError, StorageError
+from ail.machine import cores
 from ail.runs.sweep import SweepDirectory
 from ail.sweeps.executors import machine
 from ail.sweeps.executors.base import Executor, News, Request, label
@@ -52,7 +54,7 @@ class Dask(Executor):
         """Return the least that a thread has of its GPU, if every worker has one."""
         if self._layout.places or not self._on_gpus:
             return self._layout.gpu_memory
-        found, threads = self._client.run(machine.gpus), self._client.nthreads()
+        found, threads = self._client.run(nvidia.usable), self._client.nthreads()
         if not (found and all(found.values())):
             return None
         free, sharing = {}, collections.Counter[tuple[str, str]]()
@@ -125,7 +127,7 @@ def local_cluster(workers: int | None) -> distributed.LocalCluster:
     """Start a scheduler and its workers on this machine, listening on loopback only."""
     # With another host, or threads for workers, Dask calls a public address to learn its own.
     return distributed.LocalCluster(
-        n_workers=workers or len(machine.cores()),
+        n_workers=workers or len(cores()),
         threads_per_worker=1,
         host="127.0.0.1",
         protocol="tcp://",

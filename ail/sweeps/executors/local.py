@@ -7,11 +7,9 @@ from collections.abc import Sequence
 
 from ail.runs.sweep import SweepDirectory
 from ail.sweeps.executors.base import Executor, News, Request
-from ail.sweeps.executors.machine import lay_out, places
+from ail.sweeps.executors.machine import lay_out
 from ail.sweeps.job import Job
 from ail.sweeps.worker import Worker
-
-__all__ = ["Local", "places"]
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +32,7 @@ class Local(Executor):
             thread.start()
 
     def gpu_memory(self) -> int | None:
-        """Return what is free on the fullest GPU, shared among the workers that it has."""
+        """Return what JAX may use of the smallest GPU, shared among the workers that it has."""
         return self._layout.gpu_memory
 
     def submit(self, jobs: Sequence[Job]) -> set[int]:

@@ -1,19 +1,13 @@
 """Share this machine's cores and accelerators among workers, without starting JAX in this one."""
 
-import importlib.util
 import logging
-import subprocess
-import sys
 from typing import NamedTuple
 
 from ail import nvidia
 from ail.errors import InputError
 from ail.machine import cores
-from ail.nvidia import usable as gpus
 from ail.sweeps.executors.base import Request
 from ail.sweeps.worker import NO_GPU, Place
-
-__all__ = ["Layout", "cores", "gpus", "lay_out", "places"]
 
 log = logging.getLogger(__name__)
 
@@ -23,24 +17,24 @@ class Layout(NamedTuple):
 
     places: list[Place]
     gpu_memory: int | None = None
-    """What is free on the fullest GPU, shared among the workers that it has."""
+    """What JAX may use of the smallest GPU, shared among the workers that it has."""
 
 
 def lay_out(request: Request) -> Layout:
     """Return a worker for each GPU, one for a TPU, or else one for each core."""
     workers, devices = request.workers, request.devices
-    if "tpu" in devices or ("auto" in devices and _has_tpu()):
+    if "tpu" in devices or ("auto" in devices and nvidia.usable("tpu")):
         if (workers or 1) > 1:
             raise InputError("only one process can hold a TPU. Drop --workers, or set device=cpu.")
         return Layout([Place()])
     wanted = devices != {"cpu"}
-    if wanted and (free := gpus()):
+    if wanted and (free := nvidia.usable()):
         count = workers or len(free)
         share = min(free.values()) // -(-count // len(free))
         return Layout(places(count, cores(), list(free)), share)
     why = nvidia.obstacle() if wanted else None
     if "gpu" in devices:
-        why = why or "none is visible, or JAX_PLATFORMS leaves it out"
+        why = why or "none is visible or new enough, or JAX_PLATFORMS leaves it out"
         raise InputError(f"device is gpu, but JAX can use no GPU here: {why}. Or set device=cpu.")
     on_cores = places(workers or len(cores()), cores(), [])
     if why:
@@ -55,11 +49,3 @@ def places(count: int, cores: list[int], gpus: list[str]) -> list[Place]:
         return [Place((cores[i % len(cores)],)) for i in range(count)]
     shares = (cores[i % len(cores) :: count] for i in range(count))
     return [Place(tuple(share), gpus[i % len(gpus)]) for i, share in enumerate(shares)]
-
-
-def _has_tpu() -> bool:
-    """Ask JAX in another process, since this one would keep the TPU from its worker."""
-    if importlib.util.find_spec("libtpu") is None:
-        return False
-    command = [sys.executable, "-c", "import jax; print(jax.default_backend())"]
-    return subprocess.run(command, capture_output=True, text=True).stdout.split()[-1:] == ["tpu"]

@@ -51,6 +51,8 @@ class Slurm(Executor):
             raise InputError("Slurm's commands are not on the PATH. Launch from a login node.")
         if not str(sweep.path).isprintable():  # it stands in the job's script
             raise InputError(f"{str(sweep.path)!r} is not one line of plain text. Change --out.")
+        if "%" in str(sweep.path):
+            raise InputError(f"Slurm reads the % in {sweep.path} as a pattern. Change --out.")
         self._sweep, self._options = sweep, request.options.slurm
         if "SLURM_JOB_ID" not in os.environ:  # so the variables are the user's, and not a job's
             given: dict[str, Any] = {
