@@ -1,6 +1,5 @@
 """Figures, their spreads and counts, as people read them."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -9,14 +8,6 @@ from ail.settings.values import word
 
 INTERVAL, RANGE = "95% interval", "range"
 """What the two ends around a figure can be."""
-
-
-def interval_kind(sizes: Sequence[int]) -> str | None:
-    """Return what the ends from resampling may be called, given the runs on each task."""
-    # With less than this, even the whole range holds the truth at most about 9 times in 10.
-    if min(sizes) >= 5 or (min(sizes) >= 3 and sum(sizes) >= 8):
-        return INTERVAL
-    return RANGE if min(sizes) >= 2 else None
 
 
 def spread(low: float, high: float, kind: str | None, digits: int = 2) -> str:

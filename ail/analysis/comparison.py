@@ -41,10 +41,8 @@ def key(board: Leaderboard) -> str:
     """Say what the cells of `standings` are."""
     kinds = set(board.summary()["interval"])
     said = ["IQM is the interquartile mean of the final scores, as is each task's figure."]
-    said += ["Brackets hold a 95% interval."] * (INTERVAL in kinds)
-    said += ["Parentheses hold only a range, since the runs are too few for more."] * (
-        RANGE in kinds
-    )
+    said += ["Brackets hold a 95% interval."] * (INTERVAL in kinds or bool(board.entrant))
+    said += ["Parentheses hold only a range: the runs are too few or too alike."] * (RANGE in kinds)
     return " ".join(said)
 
 

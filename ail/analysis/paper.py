@@ -11,8 +11,8 @@ from ail.errors import unknown
 
 STATISTICS = ("iqm", "mean")
 _NOTATION = {
-    INTERVAL: "Brackets hold a 95% interval, from resampling the runs of each task.",
-    RANGE: '"A to B" is only a range, where the runs are too few for a 95% interval.',
+    INTERVAL: "Brackets hold a 95% interval.",
+    RANGE: '"A to B" is only a range, where the runs are too few or too alike for a 95% interval.',
 }
 
 

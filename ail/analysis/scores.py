@@ -64,6 +64,9 @@ def caveats(results: pd.DataFrame, metric: str) -> list[str]:
     if absent := sorted(set(results["method"]) - set(results["method"][counted])):
         found.append(f"no run of {', '.join(absent)} has a {metric}, so no ranking includes it.")
     found += tuning_caveats(ended)
+    told = ended.reindex(columns=["reward.name", "used_task_reward"]).isin(["task", True])
+    if 0 < len(given := set(ended["method"][told.any(axis=1)])) < ended["method"].nunique():
+        found.append(f"{', '.join(sorted(given))} had the task's reward, so it is no imitation.")
     mixes = {
         "different demonstrations": ["demos_sha256"],
         "different protocols": ["protocol"],

@@ -10,9 +10,9 @@ import yaml
 
 import ail
 from ail import analysis
-from ail.analysis import findings, methods
+from ail.analysis import findings
 from ail.analysis.export import write_csv
-from ail.config.earlier import stored_config
+from ail.identity.run import stored_config
 from ail.settings.tree import apply, dump
 from tests.analysis.made_up import table, write_runs, write_sweep
 
@@ -176,7 +176,7 @@ def test_only_enough_runs_give_a_95_percent_interval(seeds, tasks, kind):
         assert ("95%" in words) == (kind == "95%")
     assert ("[" in analysis.paper_table(means).iloc[0, -1]) == (kind == "95%")
     if tasks == 1:
-        assert methods.estimate(methods.interquartile_mean, [np.arange(3.0)], 0) == (1, 0, 2)
+        assert means[["low", "high"]].to_numpy().tolist() == [[0, 1]]
 
 
 def test_a_stored_table_counts_once_however_it_is_reached(tmp_path):

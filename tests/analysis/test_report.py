@@ -16,9 +16,9 @@ from ail import analysis
 from ail.cli.main import main
 from ail.runs.sweep import Plan, PlannedRun, SweepDirectory, Trial
 from tests.analysis.made_up import sweep, table, write_runs
-from tests.released.test_first_run import STORED
 
 ROOT = Path(__file__).parents[2]
+STORED = ROOT / "tests/released/format_1"
 NAMES = ["<script>alert(1)</script>", "=cmd|' /C calc'!A0", "$x^$ and $y", "_%&"]
 
 

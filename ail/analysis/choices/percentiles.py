@@ -36,7 +36,8 @@ def choice_table(
     `level` is the `quantile` of the score among runs with that value: the 95th percentile, or
     the highest that the rarest value's runs can bear. `ratio` is P(value | top) / P(value), for
     the top 1 − `quantile` of configurations. A group of tasks has the mean of its tasks' figures.
-    Each `…_error` is the standard deviation over 20 random halves of the configurations.
+    Each `…_error` is the standard deviation over 20 random halves of the configurations. It is
+    drawn around the figure for them all, where the study draws it around the halves' mean.
     """
     sample = Sample.of(results, metric)
     values = sample.choice(choice)
