@@ -12,7 +12,7 @@ from ail.envs.dm import ToDm
 from ail.envs.maker import EnvLike, make_env
 from ail.envs.rollout import RollOut
 from ail.errors import unknown
-from ail.saved.policy import Policy
+from ail.saved.policy import Player, Policy
 from ail.training.evaluation import finite
 
 __all__ = ["Actor", "make_environment"]
@@ -27,20 +27,15 @@ class Actor(acme.Actor, acme.VariableSource):  # type: ignore[misc]
     """Plays a policy's mode or, given a seed, samples from it. It keeps any recurrent state."""
 
     def __init__(self, policy: Policy, seed: int | None = None) -> None:
-        self._policy, self._state = policy, policy.initial_state()
-        self._key = None if seed is None else jax.random.key(seed)
+        self._policy, self._player = policy, Player(policy, None if seed is None else _keys(seed))
 
     def observe_first(self, timestep: Any) -> None:
         """Forget the last episode."""
-        self._state = self._policy.initial_state()
+        self._player.begin()
 
     def select_action(self, observation: Any) -> np.ndarray:
         """Return the action for a raw observation."""
-        key = None
-        if self._key is not None:
-            self._key, key = jax.random.split(self._key)
-        action, self._state = self._policy.step(observation, self._state, key)
-        return action
+        return self._policy.scales.actions.shaped(self._player(self._policy.flat(observation)))
 
     def observe(self, action: Any, next_timestep: Any) -> None:
         """Do nothing: the policy no longer learns."""
@@ -55,6 +50,13 @@ class Actor(acme.Actor, acme.VariableSource):  # type: ignore[misc]
             if name and name not in known:
                 raise unknown("variable", name, known)
         return [jax.device_get(known[name or "policy"]) for name in names]
+
+
+def _keys(seed: int) -> Iterator[jax.Array]:
+    rest = jax.random.key(seed)
+    while True:
+        rest, key = jax.random.split(rest)
+        yield key
 
 
 class _Recorder(Actor):

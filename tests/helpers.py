@@ -5,6 +5,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from ail.data.actions import BoxCodec
 from ail.data.batch import Batch
 from ail.data.clock import Clock
 from ail.data.encoding import Scales
@@ -106,7 +107,8 @@ def assert_same_columns(found, wanted):
 
 
 def plain_scales(observations, actions, low=-1.0, high=1.0):
-    return Scales(Moments.empty(observations), jnp.full(actions, low), jnp.full(actions, high))
+    codec = BoxCodec(shape=(actions,), low=jnp.full(actions, low), high=jnp.full(actions, high))
+    return Scales(Moments.empty(observations), codec)
 
 
 def make_batch(seed=0, **changes):

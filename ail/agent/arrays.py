@@ -11,7 +11,8 @@ T = TypeVar("T")
 
 
 def _name(path: Any) -> str:
-    return jax.tree_util.keystr(path, simple=True, separator="/")
+    name = jax.tree_util.keystr(path, simple=True, separator="/")
+    return name.replace("scales/actions/", "scales/action_")  # as checkpoints name the codec's
 
 
 def is_key(leaf: Any) -> bool:

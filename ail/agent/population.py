@@ -15,7 +15,7 @@ import numpy as np
 
 from ail.agent.device import computing_on
 from ail.agent.health import Health
-from ail.agent.step import Agent, Due, State
+from ail.agent.step import OF_PRETRAINING, Agent, Due, State
 from ail.data.step import Step
 from ail.networks.mlp import Params
 
@@ -120,7 +120,7 @@ class Population:
         native = agents[0].backend.kernels == "native"
         self._programs = _compile(structure, alone=self._alone, native=native)
         self._state: State = self._programs.init(self._agent)
-        self._resting = ["learner", "cloning", "tally", "inverse_model"]
+        self._resting = [*OF_PRETRAINING, "learner", "tally", "inverse_model"]
         self._resting += ["reward"] * (not agents[0].reward.collects)
         """The fields of the state that only updates use."""
         self._pending: Health | None = None
@@ -153,10 +153,10 @@ class Population:
             policy = self._state.learner.policy.params
             actions = self._call(self._programs.collect, self._resting, policy, packed, counters)
         else:
-            actions = self._call(self._programs.advance, ["cloning"], packed, counters)
+            actions = self._call(self._programs.advance, OF_PRETRAINING, packed, counters)
         self._settle()  # the actions have waited for any updates, so this does not
         if lag and due.first != due.last:
-            (self._pending,) = self._run(self._programs.learn, ["cloning"], counters)
+            (self._pending,) = self._run(self._programs.learn, OF_PRETRAINING, counters)
         return actions
 
     def first_non_finite(self, member: int) -> str | None:

@@ -12,6 +12,7 @@ from ail.agent.arrays import with_key_types_of
 from ail.agent.health import Health, in_order
 from ail.agent.keys import Purpose, keys_at
 from ail.agent.tally import Tally
+from ail.data.actions import ActionCodec
 from ail.data.batch import Batch, Metrics, summarise
 from ail.data.clock import Clock
 from ail.data.encoding import Encoding, Scales
@@ -27,7 +28,6 @@ from ail.learners.pretraining import PretrainSettings
 from ail.networks.mlp import Params
 from ail.networks.optimiser import Trainable
 from ail.networks.policies import PolicyNetwork, TanhNormal
-from ail.networks.recurrent import blank_state, forget, step_policy
 from ail.rewards.base import Context, RewardSource
 from ail.samplers.base import Pool
 from ail.samplers.settings import ReplaySettings
@@ -45,8 +45,14 @@ class State(NamedTuple):
     replay: Replay
     tally: Tally
     memory: Any = ()
-    """What a recurrent policy remembers of each environment's episode."""
+    """The policy's state in each environment's episode."""
     inverse_model: Any = ()
+    pretraining_tally: Any = None
+    """Only where pretraining is logged, since its metrics have other names."""
+
+
+OF_PRETRAINING = ["cloning", "pretraining_tally"]
+"""The fields of a `State` that nothing else uses."""
 
 
 class Due(NamedTuple):
@@ -78,8 +84,7 @@ class Agent:
     encoding: Encoding
     expert: ExpertData | None
     seed: jax.typing.ArrayLike
-    action_low: jax.Array
-    action_high: jax.Array
+    actions: ActionCodec
     replay: ReplaySettings
     pretraining: PretrainSettings
     replay_shape: tuple[int, int, int] = static()
@@ -92,20 +97,19 @@ class Agent:
     @property
     def policy(self) -> PolicyNetwork:
         """The policy network."""
-        return self.learner.policy(len(self.action_low))
+        return self.learner.policy(self.actions.size)
 
     def init(self) -> State:
         """Return the state before any training."""
         keys = keys_at(self.seed, 0)
-        envs, _, columns = self.replay_shape
         demonstrations = self._demonstrations()
-        moments = Moments.empty(columns)
+        moments = Moments.empty(self.replay_shape[2])
         # A pretrained policy's online statistics start as the expert's, to keep its inputs' scale.
         kind = self.encoding.normalisation
         if demonstrations and (kind == "fixed" or (kind == "online" and self.pretraining.steps)):
             moments = moments.add(demonstrations.observation, demonstrations.kind == STEP)
-        scales = Scales(moments, self.action_low, self.action_high)
-        replay = Replay.empty(*self.replay_shape, len(self.action_low))
+        scales = Scales(moments, self.actions)
+        replay = Replay.empty(*self.replay_shape, self.actions.task_size)
         state = State(None, None, Trainable.of(()), scales, replay, Tally.empty([]))
 
         example = self._example(state)
@@ -113,12 +117,13 @@ class Agent:
         state = self._start_from(
             state, Trainable.of(self.policy.init(policy_key, example.observation))
         )
-        features = self.encoding.observe(scales, jnp.zeros((envs, columns)))
-        state = state._replace(memory=blank_state(self.policy, features))
-        state = state._replace(reward=self.fresh_reward(state))
+        state = state._replace(memory=self._initial_memory(state), reward=self.fresh_reward(state))
         if self.inverse_model.enabled:
             key = jax.random.fold_in(keys[Purpose.INVERSE_MODEL], 0)
             state = state._replace(inverse_model=self.inverse_model.init(key, example))
+        if self.pretraining.eval_every:
+            _, metrics = jax.eval_shape(Agent._update_offline, self, state, _start())
+            state = state._replace(pretraining_tally=Tally.empty(metrics))
         return state._replace(tally=Tally.empty(self._outline(state).metrics))
 
     def fresh_reward(self, state: State) -> Any:
@@ -131,13 +136,13 @@ class Agent:
         return self.reward.init(keys_at(self.seed, 0)[Purpose.INIT_REWARD], context)
 
     def pretrain(self, state: State, first: int, last: int) -> State:
-        """Run steps `first` to `last`, exclusive, of behaviour cloning and then of any warm-up."""
-        warm_up = int(self.learner.warm_up_share * self.pretraining.steps)
-        if not warm_up:
-            return self._clone(state, first, last)
-        turn = self.pretraining.steps - warm_up
+        """Make updates `first` to `last`, exclusive, of those that fall due without steps."""
+        turn = self.pretraining.steps - int(self.learner.warm_up_share * self.pretraining.steps)
+        if turn == self.pretraining.steps:
+            return self._learn_offline(state, first, last, turn)
+        until = jnp.minimum(last, turn)
         state = jax.lax.cond(
-            first < turn, lambda: self._clone(state, first, jnp.minimum(last, turn)), lambda: state
+            first < turn, lambda: self._learn_offline(state, first, until, turn), lambda: state
         )
         return self._warm_up(state, jnp.maximum(first, turn), last)
 
@@ -146,9 +151,9 @@ class Agent:
     ) -> tuple[State, jax.Array]:
         """Return the state with a new memory, and an action for each environment in its units."""
         features = self.encoding.observe(state.scales, observation)
-        memory, distribution = step_policy(self.policy, policy, state.memory, features)
-        action = distribution.draw(keys_at(self.seed, step)[Purpose.ACT])
-        return state._replace(memory=memory), state.scales.to_task(action)
+        key = keys_at(self.seed, step)[Purpose.ACT]
+        action, memory = self.policy.select_action(policy, state.memory, features, key)
+        return state._replace(memory=memory), state.scales.actions.decode(action)
 
     def collect(
         self, state: State, policy: Params, step: Step, observation: jax.Array, due: Due
@@ -183,7 +188,7 @@ class Agent:
         """Truncate the episodes in progress in the marked environments, as a resume may have to."""
         return state._replace(
             replay=state.replay.cut(streams),
-            memory=forget(state.memory, streams),
+            memory=self._forget(state, streams),
             reward=self.reward.cut(state.reward, streams),
         )
 
@@ -216,40 +221,63 @@ class Agent:
 
     def _outline(self, state: State) -> _Update:
         """Return the shapes and names of what an update leaves, without making one."""
-        start = Clock(jnp.int32(0), jnp.float32(0))
-        return jax.eval_shape(Agent._update, self, _for_update(state), start)
+        return jax.eval_shape(Agent._update, self, _for_update(state), _start())
 
     def _store(self, state: State, step: Step) -> State:
         reward, step = self.reward.collect(state.reward, step)
-        scales, memory = state.scales, forget(state.memory, step.ended)
+        scales, memory = state.scales, self._forget(state, step.ended)
         if self.encoding.normalisation == "online":
             moments = scales.moments.add(jnp.asarray(step.observation), jnp.asarray(step.taken))
             scales = scales._replace(moments=moments)
         replay = state.replay.insert(step)
         return state._replace(reward=reward, replay=replay, scales=scales, memory=memory)
 
+    def _initial_memory(self, state: State) -> Any:
+        observations = jnp.zeros_like(state.replay.rows.observation[:, 0])
+        return self.policy.initial_state(self.encoding.observe(state.scales, observations))
+
+    def _forget(self, state: State, ended: np.ndarray) -> Any:
+        """Return the memory, with that of the marked environments as an episode starts."""
+        memories = self._initial_memory(state), state.memory
+        return jax.tree.map(lambda new, old: jnp.where(ended, new.T, old.T).T, *memories)
+
     def _demonstrations(self) -> Rows | None:
         if self.expert is None:
             return None
         rows = self.expert.take(jnp.arange(len(self.expert.used))).rows
-        return rows._replace(action=jnp.clip(rows.action, self.action_low, self.action_high))
+        return rows._replace(action=self.actions.clip(rows.action))
 
-    def _clone(self, state: State, first: Any, last: Any) -> State:
-        def clone(step: jax.Array, policy: Trainable) -> Trainable:
-            keys = keys_at(self.seed, step)
-            batch = self.learner.sampler.cloning_batch(
-                self._pool(state, keys), keys[Purpose.PRETRAIN], self.pretraining.batch_size
-            )
-            key = keys[Purpose.PRETRAIN_LOSS]
-            return policy.descend(
-                lambda params: (self.learner.cloning_loss(params, batch, key), {}),
-                self.pretraining.learning_rate,
-            )[0]
+    def _learn_offline(self, state: State, first: Any, last: Any, total: int) -> State:
+        field = "learner" if self.learner.learns_offline else "cloning"
 
-        state = self._start_from(state, jax.lax.fori_loop(first, last, clone, state.cloning))
-        return (
-            state._replace(reward=self.fresh_reward(state)) if self.reward.needs_policy else state
-        )
+        def update(number: jax.Array, carried: tuple[Any, ...]) -> tuple[Any, ...]:
+            learnt, tally = carried
+            clock = Clock(jnp.int32(number), jnp.float32(number / total))
+            new, metrics = self._update_offline(state._replace(**{field: learnt}), clock)
+            return with_key_types_of(learnt, new), tally and tally.add(metrics)
+
+        carried = getattr(state, field), state.pretraining_tally
+        learnt, tally = jax.lax.fori_loop(first, last, update, carried)
+        state = state._replace(**{field: learnt}, pretraining_tally=tally)
+        if not self.learner.learns_offline:
+            state = self._start_from(state, learnt)
+        if self.reward.needs_policy:
+            state = state._replace(reward=self.fresh_reward(state))
+        return state
+
+    def _update_offline(self, state: State, clock: Clock) -> tuple[Any, Metrics]:
+        """Return an offline learner's next state, or else the clone after one more step."""
+        keys, settings = keys_at(self.seed, clock.update), self.pretraining
+        pool, key = self._pool(state, keys), keys[Purpose.PRETRAIN_LOSS]
+        rows = self.learner.sampler.cloning_batch(pool, keys[Purpose.PRETRAIN], settings.batch_size)
+        if self.learner.learns_offline:
+            return self.learner.update(state.learner, rows, key, clock)
+
+        def loss(params: Params) -> tuple[jax.Array, Metrics]:
+            value = self.learner.cloning_loss(params, rows, key)
+            return value, {"cloning_loss": value}
+
+        return state.cloning.descend(loss, clock.decayed(settings.learning_rate, settings.decay))
 
     def _warm_up(self, state: State, first: Any, last: Any) -> State:
         def warm_up(step: jax.Array, learner: Any) -> Any:
@@ -318,6 +346,10 @@ class Agent:
         return self.encoding.batch(state.scales, drawn, self.learner.discount, from_expert=False)
 
 
+def _start() -> Clock:
+    return Clock(jnp.int32(0), jnp.float32(0))
+
+
 def _learnt(source: State | _Update) -> dict[str, Any]:
     """Return the fields of a state that an update changes."""
     return {name: getattr(source, name) for name in ("learner", "reward", "inverse_model")}
@@ -325,4 +357,4 @@ def _learnt(source: State | _Update) -> dict[str, Any]:
 
 def _for_update(state: State) -> State:
     """Return `state` without the fields that an update does not read."""
-    return state._replace(**dict.fromkeys(("cloning", "tally", "memory"), cast(Any, None)))
+    return state._replace(**dict.fromkeys([*OF_PRETRAINING, "tally", "memory"], cast(Any, None)))

@@ -62,5 +62,6 @@ class Display:
             score += f"  likeness {row['likeness']:.2f}" if "likeness" in row else ""
         self._bar.update(self._task, score=score, left=left)
         if row and new_row:
-            line = f"step {row['step']:>9,}  {score}"
+            count = "updates" if row.get("updates") and not row["step"] else "step"
+            line = f"{count} {row[count]:>9,}  {score}"
             CONSOLE.print(line if CONSOLE.is_terminal else f"{line}  {left}".rstrip())

@@ -7,12 +7,10 @@ import logging
 import operator
 from typing import TYPE_CHECKING
 
+from ail.config.networks import describe
 from ail.config.tables import LEARNERS, REWARDS
 from ail.errors import InputError
-from ail.networks.policies import POLICIES, CustomPolicy
-from ail.networks.recurrent import RecurrentPolicy
 from ail.rewards.fixed import NoReward
-from ail.settings import plugins
 from ail.settings.tree import name_of, requires, walk
 
 if TYPE_CHECKING:
@@ -80,7 +78,7 @@ def _updates_can_be_made(config: "Config") -> None:
 
 
 def _policy_has_log_probabilities(config: "Config") -> None:
-    if config.reward.logit_shift and config.learner.remembers:
+    if config.reward.logit_shift and config.learner.sampler.remembers:
         raise InputError(
             "reward.logit_shift needs ln π(a | s) of single steps, which a policy with memory "
             "does not have. Turn it off."
@@ -99,7 +97,7 @@ def _reward_suits_the_learner(config: "Config") -> None:
             f"the {source} reward needs ln π(a | s), which {name}'s deterministic policy does not "
             "have. Choose another learner or reward."
         )
-    if reward.needs_policy and learner.remembers:
+    if reward.needs_policy and learner.sampler.remembers:
         raise InputError(
             f"the {source} reward applies the policy to single steps, and {name}'s has memory. "
             "Choose another learner or reward."
@@ -107,12 +105,8 @@ def _reward_suits_the_learner(config: "Config") -> None:
 
 
 def _policy_can_be_stored(config: "Config") -> None:
-    if type(config.learner) in LEARNERS.values():
-        return
-    network = config.learner.policy(1)
-    head = network.head if isinstance(network, RecurrentPolicy) else network
-    if type(head) not in POLICIES.values():
-        plugins.load(type(head), CustomPolicy, "the learner's policy")
+    if type(config.learner) not in LEARNERS.values():
+        describe(config.learner.policy(1))
 
 
 CHECKS = (
@@ -157,8 +151,8 @@ def _idle(config: "Config") -> dict[str, str]:
     if not replay.expert_rows:
         idle["learner.cloning_weight"] = "replay.policy_per_expert is none"
     if not config.pretrain.steps:
-        keys = ("pretrain.learning_rate", "pretrain.batch_size", "learner.critic_pretraining")
-        idle |= dict.fromkeys(keys, "pretrain.steps is 0")
+        keys = [key for key, _, _ in walk(config.pretrain, "pretrain.")]
+        idle |= dict.fromkeys([*keys, "learner.critic_pretraining"], "pretrain.steps is 0")
     if not int(config.pretrain.steps * config.learner.warm_up_share):
         idle["learner.critic_pretraining_rate"] = "no step of pretraining goes to the critic"
     if config.observations.normalisation == "none":

@@ -38,7 +38,9 @@ def _evaluation(config: Config, env: Environment) -> Need:
 
 def _replay(config: Config, env: Environment) -> Need:
     rows = config.envs * config.replay_rows()
-    keys = "replay.capacity" if config.learner.replays else "replay.batch_size, learner.unroll"
+    keys = (
+        "replay.capacity" if config.learner.sampler.replays else "replay.batch_size, learner.unroll"
+    )
     keys += ", reward.replay_capacity" if config.reward.replay_capacity else ""
     return Need(rows * (_FLOAT * (_columns(env) + 1) + 1), "replay", f"{keys} or steps")
 
@@ -46,7 +48,7 @@ def _replay(config: Config, env: Environment) -> Need:
 def _batches(config: Config, env: Environment) -> Need:
     learner = config.learner
     rows, keys = config.replay.batch_size * learner.window, "replay.batch_size or learner.n_step"
-    if learner.remembers:
+    if learner.sampler.remembers:
         sampler: Any = learner.sampler
         steps = sampler.burn_in + sampler.length + sampler.window - 1
         rows = -(-config.replay.batch_size // sampler.length) * steps
@@ -69,7 +71,7 @@ def _policy(config: Config, env: Environment) -> Need:
 
 def _critics(config: Config, env: Environment) -> Need:
     learner = config.learner
-    shape, copies = (learner.critic_depth, learner.critic_width), _COPIES + learner.replays
+    shape, copies = (learner.critic_depth, learner.critic_width), _COPIES + learner.sampler.replays
     one = _network("the critics", "learner.critic_", *shape, config, copies)  # and its target
     return one._replace(
         size=one.size * (1 + isinstance(getattr(learner, "critic", None), TwinCritic))
@@ -101,7 +103,7 @@ def _inverse_model(config: Config, env: Environment) -> Need:
 
 def _reward_updates(config: Config, env: Environment) -> Need:
     # Each has three random keys, made beforehand.
-    count = config.reward.updates if config.reward.learns and config.learner.replays else 0
+    count = config.reward.updates if config.reward.learns and config.learner.sampler.replays else 0
     return Need(3 * 8 * count, "the reward's updates", "reward.updates")
 
 

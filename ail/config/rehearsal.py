@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 
 from ail.config.run import Config
+from ail.data.actions import codec_of
 from ail.data.clock import Clock
 from ail.data.encoding import Scales
 from ail.data.moments import Moments
@@ -23,9 +24,9 @@ def rehearse(config: Config, env: Environment) -> None:
         return
 
     def first_update() -> None:
-        (columns,), space, key = env.observation_space.shape, env.action_space, jax.random.key(0)
-        scales = Scales(Moments.empty(columns), jnp.asarray(space.low), jnp.asarray(space.high))
-        drawn = Replay.empty(1, 2, columns, len(space.low)).sample(key, config.replay.batch_size)
+        (columns,), actions, key = env.observation_space.shape, codec_of(env), jax.random.key(0)
+        scales = Scales(Moments.empty(columns), actions)
+        drawn = Replay.empty(1, 2, columns, actions.task_size).sample(key, config.replay.batch_size)
         encoding, discount = config.observations.on(env), config.learner.discount
         rows = encoding.batch(scales, drawn, discount, from_expert=False)
         state = source.init(key, Context(rows, drawn.rows, config.envs, config.time_limit or 1))

@@ -2,25 +2,20 @@
 
 import logging
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, TypeVar
 
 from ail.config.traits import Traits
 from ail.settings.tree import apply, walk
 
-if TYPE_CHECKING:
-    from ail.config.run import Config
-
 log = logging.getLogger(__name__)
 
-Rule = Callable[[Traits, "Config"], Any]
+C = TypeVar("C")
+Settings = dict[str, Any]
+"""A run's settings and sections, by their dotted keys."""
 _FEW_ACTIONS, _MANY_ACTIONS = 3, 12
 
 
-def _steps(task: Traits, config: "Config") -> int:
-    return min(max(5_000 * task.actions**2, 45_000), 300_000)
-
-
-def _columns(task: Traits, config: "Config") -> int | None:
+def _columns(task: Traits, settings: Settings) -> int | None:
     if task.columns == task.all_columns:
         return None
     log.warning(
@@ -31,24 +26,24 @@ def _columns(task: Traits, config: "Config") -> int | None:
     return task.columns
 
 
-def _width(task: Traits, config: "Config") -> int:
+def _width(task: Traits, settings: Settings) -> int:
     return 128 if task.actions > _FEW_ACTIONS else 64
 
 
-def _spread_floor(task: Traits, config: "Config") -> float:
-    if config.observations.normalisation == "none":
+def _spread_floor(task: Traits, settings: Settings) -> float:
+    if settings["observations.normalisation"] == "none":
         return 0
     floor = task.spread if task.heavy_tails > 1 / 4 else task.spread / 3
     return float(f"{floor:.1g}")  # rounded, so that it is the same on every machine
 
 
-def _absorbing_distance(task: Traits, config: "Config") -> float:
-    if not config.observations.absorbing:
-        return config.observations.absorbing_distance
+def _absorbing_distance(task: Traits, settings: Settings) -> float:
+    if not settings["observations.absorbing"]:
+        return settings["observations.absorbing_distance"]
     return max(10, 10 * round(task.columns / 15))
 
 
-def _discount(task: Traits, config: "Config") -> float:
+def _discount(task: Traits, settings: Settings) -> float:
     if task.actions >= _MANY_ACTIONS:
         return 0.97
     return (
@@ -56,30 +51,27 @@ def _discount(task: Traits, config: "Config") -> float:
     )
 
 
-def _n_step(task: Traits, config: "Config") -> int:
+def _n_step(task: Traits, settings: Settings) -> int:
     if not task.terminates:
         return 2
     return 3 if task.actions >= _MANY_ACTIONS else 4
 
 
-def _cloning_weight(task: Traits, config: "Config") -> float:
-    if not config.replay.expert_rows:
+def _cloning_weight(task: Traits, settings: Settings) -> float:
+    if not settings["replay"].expert_rows:
         return 0
     if task.actions >= _MANY_ACTIONS:
         return 5
     return 15 if task.terminates and (task.actions > _FEW_ACTIONS or not task.has_actions) else 3
 
 
-def _inputs(task: Traits, config: "Config") -> str:
-    return cast(Any, config.reward).inputs if task.has_actions else "ss"
+def _inverse_model(task: Traits, settings: Settings) -> bool:
+    expert_rows = settings["learner"].sampler.expert_rows(settings["replay"])
+    return not task.has_actions and expert_rows is not None
 
 
-def _inverse_model(task: Traits, config: "Config") -> bool:
-    return not task.has_actions and config.learner.sampler.expert_rows(config.replay) is not None
-
-
-RULES: dict[str, Rule] = {
-    "steps": _steps,
+RULES: dict[str, Callable[[Traits, Settings], Any]] = {
+    "steps": lambda task, _: min(max(5_000 * task.actions**2, 45_000), 300_000),
     "envs": lambda task, _: 10 if task.actions > _FEW_ACTIONS else 5,
     "observations.columns": _columns,
     "observations.spread_floor": _spread_floor,
@@ -90,16 +82,15 @@ RULES: dict[str, Rule] = {
     "learner.n_step": _n_step,
     "learner.target_entropy": lambda task, _: -0.5 if task.falls else -1 if task.terminates else -2,
     "learner.cloning_weight": _cloning_weight,
-    "reward.inputs": _inputs,
+    "reward.inputs": lambda task, settings: settings["reward.inputs"] if task.has_actions else "ss",
     "reward.learning_rate": lambda task, _: 3e-4 if task.actions >= _MANY_ACTIONS else 1e-3,
     "inverse_model.enabled": _inverse_model,
 }
 
 
-def follow_rules(config: "Config", task: Traits) -> "Config":
+def follow_rules(config: C, task: Traits) -> C:
     """Return the settings with a value for each key in `by_rule` that their components have."""
-    if not config.demos.actions:
-        task = task._replace(has_actions=False)
-    present = {key for key, _, _ in walk(config)}
-    values = {key: RULES[key](task, config) for key in config.by_rule if key in present}
+    settings = {key: value for key, _, value in walk(config)}
+    task = task._replace(has_actions=task.has_actions and settings["demos.actions"])
+    values = {key: RULES[key](task, settings) for key in settings["by_rule"] if key in settings}
     return apply(config, {**values, "by_rule": []})

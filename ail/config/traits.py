@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ail.data.actions import codec_of
 from ail.data.episode import Episode
 from ail.envs.protocol import Environment
 
@@ -35,23 +36,21 @@ class Traits(NamedTuple):
 
 def traits_of(env: Environment, episodes: Sequence[Episode]) -> Traits:
     """Measure a task, playing it a little. The run's seed and the episodes' order play no part."""
-    (actions,), (size,) = env.action_space.shape, env.observation_space.shape
-    falls = _ends(env, noise=0)
-    terminates = falls or _ends(env, noise=1) or any(e.terminated for e in episodes)
+    actions, (size,) = codec_of(env).task_size, env.observation_space.shape
+    falls = _ends(env, reach=0)
+    terminates = falls or _ends(env, reach=1) or any(e.terminated for e in episodes)
     columns, spread, heavy_tails = _observed(episodes, size) if episodes else (size, 0, 0)
     has_actions = all(episode.actions is not None for episode in episodes)
     return Traits(actions, columns, size, spread, heavy_tails, has_actions, terminates, falls)
 
 
-def _ends(env: Environment, noise: float) -> bool:
-    """Whether any of a few episodes terminates, with actions up to `noise` from the middle."""
-    low, high = np.nan_to_num([env.action_space.low, env.action_space.high], neginf=-1, posinf=1)
-    random = np.random.default_rng(0)
+def _ends(env: Environment, reach: float) -> bool:
+    """Whether any of a few episodes terminates under random actions."""
+    actions, generator = codec_of(env), np.random.default_rng(0)
     for seed in range(_TRIALS):
         env.reset(seed=seed)
         for _ in range(min(env.time_limit or _LONGEST_TRIAL, _LONGEST_TRIAL)):
-            action = (high + low + noise * (high - low) * random.uniform(-1, 1, low.shape)) / 2
-            terminated, truncated = env.step(action)[2:4]
+            terminated, truncated = env.step(actions.random(generator, reach=reach))[2:4]
             if terminated:
                 return True
             if truncated:

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 import jax
 import jax.numpy as jnp
 
+from ail.data.actions import ActionCodec
 from ail.data.batch import Batch
 from ail.data.moments import Moments
 from ail.data.rows import FALLEN, STEP, Draw
@@ -13,22 +14,10 @@ from ail.settings.fields import component, setting
 
 
 class Scales(NamedTuple):
-    """What encoding knows of the task: its observations' moments and its action bounds."""
+    """What encoding knows of the task: its observations' moments and its actions' codec."""
 
     moments: Moments
-    action_low: jax.Array
-    action_high: jax.Array
-
-    def to_task(self, action: jax.Array) -> jax.Array:
-        """Map an action from [-1, 1] to the task's units."""
-        low, high = self.action_low, self.action_high
-        return jnp.clip((high + low) / 2 + action * (high - low) / 2, low, high)
-
-    def from_task(self, action: jax.Array) -> jax.Array:
-        """Map an action to [-1, 1], clipping one out of bounds as the simulator does."""
-        low, high = self.action_low, self.action_high
-        span = jnp.where(high > low, high - low, jnp.inf)
-        return jnp.clip((action - (high + low) / 2) * 2 / span, -1, 1)
+    actions: ActionCodec
 
 
 @component
@@ -95,7 +84,7 @@ class Encoding:
 
         return Batch(
             observation=state(rows.observation, absorbing),
-            action=jnp.where(is_step[..., None], scales.from_task(rows.action), 0),
+            action=jnp.where(is_step[..., None], scales.actions.encode(rows.action), 0),
             reward=rows.reward,
             next_observation=state(successors.observation, next_absorbing),
             discount=discount * (~terminates | self.absorbing),

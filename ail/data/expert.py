@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from ail.data.episode import Episode
-from ail.data.history import Sequences, draw_sequences
+from ail.data.history import SequenceDraw, draw_sequences
 from ail.data.rows import FALLEN, NOTHING, STEP, Draw, Rows, draw
 
 
@@ -60,7 +60,7 @@ class ExpertData(NamedTuple):
         """Draw rows uniformly from those in use."""
         return self.take(jax.random.randint(key, (size,), 0, self.size))
 
-    def sample_sequences(self, key: jax.Array, size: int, before: int, length: int) -> Sequences:
+    def sample_sequences(self, key: jax.Array, size: int, before: int, length: int) -> SequenceDraw:
         """Draw the same rows, each as the one step with weight in a sequence that starts there."""
         picks = jax.random.randint(key, (size,), 0, self.size)
         drawn = draw_sequences(self.rows, jnp.zeros_like(picks), self.used[picks], before, length)

@@ -11,7 +11,7 @@ from ail.data.batch import Batch, flatten, fold
 from ail.data.rows import STEP, Draw, Rows, draw_windows
 
 
-class Sequences(NamedTuple):
+class SequenceDraw(NamedTuple):
     """Windows of transitions, [sequence, step, ...], and the raw observations before each."""
 
     windows: Draw
@@ -36,11 +36,11 @@ class History:
 
 def draw_sequences(
     rows: Rows, stream: jax.Array, time: jax.Array, before: int, length: int
-) -> Sequences:
+) -> SequenceDraw:
     """Return `length` transitions from each place, and up to `before` observations before it."""
     earlier = rows.at(stream[:, None], time[:, None] + jnp.arange(-before, 0))
     unbroken = jax.lax.cummin(jnp.int8(earlier.kind == STEP), axis=1, reverse=True)
-    return Sequences(draw_windows(rows, stream, time, length), earlier.observation, unbroken > 0)
+    return SequenceDraw(draw_windows(rows, stream, time, length), earlier.observation, unbroken > 0)
 
 
 def without_repeats(windows: Batch) -> Batch:

@@ -12,7 +12,6 @@ from ail.networks.optimiser import Trainable
 from ail.networks.policies import DeterministicPolicy, GaussianPolicy, PolicyNetwork
 from ail.samplers.base import Sampler
 from ail.samplers.fragments import Fragments
-from ail.samplers.sequences import Sequences
 from ail.samplers.transitions import Transitions
 from ail.settings.fields import component, setting
 
@@ -30,12 +29,10 @@ class Learner:
     Its state is a named tuple whose `policy` field is a `Trainable`.
     """
 
-    replays: ClassVar[bool] = True
-    """Whether its batches are drawn from all of replay. If not, it is an `OnPolicyLearner`."""
     stochastic: ClassVar[bool] = True
     """Whether its policy gives actions a density."""
-    remembers: ClassVar[bool] = False
-    """Whether it trains on sequences. If so, it has the settings `sequence` and `burn_in`."""
+    learns_offline: ClassVar[bool] = False
+    """Whether `update` takes the place of cloning in pretraining, on the expert's rows alone."""
     critic_takes_actions: ClassVar[bool] = True
     """Whether its critic is Q(s, a), and not V(s)."""
     needs_expert_rows: ClassVar[bool] = False
@@ -76,10 +73,7 @@ class Learner:
     @property
     def sampler(self) -> Sampler:
         """How its rows are drawn, and when."""
-        if not self.remembers:
-            return Transitions(self.window)
-        settings = cast(Any, self)
-        return Sequences(self.window, length=settings.sequence, burn_in=settings.burn_in)
+        return Transitions(self.window)
 
     @property
     def critic_function(self) -> Callable[..., jax.Array]:
@@ -178,7 +172,6 @@ class OnPolicyLearner(StochasticLearner):
     A fragment's rows are consecutive. Its last is there only to show what follows the others.
     """
 
-    replays: ClassVar[bool] = False
     critic_takes_actions: ClassVar[bool] = False
     passes: ClassVar[tuple[int, int]] = (3, 3)
 

@@ -1,6 +1,7 @@
 """The policies: tanh of a normal distribution, or one action with noise added to explore."""
 
-from typing import NamedTuple
+import dataclasses
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -67,7 +68,31 @@ class Noisy(NamedTuple):
         return jnp.clip(self.action + self.noise * jax.random.normal(key, self.action.shape), -1, 1)
 
 
-class GaussianPolicy(NamedTuple):
+class PolicyNetwork:
+    """Every policy acts through `select_action`, in training and ever after."""
+
+    def init(self, key: jax.Array, observation: jax.Array) -> Params:
+        """Return fresh weights, as nested dictionaries of arrays."""
+        raise NotImplementedError
+
+    def __call__(self, params: Params, observation: Any) -> TanhNormal | Noisy:
+        """Return a distribution over actions in [-1, 1], with a `mode` and a `draw`."""
+        raise NotImplementedError
+
+    def initial_state(self, observation: jax.Array) -> Any:
+        """Return the arrays that an episode starts with, for a batch of observations like this."""
+        return ()
+
+    def select_action(
+        self, params: Params, state: Any, observation: jax.Array, key: jax.Array | None
+    ) -> tuple[jax.Array, Any]:
+        """Return an action for each observation, and the next state. With no key, the likeliest."""
+        distribution = self(params, observation)
+        return distribution.mode() if key is None else distribution.draw(key), state
+
+
+@dataclasses.dataclass(frozen=True)
+class GaussianPolicy(PolicyNetwork):
     """An MLP whose outputs are a `TanhNormal`'s locations, then its scales before softplus."""
 
     action_size: int
@@ -89,7 +114,8 @@ class GaussianPolicy(NamedTuple):
         return TanhNormal(loc, jax.nn.softplus(rho) + MIN_SCALE)
 
 
-class DeterministicPolicy(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class DeterministicPolicy(PolicyNetwork):
     """Tanh of an MLP."""
 
     action_size: int
@@ -113,19 +139,10 @@ class DeterministicPolicy(NamedTuple):
 
 
 @component
-class CustomPolicy:
+class CustomPolicy(PolicyNetwork):
     """A policy network that a learner brings. A stored policy names its class and its settings."""
 
-    def init(self, key: jax.Array, observation: jax.Array) -> Params:
-        """Return fresh weights, as nested dictionaries of arrays."""
-        raise NotImplementedError
 
-    def __call__(self, params: Params, observation: jax.Array) -> TanhNormal | Noisy:
-        """Return a distribution over actions in [-1, 1], with a `mode` and a `draw`."""
-        raise NotImplementedError
-
-
-PolicyNetwork = GaussianPolicy | DeterministicPolicy | CustomPolicy
 POLICIES: dict[str, type[GaussianPolicy | DeterministicPolicy]] = {
     "gaussian": GaussianPolicy,
     "deterministic": DeterministicPolicy,

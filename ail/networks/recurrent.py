@@ -1,5 +1,6 @@
 """Networks with memory: a recurrent cell over the observations, and a plain network on top."""
 
+import dataclasses
 import re
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ from ail.data.history import History
 from ail.errors import InputError
 from ail.networks.critics import TwinCritic
 from ail.networks.mlp import Params
-from ail.networks.policies import GaussianPolicy, TanhNormal
+from ail.networks.policies import GaussianPolicy, PolicyNetwork, TanhNormal
 from ail.settings.fields import component
 
 
@@ -82,8 +83,8 @@ class Memory(NamedTuple):
         def unroll(params: Params, state: Any, times: slice) -> tuple[Any, jax.Array]:
             def step(state: Any, now: tuple[jax.Array, ...]) -> tuple[Any, jax.Array]:
                 observation, remembered = now
-                state, features = self.step(params, forget(state, ~remembered), observation)
-                return forget(state, ~remembered), features
+                state, features = self.step(params, _forget(state, ~remembered), observation)
+                return _forget(state, ~remembered), features
 
             inputs = history.observations[:, times], history.remembered[:, times]
             return jax.lax.scan(step, state, tuple(part.swapaxes(0, 1) for part in inputs))
@@ -96,12 +97,13 @@ class Memory(NamedTuple):
         return jax.lax.collapse(rows, 0, 2)
 
 
-def forget(state: Any, marked: jax.typing.ArrayLike) -> Any:
+def _forget(state: Any, marked: jax.typing.ArrayLike) -> Any:
     """Return a batch of states with the marked ones blank."""
     return jax.tree.map(lambda part: jnp.where(marked, 0, part.T).T, state)
 
 
-class RecurrentPolicy(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class RecurrentPolicy(PolicyNetwork):
     """A `GaussianPolicy` on a memory's features. The cell's weights are under `cell`."""
 
     head: GaussianPolicy
@@ -116,10 +118,16 @@ class RecurrentPolicy(NamedTuple):
         """Return the distribution over actions for each row of a batch."""
         return self.head(params, self.memory(params["cell"], history))
 
-    def step(self, params: Params, state: Any, observation: jax.Array) -> tuple[Any, TanhNormal]:
-        """Take in one observation, and return the new state and the distribution."""
+    def initial_state(self, observation: jax.Array) -> Any:
+        """Return a blank memory."""
+        return self.memory.blank(observation)
+
+    def select_action(
+        self, params: Params, state: Any, observation: jax.Array, key: jax.Array | None
+    ) -> tuple[jax.Array, Any]:
+        """Take the observation into the memory, and act on what that then holds."""
         state, features = self.memory.step(params["cell"], state, observation)
-        return state, self.head(params, features)
+        return self.head.select_action(params, state, features, key)
 
 
 class RecurrentCritic(NamedTuple):
@@ -136,15 +144,3 @@ class RecurrentCritic(NamedTuple):
     def __call__(self, params: Params, history: History, action: jax.Array) -> jax.Array:
         """Return both estimates for each row of a batch, shaped [2, row]."""
         return self.head(params, self.memory(params["cell"], history), action)
-
-
-def blank_state(policy: Any, observation: jax.Array) -> Any:
-    """Return any policy's state at an episode's start, which is empty if it has no memory."""
-    return policy.memory.blank(observation) if isinstance(policy, RecurrentPolicy) else ()
-
-
-def step_policy(policy: Any, params: Params, state: Any, observation: jax.Array) -> tuple[Any, Any]:
-    """Return any policy's next state and its distribution over actions."""
-    if isinstance(policy, RecurrentPolicy):
-        return policy.step(params, state, observation)
-    return state, policy(params, observation)

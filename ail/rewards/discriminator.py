@@ -62,7 +62,7 @@ class Discriminator(RewardSource):
         "Subtract ln π(a | s) from the logit.",
         study="C40",
         requires={"learner.stochastic": True, "learner.needs_reward": True},
-        shows_under={"learner.remembers": False},
+        shows_under={"learner.sampler.remembers": False},
     )
     output_scale: float = setting(
         1.0,
@@ -96,7 +96,7 @@ class Discriminator(RewardSource):
         least=1,
         study="C44",
         grid=(1, 2),
-        requires={"learner.replays": True, "learner.needs_reward": True},
+        requires={"learner.sampler.replays": True, "learner.needs_reward": True},
     )
     regularisers: tuple[Regulariser, ...] = any_of(
         REGULARISERS, (SpectralNorm(),), "Any number of them, as a list.", study="C45"

@@ -28,7 +28,11 @@ class Regulariser:
         return x
 
     def objective(self, loss: jax.Array, fit: Fit) -> jax.Array:
-        """Return what stands in place of `loss`, the mean of `fit.objective`."""
+        """Return what stands in place of `loss`, the mean of `fit.objective`.
+
+        One that uses neither is refused where it would discard another regulariser's work, or an
+        objective other than the cross-entropy.
+        """
         return loss
 
     def penalty(self, fit: Fit, key: jax.Array) -> tuple[jax.Array, Metrics]:

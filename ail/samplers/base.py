@@ -42,7 +42,7 @@ class Pool(NamedTuple):
         rows, successors, weight = drawn
         continues = (rows.kind == STEP) & (successors.kind == STEP)
         truncated = (rows.kind == STEP) & (successors.kind == NOTHING)
-        action = jnp.where(continues[..., None], self.scales.from_task(successors.action), 0)
+        action = jnp.where(continues[..., None], self.scales.actions.encode(successors.action), 0)
         return drawn._replace(weight=weight * ~truncated), action
 
     def relabel_windows(self, windows: Batch) -> Batch:
@@ -72,6 +72,10 @@ class Sampler:
 
     delayed_by: ClassVar[str]
     """The setting to lower when a run ends before its first update."""
+    replays: ClassVar[bool] = True
+    """Whether its batches are drawn from all of replay, and not from the newest steps alone."""
+    remembers: ClassVar[bool] = False
+    """Whether each observation in them is a `History`."""
 
     @property
     def gradient_steps(self) -> int:

@@ -19,6 +19,7 @@ class Fragments(Sampler):
     """
 
     delayed_by: ClassVar[str] = "replay.batch_size"
+    replays: ClassVar[bool] = False
 
     unroll: int
     steps: int = 1

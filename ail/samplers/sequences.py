@@ -1,7 +1,7 @@
 """Sequences of consecutive steps, as learners with memory take them."""
 
 import dataclasses
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 import jax
 import jax.numpy as jnp
@@ -17,6 +17,8 @@ from ail.samplers.transitions import Transitions
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Sequences(Transitions):
     """Rows come in runs of `length`, and each observation is a `History` of what led up to it."""
+
+    remembers: ClassVar[bool] = True
 
     length: int
     burn_in: int

@@ -2,7 +2,7 @@
 
 from ail.settings.fields import component, setting
 
-REPLAYS = {"learner.replays": True}
+REPLAYS = {"learner.sampler.replays": True}
 
 
 @component

@@ -2,11 +2,12 @@
 
 import dataclasses
 import functools
+import itertools
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import numpy as np
@@ -15,6 +16,8 @@ from flax import traverse_util
 from ail.agent.arrays import to_named
 from ail.agent.device import find_device
 from ail.benchmark.score import ScoreScale
+from ail.config.networks import describe, rebuild
+from ail.data.actions import BoxCodec
 from ail.data.encoding import Encoding, Scales
 from ail.data.flatten import flatten, leaves
 from ail.data.moments import Moments
@@ -24,10 +27,8 @@ from ail.envs.names import env_name
 from ail.errors import InputError
 from ail.networks.mlp import Params
 from ail.networks.policies import PolicyNetwork
-from ail.networks.recurrent import RecurrentPolicy, blank_state, step_policy
 from ail.runs.archive import Archive
 from ail.runs.directory import RunDirectory
-from ail.saved.networks import describe, rebuild
 from ail.settings.keywords import Keywords
 from ail.settings.tree import apply, dump
 
@@ -36,41 +37,18 @@ from ail.settings.tree import apply, dump
 _LEAST_ROWS = 50
 
 
-class Shapes(NamedTuple):
-    """An environment's own shapes: of each array in an observation, and of an action."""
-
-    observation: Sequence[Sequence[int]]
-    action: Sequence[int]
-
-    @staticmethod
-    def of(env: Any) -> "Shapes":
-        """Return the shapes that `env` had before any flattening."""
-        return Shapes(env.observation_shapes, env.action_shape)
-
-    def flat(self, observation: Any) -> np.ndarray:
-        """Return an observation or a batch, which may be flat already, as vectors."""
-        nested = isinstance(observation, Mapping) or (
-            isinstance(observation, tuple) and len(self.observation) > 1
-        )
-        if not nested:
-            observation = np.asarray(observation)
-        first, shape = np.shape(leaves(observation)[0]), tuple(self.observation[0])
-        batch = len(first) - len(shape)
-        whole = nested or len(self.observation) == 1
-        return flatten(observation, batch) if whole and first[batch:] == shape else observation
-
-
 @dataclasses.dataclass(frozen=True, eq=False)
 class Policy:
     """Call it on one observation or a batch for the most likely action."""
 
-    network: PolicyNetwork | RecurrentPolicy
+    network: PolicyNetwork
     params: Params
     encoding: Encoding
     scales: Scales
     make_env: EnvMaker
     """Call it for the environment that the policy was trained in."""
-    shapes: Shapes
+    observation_shapes: Sequence[Sequence[int]]
+    """Of each array in the environment's own observation."""
     step_count: int
     """How many steps it had been trained for."""
     score_scale: ScoreScale
@@ -99,23 +77,37 @@ class Policy:
     ) -> tuple[np.ndarray, Any]:
         """Return what a call does, and the new state. Any policy can be played this way."""
         action, state = self.act(self.flat(observation), state, key)
-        return action.reshape((*action.shape[:-1], *self.shapes.action)), state
+        return self.scales.actions.shaped(action), state
 
     def flat(self, observation: Any) -> np.ndarray:
-        """Return a raw observation, or a batch of them, as vectors."""
-        flat, size = self.shapes.flat(observation), len(self.scales.moments.mean)
+        """Return a raw observation or a batch, which may be flat already, as vectors."""
+        shapes, size = self.observation_shapes, len(self.scales.moments.mean)
+        nested = isinstance(observation, Mapping) or (
+            isinstance(observation, tuple) and len(shapes) > 1
+        )
+        try:
+            flat = observation if nested else np.asarray(observation, np.float32)
+            first = np.shape(leaves(flat)[0])
+            batch = len(first) - len(shapes[0])
+            if first[batch:] == tuple(shapes[0]) and (nested or len(shapes) == 1):
+                flat = flatten(flat, batch).astype(np.float32, copy=False)
+        except (IndexError, TypeError, ValueError):
+            raise InputError(
+                f"that {type(observation).__name__} is no observation of {self.env}. Give the "
+                "observation alone, as in `observation, info = env.reset()`."
+            ) from None
         if not isinstance(flat, np.ndarray) or flat.shape[-1:] != (size,):
             given = ", ".join(str(np.shape(part)) for part in leaves(flat))
             raise InputError(
                 f"an observation of {self.env} has {size} values, but what was given has shape "
                 f"{given}."
             )
-        return flat.astype(np.float32, copy=False)
+        return flat
 
     def flat_actions(self, actions: Any, batch: tuple[int, ...]) -> np.ndarray:
         """Return the actions for a batch of observations of that shape, as vectors."""
-        flat = (*batch, len(self.scales.action_low))
-        if np.shape(actions) not in (flat, (*batch, *self.shapes.action)):
+        flat = (*batch, self.scales.actions.task_size)
+        if np.shape(actions) not in (flat, (*batch, *self.scales.actions.shape)):
             raise InputError(
                 f"those observations need actions of shape {flat}, not {np.shape(actions)}."
             )
@@ -151,23 +143,41 @@ class Policy:
 
     def save(self, path: Path) -> None:
         """Write the policy with its normaliser, as arrays and JSON."""
+        moments, actions = self.scales
         header = {
             "env": self.env,
             "env_kwargs": self.make_env.keywords.values(),
             "time_limit": self.make_env.time_limit,
             "action_limit": self.make_env.action_limit,
-            "shapes": self.shapes,
+            "shapes": [self.observation_shapes, actions.shape],
             "step": self.step_count,
             **describe(self.network),
             "observations": dump(self.encoding),
             "score": self.score_scale._asdict(),
         }
-        arrays = {
-            "policy": self.params,
-            "normaliser": self.scales.moments,
-            "action": {"low": self.scales.action_low, "high": self.scales.action_high},
-        }
+        arrays = {"policy": self.params, "normaliser": moments, "action": actions}
         Archive(header, to_named(arrays)).save(path, "policy")
+
+
+class Player:
+    """Keeps a policy's state through an episode, or through several side by side.
+
+    It takes one of `keys` for each step, and plays the likeliest action if there are none.
+    """
+
+    def __init__(self, policy: Policy, keys: Iterator[jax.Array] | None = None) -> None:
+        self._policy, self._keys, self._state = policy, keys or itertools.repeat(None), None
+
+    def begin(self) -> None:
+        """Start afresh."""
+        self._state = None
+
+    def __call__(self, observation: np.ndarray) -> np.ndarray:
+        """Return the flat actions for flat observations."""
+        if self._state is None:
+            self._state = self._policy.initial_state(*observation.shape[:-1])
+        action, self._state = self._policy.act(observation, self._state, next(self._keys))
+        return action
 
 
 def load_policy(run: str | os.PathLike[str], env: str | None = None) -> Policy:
@@ -188,17 +198,16 @@ def load_policy(run: str | os.PathLike[str], env: str | None = None) -> Policy:
     if task not in (None, header["env"]):
         raise InputError(f"the policy at {run} is for {header['env']}, not {task}. Drop --env.")
     arrays = jax.device_put(traverse_util.unflatten_dict(named, sep="/"), find_device("auto"))
-    bounds, keywords = arrays["action"], Keywords.of(header.get("env_kwargs", {}), "env_kwargs")
-    flat = [named["normaliser/mean"].shape], bounds["low"].shape
+    observation_shapes, action_shape = header["shapes"]
+    actions = BoxCodec(shape=tuple(action_shape), **arrays["action"])
+    keywords = Keywords.of(header["env_kwargs"], "env_kwargs")
     return Policy(
         network=rebuild(header),
         params=arrays["policy"],
         encoding=apply(Encoding(), header["observations"]),
-        scales=Scales(Moments(**arrays["normaliser"]), bounds["low"], bounds["high"]),
-        make_env=EnvMaker(
-            header["env"], keywords, header.get("time_limit"), header.get("action_limit")
-        ),
-        shapes=Shapes(*header.get("shapes", flat)),
+        scales=Scales(Moments(**arrays["normaliser"]), actions),
+        make_env=EnvMaker(header["env"], keywords, header["time_limit"], header["action_limit"]),
+        observation_shapes=observation_shapes,
         step_count=header["step"],
         score_scale=ScoreScale(**header["score"]),
     )
@@ -206,7 +215,7 @@ def load_policy(run: str | os.PathLike[str], env: str | None = None) -> Policy:
 
 @functools.partial(jax.jit, static_argnums=0)
 def _blank(network: Any, encoding: Encoding, scales: Scales, observation: jax.Array) -> Any:
-    return blank_state(network, encoding.observe(scales, observation))
+    return network.initial_state(encoding.observe(scales, observation))
 
 
 @functools.partial(jax.jit, static_argnums=0)
@@ -220,5 +229,6 @@ def _act(
     key: jax.Array | None,
 ) -> tuple[jax.Array, Any]:
     with jax.default_matmul_precision("float32"):  # on any device, so that scores compare
-        state, chances = step_policy(network, params, state, encoding.observe(scales, observation))
-    return scales.to_task(chances.mode() if key is None else chances.draw(key)), state
+        features = encoding.observe(scales, observation)
+        action, state = network.select_action(params, state, features, key)
+    return scales.actions.decode(action), state

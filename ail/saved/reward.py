@@ -52,21 +52,16 @@ class Reward:
         parts = seen, policy.flat_actions(action, shape), later
         seen, action, later = (part.reshape(-1, part.shape[-1]) for part in parts)
         ends = np.where(np.broadcast_to(terminated, shape).ravel(), FALLEN, NOTHING)
-        reward = self._rewards(self._state, seen, action, np.full(len(seen), STEP), later, ends)
-        return np.array(reward).reshape(shape)
+        drawn = _transitions(seen, action, np.full(len(seen), STEP), later, ends)
+        return np.array(self._rewards(self._state, drawn)).reshape(shape)
 
     @functools.cached_property
     def after_fall(self) -> float:
         """The absorbing state's return, discounted to the step that terminates."""
-        config, scales = self.trained.config, self.trained.policy.scales
+        config = self.trained.config
         if not config.observations.absorbing:
             return 0.0
-        seen, terminal, discount = (
-            scales.moments.mean[None],
-            np.array([FALLEN]),
-            config.learner.discount,
-        )
-        reward = self._rewards(self._state, seen, scales.action_low[None], terminal, seen, terminal)
+        reward, discount = self._rewards(self._state, self._row(FALLEN)), config.learner.discount
         return float(reward[0]) * discount / (1 - discount)
 
     def wrap(self, env: gymnasium.Env[Any, Any]) -> gymnasium.Env[Any, Any]:
@@ -90,30 +85,29 @@ class Reward:
     def _source(self) -> RewardSource:
         return self.trained.config.reward.as_stored()
 
-    def _batch(self, seen: Any, action: Any, kind: Any, later: Any, later_kind: Any) -> Batch:
-        policy, discount = self.trained.policy, self.trained.config.learner.discount
-        unknown = jnp.full(len(seen), jnp.nan)  # the reward that replay would hold
-        rows = Rows(seen, action, unknown, kind), Rows(later, action, unknown, later_kind)
-        drawn = Draw(*rows, jnp.ones(len(seen)))
-        return policy.encoding.batch(policy.scales, drawn, discount, from_expert=False)
+    def _row(self, kind: int) -> Draw:
+        """Return one made-up transition."""
+        moments, actions = self.trained.policy.scales
+        seen, kinds = moments.mean[None], jnp.array([kind])
+        return _transitions(seen, jnp.zeros((1, actions.task_size)), kinds, seen, kinds)
+
+    def _batch(self, drawn: Draw) -> Batch:
+        config, _, policy = self.trained
+        return policy.encoding.batch(
+            policy.scales, drawn, config.learner.discount, from_expert=False
+        )
 
     @functools.cached_property
     def _rewards(self) -> Any:
-        def rewards(state: Any, *columns: Any) -> jax.Array:
-            return self._source.sample_reward(state, self._batch(*columns), jax.random.key(0))
-
-        return jax.jit(rewards)
+        reward, key = self._source.sample_reward, jax.random.key(0)
+        return jax.jit(lambda state, drawn: reward(state, self._batch(drawn), key))
 
     @functools.cached_property
     def _state(self) -> Any:
         """The source's state with the stored weights in it."""
-        source, (config, weights, policy) = self._source, self.trained
-        seen, action = policy.scales.moments.mean[None], policy.scales.action_low[None]
-        kind = jnp.array([STEP])
-        row = seen, action, kind, seen, kind
-        # One made-up row stands for the demonstrations, since only the weights will be read.
-        shown = Rows(seen, action, jnp.zeros(1), kind)
-        context = Context(self._batch(*row), shown, config.envs, config.time_limit or 1)
+        source, (config, weights, policy), row = self._source, self.trained, self._row(STEP)
+        # That row stands for the demonstrations, since only the weights will be read.
+        context = Context(self._batch(row), row.rows, config.envs, config.time_limit or 1)
         if source.needs_policy:
             context = context._replace(policy=policy.network, policy_params=policy.params)
         fresh = jax.jit(lambda key: source.init(key, context))(jax.random.key(0))
@@ -126,7 +120,7 @@ class Reward:
         stored = from_named(named, weights)
         state = source.with_weights(fresh, stored)
         spoilt = source.with_weights(jax.tree.map(_spoil, fresh), stored)
-        if not np.array_equal(self._rewards(state, *row), self._rewards(spoilt, *row)):
+        if not np.array_equal(self._rewards(state, row), self._rewards(spoilt, row)):
             raise InputError(
                 f"the reward of {type(source).__name__} depends on more than a transition and its "
                 "stored weights. Have its `weights` return every array of its state that the "
@@ -140,6 +134,12 @@ def load_reward(run: PathLike) -> Reward:
     reward = Reward(Trained.load(run))
     _ = reward._state  # so that a run without one is refused here, and not at the first call
     return reward
+
+
+def _transitions(seen: Any, action: Any, kind: Any, later: Any, later_kind: Any) -> Draw:
+    unknown = jnp.full(len(seen), jnp.nan)  # the reward that replay would hold
+    rows = Rows(seen, action, unknown, kind), Rows(later, action, unknown, later_kind)
+    return Draw(*rows, jnp.ones(len(seen)))
 
 
 def _spoil(array: jax.Array) -> jax.Array:

@@ -96,8 +96,8 @@ def load_network(
         features = policy.encoding.observe(policy.scales, jnp.asarray(flat))
         seen = learner.sampler.network_inputs(features, name)
         if kind == "policy":
-            return np.asarray(policy.scales.to_task(network(params, seen).mode()))
-        scaled = (policy.scales.from_task(jnp.asarray(action)) for action in given)
+            return np.asarray(policy.scales.actions.decode(network(params, seen).mode()))
+        scaled = (policy.scales.actions.encode(jnp.asarray(action)) for action in given)
         return jax.device_get(network(params, seen, *scaled))
 
     return call

@@ -14,6 +14,7 @@ import numpy as np
 from ail.agent.arrays import from_named, to_named, with_key_types_of
 from ail.agent.step import Agent, State
 from ail.config.run import Config
+from ail.data.actions import codec_of
 from ail.data.encoding import Encoding
 from ail.data.moments import Moments
 from ail.errors import InputError
@@ -173,16 +174,15 @@ def _check_meaning(source: Config, config: Config) -> None:
 
 
 def _check_spaces(source: Trained, env: Any, name: str) -> None:
-    scales, space = source.policy.scales, env.action_space
-    here = env.observation_space.shape, space.shape
-    if here != (there := (scales.moments.mean.shape, scales.action_low.shape)):
+    (moments, actions), wanted = source.policy.scales, codec_of(env)
+    here = env.observation_space.shape, (wanted.task_size,)
+    if here != (there := (moments.mean.shape, (actions.task_size,))):
         raise InputError(
             f"the run to take weights from is on {source.policy.env}, with observations and "
             f"actions of shapes {there}, but {name} has {here}. Check --env."
         )
-    if not np.allclose([space.low, space.high], [scales.action_low, scales.action_high]):
+    if not all(map(np.allclose, jax.tree.leaves(wanted), jax.tree.leaves(actions))):
         raise InputError(
-            f"the run to take weights from has actions from {scales.action_low} to "
-            f"{scales.action_high}, but {name} from {space.low} to {space.high}. Give it the "
+            f"the run to take weights from has {actions}, but {name} has {wanted}. Give it the "
             "same bounds."
         )

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import operator
 import typing
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
@@ -76,7 +77,8 @@ def _ways(root: type, path: str, wanted: Any) -> list[dict[str, Any]]:
         return [{path: wanted}]
     table = facts["one_of"].among
     selector = _selector(section, table)
-    return [{selector: name} for name, cls in table.items() if getattr(cls, trait) == wanted]
+    has = operator.attrgetter(trait)
+    return [{selector: name} for name, cls in table.items() if has(cls()) == wanted]
 
 
 def _both(first: list[dict[str, Any]], second: list[dict[str, Any]]) -> list[dict[str, Any]]:

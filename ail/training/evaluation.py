@@ -1,7 +1,7 @@
 """Play a policy on the true reward, to evaluate it or to record it."""
 
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import jax
@@ -11,7 +11,7 @@ from ail.agent.keys import Purpose, keys_at, reset_seeds
 from ail.data.episode import Episode
 from ail.envs.rollout import RollOut, roll_out
 from ail.errors import Divergence
-from ail.saved.policy import Policy
+from ail.saved.policy import Player, Policy
 
 _SAMPLES = {"mode": 0, "sample": 1, "mean": 5}
 
@@ -43,9 +43,14 @@ def evaluate(
     Each episode passes through `watch`.
     """
     purpose = Purpose.EVALUATION_RESETS if during_run else Purpose.ROLL_OUT_RESETS
-    player = _Player(policy, seed, Purpose.EVALUATION_ACTIONS, _SAMPLES[action])
-    seeds = reset_seeds(seed, purpose, policy.step_count, episodes)
-    return summarise(policy, map(watch, roll_out(make_env, player, seeds, player.begin)))
+    seeds, samples = reset_seeds(seed, purpose, policy.step_count, episodes), _SAMPLES[action]
+    player = Player(policy, _keys(seed, Purpose.EVALUATION_ACTIONS) if samples else None)
+
+    def act(observations: np.ndarray) -> np.ndarray:
+        copies = np.broadcast_to(observations, (samples or 1, *observations.shape))
+        return finite(player(copies).mean(0), "action")
+
+    return summarise(policy, map(watch, roll_out(make_env, act, seeds, player.begin)))
 
 
 def summarise(policy: Policy, runs: Iterable[RollOut]) -> Evaluation:
@@ -65,43 +70,31 @@ def summarise(policy: Policy, runs: Iterable[RollOut]) -> Evaluation:
 
 def record(policy: Policy, make_env: Callable[[], Any], episodes: int, seed: int) -> list[Episode]:
     """Return the first `episodes` roll-outs of the stochastic policy, whatever becomes of them."""
-    player = _Player(policy, seed, Purpose.ROLL_OUT_ACTIONS, 1)
-    seeds = reset_seeds(seed, Purpose.ROLL_OUT_RESETS, 0, episodes)
-    return [run.to_episode() for run in roll_out(make_env, player, seeds, player.begin)]
+    player = Player(policy, _keys(seed, Purpose.ROLL_OUT_ACTIONS))
+    return _recorded(make_env, player, player.begin, episodes, seed)
 
 
 def record_spoilt(policy: Policy, episodes: int, seed: int) -> list[Episode]:
     """Return episodes from good to bad: of n, episode k acts at random in (k / n)² of its steps."""
-    player, random = _Player(policy, seed, Purpose.ROLL_OUT_ACTIONS, 0), np.random.default_rng(seed)
-    low, high = np.array([policy.scales.action_low, policy.scales.action_high])
+    player, generator = Player(policy), np.random.default_rng(seed)
 
     def act(observations: np.ndarray) -> np.ndarray:
-        actions = player(observations)
-        spoilt = random.random(len(actions)) < (np.arange(len(actions)) / len(actions)) ** 2
-        return np.where(spoilt[:, None], random.uniform(low, high, actions.shape), actions)
+        count = len(observations)
+        spoilt = generator.random(count) < (np.arange(count) / count) ** 2
+        random = policy.scales.actions.random(generator, count)
+        return np.where(spoilt[:, None], random, player(observations))
 
+    return _recorded(policy.make_env, act, player.begin, episodes, seed)
+
+
+def _recorded(make_env: Any, act: Any, begin: Any, episodes: int, seed: int) -> list[Episode]:
     seeds = reset_seeds(seed, Purpose.ROLL_OUT_RESETS, 0, episodes)
-    return [run.to_episode() for run in roll_out(policy.make_env, act, seeds, player.begin)]
+    runs = roll_out(make_env, lambda seen: finite(act(seen), "action"), seeds, begin)
+    return [run.to_episode() for run in runs]
 
 
-class _Player:
-    """Gives a batch the policy's mode, or the mean of `samples` actions drawn anew on each call."""
-
-    def __init__(self, policy: Policy, seed: int, purpose: Purpose, samples: int) -> None:
-        self._policy, self._samples, self._state = policy, samples, None
-        key_at = jax.jit(lambda step: keys_at(seed, step)[purpose])
-        self._keys = map(key_at, itertools.count()) if samples else itertools.repeat(None)
-
-    def begin(self) -> None:
-        self._state = None
-
-    def __call__(self, observations: np.ndarray) -> np.ndarray:
-        copies = np.broadcast_to(observations, (self._samples or 1, *observations.shape))
-        state = (
-            self._policy.initial_state(*copies.shape[:2]) if self._state is None else self._state
-        )
-        actions, self._state = self._policy.act(copies, state, next(self._keys))
-        return finite(actions.mean(0), "action")
+def _keys(seed: int, purpose: Purpose) -> Iterator[jax.Array]:
+    return map(jax.jit(lambda step: keys_at(seed, step)[purpose]), itertools.count())
 
 
 def finite(values: Any, name: str) -> np.ndarray:

@@ -34,29 +34,19 @@ def labelled(log: str, row: Mapping[str, Any]) -> dict[str, Any]:
     return {"step": row["step"], **values}
 
 
-class Padded:
-    """Gives a logger the same names in every row, since Acme's CSV keeps only the first row's."""
-
-    def __init__(self, logger: Logger, names: Iterable[str]) -> None:
-        self._logger, self._blank = logger, dict.fromkeys(names, math.nan)
-
-    def write(self, data: Mapping[str, Any], /) -> None:
-        """Pass a row on, with NaN for what it lacks."""
-        self._logger.write({**self._blank, **data})
-
-
 class Guarded:
     """Writes to the user's logger until that first fails."""
 
-    def __init__(self, logger: Logger) -> None:
+    def __init__(self, logger: Logger, names: Iterable[str]) -> None:
         self._logger: Logger | None = logger
+        self._blank = dict.fromkeys(names, math.nan)
 
     def write(self, data: Mapping[str, Any], /) -> None:
-        """Pass a row on."""
+        """Pass a row on with NaN for what it lacks, as Acme's CSV keeps the first row's names."""
         if logger := self._logger:
             self._logger = None
             with _surviving("the logger"):
-                logger.write(data)
+                logger.write({**self._blank, **data})
                 self._logger = logger
 
 

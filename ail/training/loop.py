@@ -85,24 +85,15 @@ class Loop:
                 raise
 
     def _train(self, show: Callable[[Progress], None], signals: list[int]) -> None:
-        trainer, config = self._trainer, self._config
-        while self._take_up_checkpoints() and (trainer.pretraining or trainer.step < config.steps):
-            show(self._progress())
+        while self._take_up_checkpoints() and not self._trainer.ended:
+            show(now := self._progress())
             if signals:
                 self._each(Recorder.checkpoint)
-                where = f"step {trainer.step:,} of {config.steps:,}"
+                where = f"step {self._trainer.step:,} of {self._config.steps:,}"
                 raise Interrupted(signals[0], f"saved at {where} in {self._open[0].directory.path}")
-            if trainer.pretraining:
-                with self._debugging():
-                    trainer.pretrain()
-                if not trainer.pretraining:
-                    self._each(lambda recorder: recorder.member.weights())  # which must be finite
-                    self._each(Recorder.checkpoint)
-            else:
-                self._iterate()
-        if not config.steps:
-            self._each(Recorder.keep)
-            self._each(Recorder.evaluate)
+            self._iterate(now)
+        self._each(Recorder.keep)
+        self._each(Recorder.evaluate)
         if self._open:
             show(self._progress())
 
@@ -118,25 +109,29 @@ class Loop:
                     recorder.saved = None
         return bool(self._open)
 
-    def _iterate(self) -> None:
-        trainer, config = self._trainer, self._config
-        before = trainer.step
-        if any(recorder.keeps_at <= before for recorder in self._open):
+    def _iterate(self, before: Progress) -> None:
+        """Make one call's updates, with or without steps, and record what they bring due."""
+        trainer, config, offline = self._trainer, self._config, self._trainer.pretraining
+        if not offline and any(recorder.keeps_at <= trainer.step for recorder in self._open):
             self._each(Recorder.keep)
         with self._debugging():
-            trainer.advance()
-        last = trainer.step == config.steps
+            (trainer.pretrain if offline else trainer.advance)()
+        done = trainer.pretrained if offline else trainer.step
+        eval_every = config.pretrain.eval_every if offline else config.eval.every
+        last = done == before.total
 
-        def passed(every: int | None) -> bool:
-            return every is not None and trainer.step // every > before // every
+        def due(every: int | None) -> bool:
+            return every is not None and (last or done // every > before.done // every)
 
         if trainer.troubled:
             self._each(lambda _: None)
-        if passed(config.log.every) or last:
+        if due(eval_every if offline else config.log.every):
             self._each(Recorder.log_metrics)
-        if passed(config.eval.every) or last:
+        if offline and due(config.checkpoint.every):
+            self._each(lambda recorder: recorder.member.weights())  # which must be finite
+        if due(eval_every) and not trainer.ended:
             self._each(Recorder.evaluate)
-        if passed(config.checkpoint.every) and not last:
+        if due(config.checkpoint.every) and (offline or not last):
             self._each(Recorder.checkpoint)
 
     def _debugging(self) -> contextlib.AbstractContextManager[None]:

@@ -23,8 +23,8 @@ from ail.runs.archive import Archive
 from ail.runs.directory import Log, Row, RunDirectory
 from ail.runs.result import Result, Status
 from ail.settings.tree import differences
-from ail.training.evaluation import evaluate
-from ail.training.loggers import Background, Guarded, Logger, Padded, TensorBoard, labelled
+from ail.training.evaluation import evaluate, finite
+from ail.training.loggers import Background, Guarded, Logger, TensorBoard, labelled
 from ail.training.setup import Setup
 from ail.training.trainer import Member, Position, Trainer, position_of
 from ail.training.wandb_run import WandbRun
@@ -80,7 +80,7 @@ class Recorder:
         self._likeness = Likeness(shown, member.agent.encoding.columns) if shown else None
         self._loggers: list[Logger] = []
         if logger is not None:
-            self._loggers.append(Guarded(Padded(logger, self._names())))
+            self._loggers.append(Guarded(logger, self._names()))
         self.keeps_at = 0 if self._config.checkpoint.keep else math.inf
         """The step at which `keep` is next due."""
         self.logs: dict[Log, list[Row]] = {"evaluations": [], "metrics": []}
@@ -117,10 +117,12 @@ class Recorder:
             yield
 
     def log_metrics(self) -> None:
-        """Add a row of the metrics gathered since the last."""
-        step = self._trainer.step
-        row = {"step": step, "updates": self._config.updates_by(step), **self.member.pop_metrics()}
-        self._log("metrics", row)
+        """Add a row of the metrics gathered since the last, and then see that they are finite."""
+        metrics, lengths = self.member.pop_metrics(), self.member.envs.pop_episode_lengths()
+        length = statistics.fmean(lengths) if lengths else None
+        self._log("metrics", {**self._place(), **metrics, "episode_length": length})
+        for name, value in metrics.items():
+            finite(value, name)
 
     def evaluate(self) -> None:
         """Play the policy, store it, and add a row of how it did."""
@@ -146,7 +148,7 @@ class Recorder:
             likeness = {"likeness": self._likeness(played)} if self._likeness else {}
             policy.save(self.directory.policy_path)
         row = {
-            "step": policy.step_count,
+            **(self._place() if config.pretrain.eval_every else {"step": policy.step_count}),
             "return": found.mean_return,
             "length": found.length,
             "score": found.score,
@@ -179,7 +181,8 @@ class Recorder:
         if not self._config.checkpoint.keep:
             self.directory.drop_kept_checkpoint()
         rows = self.logs["evaluations"]
-        scores = [row["score"] for row in rows]
+        # The mean is over the steps, so pretraining's curve has no part in it.
+        scores = [row["score"] for row in rows if row["step"] or row is rows[-1]]
         self.end(
             "finished",
             final_return=rows[-1]["return"],
@@ -191,11 +194,8 @@ class Recorder:
 
     def diverge(self, error: Divergence) -> None:
         """End the run, with a last row of metrics in which those that are not finite are null."""
-        step, rows = self._trainer.step, self.logs["metrics"]
-        if (metrics := self.member.state.tally.read()) and not (rows and rows[-1]["step"] == step):
-            self._log(
-                "metrics", {"step": step, "updates": self._config.updates_by(step), **metrics}
-            )
+        if metrics := self.member.pop_metrics():
+            self._log("metrics", self._place() | metrics)
         self.end("diverged", reason=str(error))
 
     def end(self, status: Status, **outcome: Any) -> None:
@@ -221,6 +221,11 @@ class Recorder:
         if status == "finished":
             self.directory.drop_checkpoint()
 
+    def _place(self) -> Row:
+        """Until the first step, the updates that a row counts are pretraining's."""
+        pretrained, step = self._trainer.position
+        return {"step": step, "updates": self._config.updates_by(step) if step else pretrained}
+
     def _snapshot(self) -> Archive:
         header, arrays = self.member.snapshot()
         header |= {"logs": self.logs, "demos_sha256": self._setup.demos_sha256}
@@ -233,7 +238,7 @@ class Recorder:
 
     def _episodes(self) -> int:
         settings = self._config.eval
-        if settings.interim_episodes is None or self._trainer.step == self._config.steps:
+        if settings.interim_episodes is None or self._trainer.ended:
             return settings.episodes
         return min(settings.episodes, settings.interim_episodes)
 
@@ -247,7 +252,7 @@ class Recorder:
         }
 
     def _note_other_hardware(self, header: dict[str, Any]) -> None:
-        before = header.get("hardware", {"kernels": "xla", "policy_lag": 0})  # the first release's
+        before = header["hardware"]
         now = self._hardware() | {"processor": processor()}
         if changed := differences(before, {name: now.get(name) for name in before}):
             log.warning(
@@ -258,11 +263,13 @@ class Recorder:
 
     def _names(self) -> list[str]:
         """Return every name that a logger will be given."""
+        state = self.member.state
+        offline = state.pretraining_tally.totals if state.pretraining_tally else {}
         logs = {
-            "metrics": ["step", "updates", *self.member.state.tally.totals, "episode_length"],
+            "metrics": ["step", "updates", *state.tally.totals, *offline, "episode_length"],
             "evaluations": ["step", "return", "length", "score", "success", "train_seconds"],
         }
-        logs["evaluations"] += ["likeness"] * bool(self._likeness)
+        logs["evaluations"] += ["likeness"] * bool(self._likeness) + ["updates"] * bool(offline)
         return [
             name for kind, row in logs.items() for name in labelled(kind, dict.fromkeys(row, 0))
         ]

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import itertools
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -18,13 +19,14 @@ from ail.agent.step import Agent, Due, State
 from ail.agent.tally import Tally
 from ail.benchmark.score import ScoreScale
 from ail.config.run import Config
+from ail.data.actions import codec_of
 from ail.data.expert import ExpertData, same_shape
 from ail.envs.batch import EnvBatch
 from ail.envs.protocol import Environment
 from ail.errors import Divergence
 from ail.kernels import Backend, choose
 from ail.runs.archive import Archive
-from ail.saved.policy import Policy, Shapes
+from ail.saved.policy import Policy
 from ail.settings.tree import walk
 from ail.training.evaluation import finite
 
@@ -55,13 +57,13 @@ class Trainer:
         padded = same_shape(experts) if experts else [None] * len(configs)
         with contextlib.closing(make_env()) as env:
             agents = [agent_of(c, expert, env) for c, expert in zip(configs, padded, strict=True)]
-            self.shapes = Shapes.of(env)
+            self.observation_shapes = env.observation_shapes
         self.population = Population(agents)
         envs = self.config.envs
         seeds = [reset_seeds(c.seed, Purpose.TRAINING_RESETS, 0, envs) for c in configs]
         self.envs = EnvBatch(make_env, list(itertools.chain(*seeds)))
         """Those of all the members, so that one call steps them."""
-        self.actions = np.zeros((len(configs), envs, len(agents[0].action_low)), np.float32)
+        self.actions = np.zeros((len(configs), envs, agents[0].actions.task_size), np.float32)
         self.taking_part = np.ones(len(configs), bool)
         self.members = [
             Member(self, number, config, agents[number]) for number, config in enumerate(configs)
@@ -78,6 +80,11 @@ class Trainer:
         return self.pretrained < self.config.pretrain.steps
 
     @property
+    def ended(self) -> bool:
+        """Whether nothing is left to do."""
+        return not self.pretraining and self.step >= self.config.steps
+
+    @property
     def training(self) -> np.ndarray:
         """Which members take part, with actions that a simulator can be given."""
         return self.taking_part & np.isfinite(self.actions).all((1, 2))
@@ -88,8 +95,10 @@ class Trainer:
         return bool((self.taking_part & (self.population.broken | ~self.training)).any())
 
     def pretrain(self) -> None:
-        """Run the next few pretraining steps."""
-        last = min(self.pretrained + _PRETRAIN_CHUNK, self.config.pretrain.steps)
+        """Make the next few updates of pretraining, and stop where an evaluation is due."""
+        settings = self.config.pretrain
+        periods = _PRETRAIN_CHUNK, settings.eval_every or settings.steps
+        last = min(settings.steps, *((self.pretrained // every + 1) * every for every in periods))
         self.population.pretrain(self.pretrained, last)
         self.pretrained = last
 
@@ -97,20 +106,14 @@ class Trainer:
         """Take a step in each environment, and make the updates that this brings due."""
         config, population = self.config, self.population
         if not self.step:
-            self.actions[:] = population.first_actions(self._by_member(self.envs.observations))
+            first = np.split(self.envs.observations, len(self.members))
+            self.actions[:] = population.first_actions(first)
         count = min(config.envs, config.steps - self.step)
         taken = self.training[:, None] & (np.arange(config.envs) < count)
         step = self.envs.step_marked(self.actions.reshape(taken.size, -1), taken.ravel())
         before, self.step = self.step, self.step + count
         due = Due(self.step, *map(self._updates_by, (before, self.step, config.span)))
         self.actions[:] = population.advance_all(step, self.envs.observations, due, self.policy_lag)
-
-    def move_to(self, position: Position) -> None:
-        """Carry on from where a checkpoint was taken."""
-        self.pretrained, self.step = position
-
-    def _by_member(self, rows: np.ndarray) -> list[np.ndarray]:
-        return np.split(rows, len(self.members))
 
 
 class Member:
@@ -120,15 +123,8 @@ class Member:
         self._trainer, self._population, self._number = trainer, trainer.population, number
         self.config, self.agent = config, agent
         self.envs = trainer.envs.part(slice(number * config.envs, (number + 1) * config.envs))
-
-    @property
-    def actions(self) -> np.ndarray:
-        """What its environments are to do next."""
-        return self._trainer.actions[self._number].copy()
-
-    @actions.setter
-    def actions(self, actions: np.ndarray) -> None:
-        self._trainer.actions[self._number] = actions
+        self.actions = trainer.actions[number]
+        """A view of what its environments are to do next."""
 
     @property
     def training(self) -> bool:
@@ -150,15 +146,14 @@ class Member:
         """All that it has on the device."""
         return self._population.read(self._number, lambda state: state)
 
-    def pop_metrics(self) -> dict[str, float | None]:
-        """Return the metrics gathered since the last call."""
-        tally = self._population.read(self._number, lambda state: state.tally)
-        metrics = tally.read()
-        self._population.write(self._number, tally=Tally.empty(tally.totals))
-        for name, value in metrics.items():
-            finite(value, name)
-        lengths = self.envs.pop_episode_lengths()
-        return {**metrics, "episode_length": float(np.mean(lengths)) if lengths else None}
+    def pop_metrics(self) -> dict[str, float]:
+        """Return the metrics gathered since the last call: pretraining's, until the first step."""
+        field = "tally" if self._trainer.step else "pretraining_tally"
+        if not (tally := self._population.read(self._number, operator.attrgetter(field))):
+            return {}
+        metrics: dict[str, float] = tally.read()
+        self.write(**{field: Tally.empty(tally.totals)})
+        return metrics
 
     def weights(self) -> dict[str, np.ndarray]:
         """Return every network's arrays by name."""
@@ -167,12 +162,10 @@ class Member:
 
     def policy(self, scale: ScoreScale) -> Policy:
         """Return a copy of the policy as it is now."""
-        config, step = self.config, self._trainer.step
         parts = self._population.read(self._number, lambda s: (s.learner.policy.params, s.scales))
         params, scales = jax.tree.map(jax.numpy.copy, parts)
-        network = config.learner.policy(len(scales.action_low))
-        env = config.env_maker(), self._trainer.shapes
-        return Policy(network, params, self.agent.encoding, scales, *env, step, scale)
+        env, step = (self.config.env_maker(), self._trainer.observation_shapes), self._trainer.step
+        return Policy(self.agent.policy, params, self.agent.encoding, scales, *env, step, scale)
 
     def spare_rows(self) -> int:
         """Return how many more rows its fullest ring can take before one is overwritten."""
@@ -184,14 +177,14 @@ class Member:
         header = {**self._trainer.position._asdict(), "envs": self.envs.snapshot()}
         state = jax.device_get(self.state)
         state = state._replace(replay=state.replay.trimmed())
-        return Archive(header, to_named({"state": state, "actions": self.actions}))
+        return Archive(header, to_named({"state": state, "actions": self.actions.copy()}))
 
     def restore(self, snapshot: Archive) -> None:
         """Return to a `snapshot`, and have the trainer move to where that was taken."""
         header, arrays = snapshot
-        self._trainer.move_to(position_of(snapshot))
+        self._trainer.pretrained, self._trainer.step = position_of(snapshot)
         cut = self.envs.restore(header["envs"])
-        self.actions, self.training = arrays["actions"], True
+        self.actions[:], self.training = arrays["actions"], True
         state = from_named({"state": self.state}, arrays)["state"]
         state = state._replace(replay=state.replay.padded(self.agent.replay_shape[1]))
         self.write(**self.agent.cut(state, cut)._asdict())
@@ -224,8 +217,7 @@ def agent_of(config: Config, expert: ExpertData | None, env: Environment) -> Age
         encoding=config.observations.on(env),
         expert=expert,
         seed=np.uint32(config.seed),
-        action_low=env.action_space.low,
-        action_high=env.action_space.high,
+        actions=codec_of(env),
         replay=config.replay,
         pretraining=config.pretrain,
         replay_shape=(config.envs, config.replay_rows(), env.observation_space.shape[0]),

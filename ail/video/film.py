@@ -19,7 +19,7 @@ from ail.envs.maker import EnvMaker
 from ail.envs.tasks import TASKS
 from ail.errors import InputError
 from ail.memory import Need, check_fit, limits
-from ail.saved.policy import Policy
+from ail.saved.policy import Player, Policy
 
 log = logging.getLogger(__name__)
 
@@ -71,11 +71,10 @@ def _demonstration(source: str | None, maker: EnvMaker, seed: int) -> Episode | 
 def _play(policy: Policy, env: Any, seed: int) -> Iterator[None]:
     """Leave `env` in each state of an episode in turn."""
     (start,) = reset_seeds(seed, Purpose.ROLL_OUT_RESETS, policy.step_count, 1)
-    observation, state, ended = env.reset(seed=start)[0], policy.initial_state(), False
+    observation, player, ended = env.reset(seed=start)[0], Player(policy), False
     while not ended:
         yield
-        action, state = policy.step(observation, state)
-        observation, _, terminated, truncated, _ = env.step(action)
+        observation, _, terminated, truncated, _ = env.step(player(observation))
         ended = terminated or truncated
 
 

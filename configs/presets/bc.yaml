@@ -6,3 +6,4 @@ replay:
   ratio: 0
 pretrain:
   steps: 500
+  evaluations: 10

@@ -57,10 +57,10 @@ def test_the_demonstrations_rewards_never_reach_a_batch():
 
 @pytest.mark.parametrize(("low", "high"), [(-0.4, 0.4), (0.0, 5.0)])
 def test_actions_map_to_the_bounds_and_back(low, high):
-    scales, unit = plain_scales(1, 3, low, high), jnp.array([-1.0, 0.0, 1.0])
-    np.testing.assert_allclose(scales.to_task(unit), [low, (low + high) / 2, high])
-    np.testing.assert_allclose(scales.from_task(scales.to_task(unit)), unit)
-    assert scales.from_task(jnp.array([low - 4, low, high + 4])).tolist() == [-1, -1, 1]
+    codec, unit = plain_scales(1, 3, low, high).actions, jnp.array([-1.0, 0.0, 1.0])
+    np.testing.assert_allclose(codec.decode(unit), [low, (low + high) / 2, high])
+    np.testing.assert_allclose(codec.encode(codec.decode(unit)), unit)
+    assert codec.encode(jnp.array([low - 4, low, high + 4])).tolist() == [-1, -1, 1]
 
 
 def test_normalisation_with_a_floor_a_clip_and_fewer_columns():

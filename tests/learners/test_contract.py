@@ -31,9 +31,9 @@ def test_a_learner_keeps_its_states_shape_ignores_idle_rows_and_explains_its_met
 
     @jax.jit
     def step(batch):
-        if not learner.replays:
+        if not learner.sampler.replays:
             batch = jax.tree.map(lambda column: column[None], batch)
-        if learner.remembers:
+        if learner.sampler.remembers:
             batch = as_sequence(batch)
         return learner.update(state, batch, jax.random.key(0), START)
 

@@ -206,6 +206,7 @@ def test_a_checkpoint_of_the_first_release_had_no_lag(tmp_path, monkeypatch, cap
             short_run(tmp_path, policy_lag=1)
     saved = RunDirectory(tmp_path).read_checkpoint()
     del saved.header["hardware"]
+    saved.header["format_version"] = 1
     RunDirectory(tmp_path).write_checkpoint(saved)
     short_run(tmp_path, policy_lag=1)
     assert "policy_lag was 0 and is now 1" in caplog.text

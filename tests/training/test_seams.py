@@ -44,7 +44,8 @@ class Recording:
         return ((self.policy(1)(params, batch.observation).mode() + 0.5) ** 2).mean()
 
     def warm_up(self, state, batch, next_action, key):
-        seen = batch.observation.observations[:, -1] if self.remembers else batch.observation
+        seen = batch.observation
+        seen = seen.observations[:, -1] if self.sampler.remembers else seen
         place = jnp.where(batch.weight > 0, jnp.int32(seen[:, 0]), 10)
         noted = state.next_actions.at[place].set(next_action[:, 0], mode="drop")
         return Seen(state.policy, state.steps + 1, noted, batch.reward.mean())
@@ -85,13 +86,13 @@ def test_a_learner_owns_its_pretraining_and_a_reward_sees_the_clone(cls):
     changes = {"steps": 0, "reward": "constant", "observations.absorbing": False}
     changes |= {"pretrain": {"steps": 1200, "learning_rate": 0.01, "batch_size": 8}}
     parts = {"learner": cls(policy_width=8, critic_width=8)}
-    parts |= {} if cls.remembers else {"reward": ClonesAction()}
+    parts |= {} if cls().sampler.remembers else {"reward": ClonesAction()}
     config = dataclasses.replace(apply(Config(), BRIEF | changes), **parts)
     seen = advance(Trainer([config], Counter, [expert])).state.learner
     assert seen.steps == 300
     # The stride skips the next rows. Count 4 comes before a time limit, and 9 before a termination.
     np.testing.assert_allclose(seen.next_actions, [0.1, 9, 0.3, 9, 9, 0.6, 9, 0.8, 9, 0], rtol=1e-6)
-    assert seen.reward == pytest.approx(1 if cls.remembers else -0.5, abs=0.05)
+    assert seen.reward == pytest.approx(1 if cls().sampler.remembers else -0.5, abs=0.05)
 
 
 def test_pwil_measures_from_clipped_actions_and_refills_when_a_resume_cuts_an_episode():

@@ -1,10 +1,12 @@
 """A policy network as the JSON that a stored policy describes it by."""
 
+import functools
 from typing import Any
 
 from ail.baselines.csil import StationaryPolicy
 from ail.networks.policies import POLICIES, CustomPolicy
 from ail.networks.recurrent import CELLS, LSTM, Cell, Memory, RecurrentPolicy
+from ail.settings import plugins
 from ail.settings.fields import component, one_of, setting
 from ail.settings.tree import apply, dump
 
@@ -22,20 +24,25 @@ class _CustomSettings:
     )
 
 
+@functools.singledispatch
 def describe(network: Any) -> dict[str, Any]:
-    """Return what `rebuild` makes the same network from."""
-    if isinstance(network, RecurrentPolicy):
-        memory = _MemorySettings(cell=network.memory.cell, cell_size=network.memory.size)
-        return describe(network.head) | {"memory": dump(memory)}
-    if isinstance(network, CustomPolicy):
-        return {"kind": "custom", "network": dump(_CustomSettings(policy=network))}
-    kind = next(name for name, kind in POLICIES.items() if type(network) is kind)
-    return {"kind": kind, "network": network._asdict()}
+    """Return what `rebuild` makes the same network from, or refuse one that it could not."""
+    for name, kind in POLICIES.items():
+        if type(network) is kind:
+            return {"kind": name, "network": vars(network)}
+    plugins.load(type(network), CustomPolicy, "the learner's policy")
+    return {"kind": "custom", "network": dump(_CustomSettings(policy=network))}
+
+
+@describe.register
+def _(network: RecurrentPolicy) -> dict[str, Any]:
+    memory = _MemorySettings(cell=network.memory.cell, cell_size=network.memory.size)
+    return describe(network.head) | {"memory": dump(memory)}
 
 
 def rebuild(description: dict[str, Any]) -> Any:
     """Return the network that `describe` was given."""
-    kind, settings = description.get("kind", "gaussian"), description["network"]
+    kind, settings = description["kind"], description["network"]
     head: Any
     if kind == "custom":
         head = apply(_CustomSettings(), settings, "learner.").policy
