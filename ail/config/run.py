@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 from ail.benchmark.protocols import PROTOCOLS
-from ail.config import checks
 from ail.config.rules import RULES
 from ail.config.sections import (
     MAX_SEED,
@@ -123,7 +122,3 @@ class Config:
         """Return the path of each run that it takes weights from, by the key that names it."""
         paths = {"start_from": self.start_from, "reward.frozen": self.reward.frozen}
         return {key: path for key, path in paths.items() if path}
-
-    def check(self) -> None:
-        """Refuse settings that contradict one another, and give notice of idle ones."""
-        checks.check(self)

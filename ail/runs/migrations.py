@@ -21,6 +21,8 @@ _GAINED: dict[str, tuple[Any, str]] = {
     "inverse_model.width": (128, "steps"),
     "inverse_model.learning_rate": (1e-3, "steps"),
     "eval.interim_episodes": (None, "steps"),
+    "pretrain.decay": (0.0, "steps"),
+    "pretrain.evaluations": (0, "steps"),
     "reward.objective": ("cross_entropy", "reward.output_scale"),
     f"{_PENALTY}.at": ("blends", f"{_PENALTY}.weight"),
 }

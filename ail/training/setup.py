@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ail.agent.device import find_device
 from ail.benchmark.score import ScoreScale
+from ail.config.checks import check
 from ail.config.memory import ON_DEVICE, PARTS, Part
 from ail.config.resolve import ResolvedConfig, open_settings, resolve, selection_settings
 from ail.config.rules import follow_rules
@@ -71,7 +72,7 @@ class Preparer:
     def __call__(self, config: Config) -> Setup:
         """Return the run that `config` describes, or raise `InputError`."""
         config = self.ruled(config)
-        config.check()
+        check(config)
         device = find_device(config.device)
         self.check_memory(config, limits())
         if size := (device.memory_stats() or {}).get("bytes_limit"):

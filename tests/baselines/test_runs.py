@@ -12,6 +12,7 @@ import pytest
 import ail
 from ail import baselines, extend
 from ail.benchmark.score import ScoreScale
+from ail.config.checks import check
 from ail.config.presets import build_config
 from ail.config.run import Config
 from ail.config.tables import LEARNERS
@@ -111,7 +112,7 @@ def test_a_learner_that_needs_no_reward_gets_none_and_is_not_labelled_with_one(c
 )
 def test_parts_that_do_not_fit_are_refused(preset, changes, message):
     with pytest.raises(ail.InputError, match=message):
-        build_config("hopper", preset, [changes]).check()
+        check(build_config("hopper", preset, [changes]))
 
 
 @pytest.mark.parametrize("preset", [*NAMES, "wail", "amp", "gaifo"])
@@ -127,5 +128,5 @@ def test_only_the_methods_on_states_take_demonstrations_without_actions(preset):
 
 def test_the_critics_pretraining_is_idle_without_pretraining(caplog):
     changes = {"learner": {"name": "csil", "critic_pretraining_rate": 1}}
-    apply(Config(), changes | {"replay.policy_per_expert": 1}).check()
+    check(apply(Config(), changes | {"replay.policy_per_expert": 1}))
     assert caplog.messages[0].startswith("learner.critic_pretraining_rate has no effect")

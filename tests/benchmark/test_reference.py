@@ -12,6 +12,7 @@ from ail.analysis.rows import settings_row
 from ail.analysis.scores import settings_of
 from ail.benchmark import sprint
 from ail.benchmark.protocols import value_text
+from ail.config.checks import check
 from ail.config.presets import build_config
 from ail.settings.tree import dump, walk
 from reference import commits, jobs, make, search, stored
@@ -43,7 +44,7 @@ def drift(job, row):
     defaults = {key: field.default for key, field, _ in walk(config)}
     return [
         key
-        for key in {*today, *then.index} - {"method", "env", "seed"}
+        for key in {*today, *then.index} - {"method", "env", "seed", "pretrain.evaluations"}
         if value_text(today.get(key)) != value_text(then.get(key, defaults.get(key)))
     ]
 
@@ -78,7 +79,7 @@ def test_every_baseline_has_as_many_candidates_and_the_best_is_its_preset():
 def test_a_candidate_is_sound_and_has_one_setting_for_all_tasks(method, tmp_path):
     search.write_candidates(method, tmp_path)
     for job in search.jobs(method, tmp_path)[::3]:
-        PREPARER.ruled(build_config(job.task, job.preset, [job.settings()])).check()
+        check(PREPARER.ruled(build_config(job.task, job.preset, [job.settings()])))
         each = [dump(build_config(task, job.preset)) | {"env": ""} for task in job.track.tasks]
         assert each == each[:1] * 5
 

@@ -10,6 +10,7 @@ import pytest
 
 from ail.benchmark.score import ScoreScale
 from ail.cli.main import main
+from ail.config.checks import check
 from ail.config.run import Config
 from ail.settings.tree import apply
 from ail.training.evaluation import evaluate
@@ -101,7 +102,7 @@ def test_two_values_give_different_results(row):
     ],
 )
 def test_an_inactive_choice_changes_nothing_and_gets_a_notice(active, idle, notice, caplog):
-    apply(Config(), active | idle).check()
+    check(apply(Config(), active | idle))
     assert [message.split()[0] for message in sorted(caplog.messages)] == sorted(idle)
     assert all(notice in message for message in caplog.messages)
     learner = active.get("learner.name", "sac")
@@ -120,7 +121,7 @@ def test_an_inactive_choice_changes_nothing_and_gets_a_notice(active, idle, noti
     ],
 )
 def test_other_idle_settings_get_a_notice(changes, caplog):
-    apply(Config(), changes).check()
+    check(apply(Config(), changes))
     assert [text.split(", since")[0] for text in caplog.messages] == [
         f"{next(iter(changes))} has no effect"
     ]

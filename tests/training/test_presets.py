@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 import ail
+from ail.config.checks import check
 from ail.config.presets import build_config
 from ail.config.resolve import resolve
 from ail.config.run import Config
@@ -28,7 +29,7 @@ def from_file(tmp_path, content, env="hopper"):
 @pytest.mark.parametrize("preset", list(shipped("preset")))
 def test_every_preset_is_sound_and_survives_being_written_out(preset, env, caplog):
     config = build_config(env, preset, [{"reward.frozen": "RUN"}] if preset == "frozen" else [])
-    config.check()
+    check(config)
     assert not caplog.text
     assert (config.env, config.method) == (env, preset)
     assert apply(Config(), dump(config)) == config
@@ -48,7 +49,7 @@ def test_best_is_the_studys():
     assert (reward.function, reward.depth, reward.width) == (AIRL(), 1, 64)
     assert (reward.learning_rate, reward.regularisers) == (3e-5, (SpectralNorm(),))
     assert dataclasses.astuple(replay) == (10_000, 3_000_000, 256, 256, None)
-    assert dataclasses.astuple(best.pretrain) == (100_000, 1e-4, 256)
+    assert dataclasses.astuple(best.pretrain) == (100_000, 1e-4, 0, 256, 0)
     assert (best.observations.absorbing, best.observations.normalisation) == (True, "fixed")
     assert (best.steps, best.combined_updates, best.eval.episodes) == (1_000_000, 8, 50)
 
@@ -63,7 +64,7 @@ def test_constant_is_fast_with_only_the_reward_changed(env):
 @pytest.mark.parametrize("preset", list(shipped("preset")))
 def test_the_constant_reward_fits_any_preset(preset):
     config = build_config("hopper", preset, [{"reward": "constant"}])
-    config.check()
+    check(config)
     assert config.reward == ConstantReward()
     unchanged = preset in ("bc", "constant") or not config.learner.needs_reward
     assert config.method == (preset if unchanged else f"{preset}+constant")
