@@ -87,8 +87,11 @@ def _distinguishing(runs: pd.DataFrame) -> pd.DataFrame:
 
 def _is_one_sweep(runs: pd.DataFrame) -> bool:
     """Whether the runs differ only in what their trials drew, which the sweep has stored."""
-    is_stored = "changed" in runs and runs["changed"].notna().all()
-    return bool(is_stored and runs["run"].map(os.path.dirname).nunique() == 1)
+    if "changed" not in runs or runs["changed"].isna().any():
+        return False
+    # A trial repeats an environment where two of a track's tasks give it different data.
+    is_repeated = runs.duplicated(["trial", "env", "seed"]).any()
+    return not is_repeated and runs["run"].map(os.path.dirname).nunique() == 1
 
 
 def _with_tasks_own(values: pd.Series, runs: pd.DataFrame) -> pd.Series:

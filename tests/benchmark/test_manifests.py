@@ -97,6 +97,13 @@ def test_two_tasks_on_one_environment_are_ranked_apart(second, tmp_path):
     assert "door & few & many & all tasks" in (tmp_path / "tables/scores.tex").read_text()
 
 
+def test_the_sweep_of_an_entry_does_not_pool_two_tasks_either(second):
+    runs, curves = runs_of("mine", 500, "human")
+    runs = runs.assign(trial=0, changed="none")
+    assert set(analysis.interquartile_means(runs)["runs"]) == {3}
+    assert analysis.rank("human", runs, curves).summary()["runs"].tolist() == [9]
+
+
 def test_a_run_is_held_to_the_data_and_the_budget_of_one_task(second):
     runs, curves = runs_of("mine", 500, "human")
     with pytest.raises(ail.InputError, match="trajectories is 5, not 2"):
