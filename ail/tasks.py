@@ -23,10 +23,15 @@ class Download(NamedTuple):
     file: str
     size: int
     sha256: str
-    kept_in: str = "downloads"
+    kept_in: str = ".downloads"
     """Its folder in the cache."""
     tfds: str | None = None
     """The NAME/CONFIG:VERSION of the TFDS dataset as which it is kept instead."""
+
+    @property
+    def url(self) -> str:
+        """The file's own address."""
+        return f"{self.address}/{self.file}"
 
 
 class Source(NamedTuple):
@@ -53,16 +58,22 @@ class Task:
     """If the longest demonstration has at least so many steps, it sets the time limit instead."""
     terminates: bool = False
     """Whether anything but the time limit ends an episode."""
+    cuts_demos: bool = False
+    """Demonstrations that go on past a termination end there, as other versions of it go on."""
     score_ends: tuple[float, float] | None = None
     """The returns that score 0 and 1. None for a random policy's and the demonstrations'."""
     state_columns: int | None = None
     """How many leading columns of an observation hold the state, if the rest follow from it."""
+    start_columns: int | None = None
+    """In how many leading columns demonstrations start as resets do, if not in all."""
+    namesakes: tuple[str, ...] = ()
+    """Gymnasium's versions of it, on which demonstrations may have been recorded by mistake."""
     variant_of: str | None = None
     """The task that has the same simulator, and whose section of a preset applies."""
 
 
 def _locomotion(
-    config: str, size: int, sha256: str, *, falls: bool = True, state_columns: int | None = None
+    body: str, config: str, size: int, sha256: str, *, falls: bool = True, state: int | None = None
 ) -> Task:
     published = Download(
         _STUDY, f"{config}.tar.gz", size, sha256, tfds=f"locomotion/{config}:1.0.0"
@@ -73,7 +84,9 @@ def _locomotion(
         sources={BUNDLED: _as_in_the_study(None), OFFICIAL: _as_in_the_study(published)},
         time_limit=1000,
         terminates=falls,
-        state_columns=state_columns,
+        state_columns=state,
+        start_columns=state,
+        namesakes=(f"{body}-v4", f"{body}-v5"),
     )
 
 
@@ -87,6 +100,8 @@ def _adroit(
         time_limit=200,
         limit_follows_demos_from=99,  # D4RL's pen stops at 100, of which a converted file keeps 99
         terminates=drops,
+        cuts_demos=drops,
+        start_columns=24,  # the hand's joints: people were given objects in a wider range of places
         variant_of=variant_of,
     )
 
@@ -120,32 +135,37 @@ _PEN_HUMAN = _d4rl(
 
 TASKS: dict[str, Task] = {
     "hopper": _locomotion(
+        "Hopper",
         "hopper_sac_1M_single_policy_stochastic",
         2_365_440,
         "8546a73261aaa4c7e74be97c667e37c3a04167ff529736e1025ce49831dc0e4b",
     ),
     "halfcheetah": _locomotion(
+        "HalfCheetah",
         "halfcheetah_sac_1M_single_policy_stochastic",
         4_710_400,
         "6528efa5a2eedc461478dddbb388dd78f814fd7505f54fdd6cf359f4cb8e952b",
         falls=False,
     ),
     "walker2d": _locomotion(
+        "Walker2d",
         "walker2d_sac_1M_single_policy_stochastic",
         4_556_800,
         "934b50e761f94bf7f348f8fffede37f01bbbe21c72eaeb090de15ed1ed4f94a8",
     ),
     "ant": _locomotion(
+        "Ant",
         "ant_sac_1M_single_policy_stochastic",
         6_809_600,
         "29038a40f4a7a58b915dc1d7c58b256df7feb28d563c4422a4addce92d40b235",
-        state_columns=27,
+        state=27,
     ),
     "humanoid": _locomotion(
+        "Humanoid",
         "humanoid_sac_15M_single_policy_stochastic",
         202_147_840,
         "61cbcf9a9376a007c8be118cd5cc56436f7ef25cbe2d87040638e65a27193293",
-        state_columns=45,
+        state=45,
     ),
     "door": _adroit({OFFICIAL: _DOOR_EXPERT, HUMAN: _DOOR_HUMAN}),
     "hammer": _adroit({OFFICIAL: _HAMMER_EXPERT, HUMAN: _HAMMER_HUMAN}),

@@ -5,27 +5,19 @@ import time
 from collections.abc import Callable
 from http import HTTPStatus
 from pathlib import Path
-from typing import NamedTuple
 
 import requests
 import urllib3
 from rich import progress
 
 from ail.files import partial_path, writing
+from ail.tasks import Download
 from ail.terminal import CONSOLE
 
 PAUSES = (1.0, 2.0, 4.0)
 """Seconds before each retry. A try that gets further than any before starts the count afresh."""
 _TIMEOUTS = (10, 30)  # seconds to connect, and of silence after that
 _WORTH_A_RETRY = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
-
-
-class Remote(NamedTuple):
-    """A file on a server."""
-
-    url: str
-    size: int
-    sha256: str
 
 
 class DownloadError(Exception):
@@ -36,7 +28,7 @@ class _PassingError(DownloadError):
     """A failure that another try may not meet."""
 
 
-def download(remote: Remote, path: Path) -> None:
+def download(remote: Download, path: Path) -> None:
     """Make `path` the verified file. The caller keeps other processes away from it."""
     if path.exists() and _sha256(path) == remote.sha256:
         return
@@ -66,7 +58,7 @@ def download(remote: Remote, path: Path) -> None:
                 time.sleep(pause)
 
 
-def _attempt(remote: Remote, partial: Path, show: Callable[[int], None]) -> None:
+def _attempt(remote: Download, partial: Path, show: Callable[[int], None]) -> None:
     resumed = _size(partial) > 0
     if _size(partial) < remote.size:
         try:
@@ -89,7 +81,7 @@ def _attempt(remote: Remote, partial: Path, show: Callable[[int], None]) -> None
         raise (_PassingError if resumed else DownloadError)("its SHA-256 is not the published one")
 
 
-def _receive(remote: Remote, partial: Path, show: Callable[[int], None]) -> None:
+def _receive(remote: Download, partial: Path, show: Callable[[int], None]) -> None:
     headers = {"Accept-Encoding": "identity"}
     if have := _size(partial):
         headers["Range"] = f"bytes={have}-"

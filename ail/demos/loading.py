@@ -3,26 +3,28 @@
 import contextlib
 import dataclasses
 import logging
+import math
 import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ail.data.episode import Episode
 from ail.demos.checks import check_alike
 from ail.demos.checks.ends import settle
-from ail.demos.checks.findings import Finding, check_shapes, examine, rewards_differ
-from ail.demos.checks.limits import truncation_of
+from ail.demos.checks.findings import Finding, check_shapes, examine, other_versions, rewards_differ
+from ail.demos.checks.limits import follows_demos, truncation_of
 from ail.demos.checks.probe import Probe
 from ail.demos.checks.scale import expert_return
 from ail.demos.checks.wholeness import with_flaws
 from ail.demos.formats.arrays import read_arrays
 from ail.demos.recording import Recording
-from ail.demos.sources import ARRAYS, BUNDLED, read_source
+from ail.demos.sources import ARRAYS, read_source
 from ail.envs.maker import EnvLike, EnvMaker
-from ail.envs.names import ADROIT
 from ail.envs.protocol import Environment
-from ail.envs.tasks import TIME_LIMIT
 from ail.errors import InputError, UnsoundError
+from ail.tasks import BUNDLED, TASKS
 
 log = logging.getLogger(__name__)
 
@@ -55,11 +57,12 @@ def load_for(source: Any, maker: EnvMaker | None, mirror: str | None = None) -> 
     name = _name(source)
     if maker is None:
         return Fitted(settle(_read(source, None, mirror), None, name))
-    if name == BUNDLED and not maker.changes_a_task and maker.time_limit in (None, TIME_LIMIT):
+    usual = maker.name not in TASKS or maker.time_limit in (None, TASKS[maker.name].time_limit)
+    if name == BUNDLED and usual and not maker.changes_a_task:
         # They were recorded on this very task, and the tests put them through every check.
         return Fitted(_read(source, maker.name, mirror).episodes)
     with contextlib.closing(maker.tried()) as env:
-        recording = _flattened(_read(source, maker.name, mirror))
+        recording = _flattened(_read(source, maker.name, mirror), env, name)
         command = f"`ail demos check {name} --env {maker.name}`"
         more = "" if name == ARRAYS or maker.factory else f" {command} says more."
         if (shapes := check_shapes(recording.episodes, env)).level != "ok":
@@ -77,13 +80,13 @@ def check_demos(source: Any, maker: EnvMaker) -> list[Finding]:
     """Return what every check makes of demonstrations."""
     with contextlib.closing(maker.tried()) as env:
         try:
-            recording = _flattened(_read(source, maker.name, None))
+            recording = _flattened(_read(source, maker.name, None), env, _name(source))
         except UnsoundError as error:
             return [Finding("values", "problem", str(error).rstrip("."))]
-        if check_shapes(recording.episodes, env).level != "ok":
-            return examine(recording.episodes, env, thorough=True)
+        if (shapes := check_shapes(recording.episodes, env)).level != "ok":
+            return [shapes, *other_versions(recording.episodes, env, None)]
         episodes, findings = _fit(recording, env, _name(source), thorough=True)
-        if not rewards_differ(findings) and env.name not in ADROIT:  # whose limit a run works out
+        if not rewards_differ(findings) and not follows_demos(env):  # whose limit a run works out
             value, remark = expert_return(episodes, env)
             if value is None:
                 findings.append(Finding("score", "note", f"there is none: {remark}"))
@@ -97,10 +100,11 @@ def _fit(
     recording: Recording, env: Environment, name: str, *, thorough: bool
 ) -> tuple[list[Episode], list[Finding]]:
     """Return episodes as the task would have them, with their flaws, and what the checks find."""
-    env.time_limit = env.time_limit or truncation_of(env, recording.episodes)
+    if env.time_limit == env.own_limit:
+        env.time_limit = truncation_of(env, recording.episodes) or env.own_limit
     probe = Probe(env)
-    episodes = with_flaws(settle(recording, env, name, probe), probe)
-    return episodes, examine(episodes, env, thorough=thorough, probe=probe)
+    episodes = with_flaws(settle(recording, probe, name), probe)
+    return episodes, examine(episodes, probe, thorough=thorough)
 
 
 def _name(source: Any) -> str:
@@ -116,14 +120,34 @@ def _read(source: Any, task: str | None, mirror: str | None) -> Recording:
     return recording
 
 
-def _flattened(recording: Recording) -> Recording:
+def _flattened(recording: Recording, env: Environment, source: str) -> Recording:
+    """Return episodes of vectors, with the parts of an observation in the task's order."""
+    columns = _columns_by_name(dict(recording.parts), env, source)
+
     def flat(episode: Episode) -> Episode:
-        parts = {"observations": episode.observations, "actions": episode.actions}
-        changes: dict[str, Any] = {
-            name: values.reshape(len(values), values[0].size)
-            for name, values in parts.items()
-            if values is not None and values.ndim != 2
-        }
-        return dataclasses.replace(episode, **changes) if changes else episode
+        seen, taken = (
+            None if values is None else values.reshape(len(values), values[0].size)
+            for values in (episode.observations, episode.actions)
+        )
+        assert seen is not None
+        return dataclasses.replace(episode, observations=seen[:, columns], actions=taken)
 
     return recording._replace(episodes=list(map(flat, recording.episodes)))
+
+
+def _columns_by_name(sizes: dict[str, int], env: Environment, source: str) -> np.ndarray | slice:
+    """Return where the task's parts are. One may go by another name, if no other is left for it."""
+    wanted = {name: math.prod(part.shape) for name, part in env.observation_parts.items()}
+    if len(sizes) < 2 or len(wanted) < 2 or list(sizes.items()) == list(wanted.items()):
+        return slice(None)
+    spare = [name for name in sizes if name not in wanted]
+    missing = [name for name in wanted if name not in sizes]
+    renamed = {missing[0]: spare[0]} if len(spare) == len(missing) == 1 else {}
+    names = [renamed.get(name, name) for name in wanted]
+    if list(map(sizes.get, names)) != list(wanted.values()):
+        raise InputError(
+            f"the observations of {source} have parts of the names and sizes {sizes}, but those of "
+            f"{env.name} have {wanted}. Save each part under the task's name for it."
+        )
+    stops = dict(zip(sizes, np.cumsum(list(sizes.values())), strict=True))
+    return np.concatenate([np.arange(stops[name] - sizes[name], stops[name]) for name in names])

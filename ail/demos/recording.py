@@ -24,3 +24,5 @@ class Recording(NamedTuple):
     ends: Ends = Ends.FALLS
     bounded: bool = True
     """If not, one episode may be several, with nothing to mark the time limits between them."""
+    parts: tuple[tuple[str, int], ...] = ()
+    """The name and size of each part of an observation, as they were joined, if it had several."""

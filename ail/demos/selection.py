@@ -5,9 +5,8 @@ from collections.abc import Sequence
 
 from ail.data.episode import Episode
 from ail.errors import InputError
-
-STUDY_TRAJECTORIES = 11
-STUDY_STRIDE = 20
+from ail.tasks import STUDY_STRIDE as STUDY_STRIDE
+from ail.tasks import STUDY_TRAJECTORIES as STUDY_TRAJECTORIES
 
 
 def select(

@@ -5,14 +5,14 @@ import re
 import shlex
 from pathlib import Path
 
-from ail.demos.catalogue import ADROIT, DATASET, PUBLISHED, VERSION, data_dirs, find_prepared
+from ail.demos.cache import data_dirs, fetched, find_prepared
 from ail.demos.formats import read_path
 from ail.demos.recording import Recording
 from ail.envs.names import is_factory
 from ail.errors import InputError
 from ail.files import safe_name
+from ail.tasks import BUNDLED, NAMED, OFFICIAL, TASKS, Download
 
-BUNDLED, OFFICIAL, HUMAN = NAMED = ("bundled", "official", "official-human")
 ARRAYS = "<arrays>"
 """What a run records as its source when it was given episodes from Python."""
 BUNDLE_DIR = Path(__file__).parent / "bundled"
@@ -30,7 +30,9 @@ def canonical(source: str) -> str:
 
 def may_download(source: str) -> bool:
     """Whether reading `source` may use the network."""
-    return source in (OFFICIAL, HUMAN) or source.startswith(f"{_TFDS}{DATASET}/")
+    if source.startswith(_TFDS):
+        return _published(source.removeprefix(_TFDS).partition(":")[0], None) is not None
+    return source in NAMED and source != BUNDLED
 
 
 def read_source(source: str, task: str | None, mirror: str | None = None) -> Recording:
@@ -42,7 +44,7 @@ def bundled_expert(task: str | None) -> Path:
     """Return the file of the policy that a task's bundled demonstrations were recorded from."""
     if task is None:
         raise InputError(f"'{BUNDLED}' has an expert for each task. Name one with --env.")
-    if task not in PUBLISHED:
+    if task not in TASKS or BUNDLED not in TASKS[task].sources:
         raise InputError(f"no expert is bundled for {task}. Train one with `ail expert`.")
     return BUNDLE_DIR / "experts" / f"{task}.npz"
 
@@ -65,19 +67,14 @@ def _locate(source: str, task: str | None, mirror: str | None) -> Path:
     if task is None:
         raise InputError(f"'{source}' has demonstrations for each task. Name one with --env.")
     check_offered(source, task)
-    if source == BUNDLED:
-        return BUNDLE_DIR / DATASET_NAME / task
-    from ail.demos.official import adroit_file, official_dataset
-
-    if task in PUBLISHED:
-        return official_dataset(task, mirror)
-    return adroit_file(_adroit_name(source, task), mirror)
+    if download := TASKS[task].sources[source].download:
+        return fetched(download, mirror)
+    return BUNDLE_DIR / DATASET_NAME / task
 
 
 def check_offered(source: str, task: str) -> None:
     """Refuse a source, among those with names, that has nothing for `task`."""
-    offered = [BUNDLED, OFFICIAL] if task in PUBLISHED else []
-    offered += [name for name in (OFFICIAL, HUMAN) if _adroit_name(name, task) in ADROIT]
+    offered = list(TASKS[task].sources) if task in TASKS else []
     if source not in NAMED or source in offered:
         return
     missing = f"there are no {source} demonstrations for {task}."
@@ -92,10 +89,6 @@ def check_offered(source: str, task: str) -> None:
         f"    ail expert --env {shlex.quote(task)} --out {expert}\n"
         f"    ail demos record {expert} --out {demos}"
     )
-
-
-def _adroit_name(source: str, task: str) -> str:
-    return task if task.endswith("-human") else f"{task}-{'human' if source == HUMAN else 'expert'}"
 
 
 def _minari_dataset(source: str) -> Path:
@@ -116,14 +109,24 @@ def _minari_dataset(source: str) -> Path:
     )
 
 
+def _published(name: str, version: str | None) -> Download | None:
+    """Return the download that is kept as a TFDS dataset of that name, if a task has one."""
+    for download in (
+        source.download for task in TASKS.values() for source in task.sources.values()
+    ):
+        kept, _, its_version = ((download and download.tfds) or "").partition(":")
+        if kept == name and version in (None, its_version):
+            return download
+    return None
+
+
 def _named_dataset(source: str, mirror: str | None) -> Path:
     match = re.fullmatch(r"(\w+(?:/\w[\w.-]*)?)(?::(\d+\.\d+\.\d+))?", source.removeprefix(_TFDS))
     if not match:
         raise InputError(f"'{source}' is not of the form {_TFDS}NAME/CONFIG or NAME/CONFIG:1.0.0.")
     name, version = match.groups()
-    for task, published in PUBLISHED.items():
-        if name == f"{DATASET}/{published.config}" and version in (None, VERSION):
-            return _locate(OFFICIAL, task, mirror)
+    if download := _published(name, version):
+        return fetched(download, mirror)
     if found := find_prepared(name, version):
         return found
     raise InputError(

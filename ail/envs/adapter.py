@@ -1,16 +1,18 @@
 """Any Gymnasium environment, made to look like one of our tasks."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
 import numpy as np
 
 from ail.data.flatten import flatten
-from ail.envs.spaces import action_vector, in_sorted_order, observation_shapes
-from ail.envs.tasks import Task
+from ail.envs.bodies import Body
+from ail.envs.seeding import Generators
+from ail.envs.spaces import action_vector, in_sorted_order, observation_parts
+from ail.envs.wrappers import acting_space
 from ail.errors import InputError
+from ail.tasks import TASKS
 
 
 class Adapter(gymnasium.Wrapper[np.ndarray, np.ndarray, Any, Any]):
@@ -21,7 +23,7 @@ class Adapter(gymnasium.Wrapper[np.ndarray, np.ndarray, Any, Any]):
     """
 
     positions: int | None = None
-    task: Task | None = None
+    task: Body | None = None
 
     def __init__(
         self,
@@ -34,14 +36,14 @@ class Adapter(gymnasium.Wrapper[np.ndarray, np.ndarray, Any, Any]):
         _check_interface(env, name)
         super().__init__(env)
         self.name, self.own_limit, self.time_limit = name, own_limit, time_limit or own_limit
-        self.observation_shapes: Sequence[tuple[int, ...]] = observation_shapes(
-            env.observation_space, name
-        )
+        self.observation_parts = observation_parts(env.observation_space, name)
+        self.observation_shapes = [part.shape for part in self.observation_parts.values()]
         self.keeps_key_order = in_sorted_order(env.observation_space)
         self.action_shape = env.action_space.shape
         size = sum(map(math.prod, self.observation_shapes))
         self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (size,), np.float64)
-        self.action_space = action_vector(env.action_space, name, action_limit)
+        self.action_space = action_vector(acting_space(env), name, action_limit)
+        self._generators = Generators(env)
         self._seeds, self._seed = np.random.default_rng(), 0
         self._actions: list[list[float]] = []
         self._latest = np.zeros(size)
@@ -55,7 +57,8 @@ class Adapter(gymnasium.Wrapper[np.ndarray, np.ndarray, Any, Any]):
         self._seed = int(self._seeds.integers(2**31)) if seed is None else seed
         self._actions = []
         try:
-            answer = self.env.reset(seed=self._seed, **({"options": options} if options else {}))
+            with self._generators.in_use(self._seed):
+                answer = self.env.reset(seed=self._seed, **{"options": options} if options else {})
         except TypeError as error:
             if "seed" not in str(error):
                 raise
@@ -68,7 +71,8 @@ class Adapter(gymnasium.Wrapper[np.ndarray, np.ndarray, Any, Any]):
         """Apply `action`, which is flat or in the environment's own shape."""
         shaped = np.array(action, self.env.action_space.dtype).reshape(self.action_shape)
         self._actions.append(shaped.ravel().tolist())
-        answer = self.env.step(shaped)
+        with self._generators.in_use():
+            answer = self.env.step(shaped)
         if len(answer) != 5:
             raise _old_gym(self.name, f"its step returns {len(answer)} values, not 5")
         observation, reward, terminated, truncated, info = answer
@@ -82,8 +86,9 @@ class Adapter(gymnasium.Wrapper[np.ndarray, np.ndarray, Any, Any]):
         )
 
     def terminates_at(self, observation: np.ndarray) -> bool | None:
-        """Return None: a foreign environment does not say where it terminates."""
-        return None
+        """Ask a named task's simulator, if it has this method. No other environment says."""
+        rule = getattr(self.env, "terminates_at", None) if self.name in TASKS else None
+        return rule(observation) if rule else None
 
     def snapshot(self) -> dict[str, Any]:
         """Return, as JSON values, how the present episode came to where it is."""
@@ -109,21 +114,6 @@ class Adapter(gymnasium.Wrapper[np.ndarray, np.ndarray, Any, Any]):
                 f"observation_space is {self.env.observation_space}. Make the two agree."
             )
         return self._latest.copy()
-
-
-class Pen(Adapter):
-    """Adroit's pen, which terminates when the pen drops, as D4RL's does and its files record."""
-
-    _HEIGHT_COLUMN, _LOWEST = 26, 0.075
-
-    def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        """Apply `action`."""
-        observation, reward, _, truncated, info = super().step(action)
-        return observation, reward, self.terminates_at(observation), truncated, info
-
-    def terminates_at(self, observation: np.ndarray) -> bool:
-        """Whether the pen is under the height at which the reward counts it as dropped."""
-        return bool(observation[self._HEIGHT_COLUMN] < self._LOWEST)
 
 
 def _check_interface(env: Any, name: str) -> None:

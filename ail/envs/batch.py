@@ -10,7 +10,7 @@ import numpy as np
 from ail.data.step import Step
 from ail.envs.locomotion import Locomotion
 from ail.envs.locomotion_batch import LocomotionBatch
-from ail.envs.simulators import OneByOne, Simulators
+from ail.envs.simulators import NotFinite, OneByOne, Simulators, check_finite
 from ail.machine import cores
 
 log = logging.getLogger(__name__)
@@ -18,15 +18,11 @@ log = logging.getLogger(__name__)
 _ENVS_A_THREAD = 2  # at least, so that waking a thread is cheap beside its work
 
 
-def _cores() -> int:
-    return len(cores())
-
-
 def make_simulators(make_env: Callable[[], Any], count: int) -> Simulators:
     """Return `count` copies of an environment, in the form that steps fastest."""
     first = make_env()
     if type(first) is Locomotion:
-        return LocomotionBatch(first, count, max(1, min(_cores(), count // _ENVS_A_THREAD)))
+        return LocomotionBatch(first, count, max(1, min(len(cores()), count // _ENVS_A_THREAD)))
     return OneByOne([first, *(make_env() for _ in range(count - 1))])
 
 
@@ -40,6 +36,8 @@ class EnvBatch:
         self._lengths = np.zeros(len(seeds), int)
         self._ended: list[list[int]] = [[] for _ in seeds]
         """The lengths of each environment's episodes that have yet to be reported."""
+        self._faults: dict[int, NotFinite] = {}
+        self._set_aside_faults(self._observations, np.zeros(len(seeds)))
 
     def part(self, rows: slice) -> "EnvBatch":
         """Return a view of some of the environments, such as those of a population's member."""
@@ -67,19 +65,37 @@ class EnvBatch:
         rows = slice(None) if taken.all() else np.flatnonzero(taken)
         if len(which := self._numbers[rows]):
             outcome = self._simulators.step(which, actions[rows])
-            self._observations[rows] = step.next_observation[rows] = outcome.observation
-            step.reward[rows], step.fell[rows] = outcome.reward, outcome.terminated
-            step.ended[rows] = outcome.ended
+            step.next_observation[rows], step.reward[rows] = outcome.observation, outcome.reward
+            step.fell[rows], step.ended[rows] = outcome.terminated, outcome.ended
+            self._set_aside_faults(step.next_observation, step.reward)
+            self._observations[:] = step.next_observation
             self._lengths += taken
         if len(ended := step.ended.nonzero()[0]):
             self._observations[ended] = self._simulators.reset(self._numbers[ended])
             for row in ended:
                 self._ended[row].append(int(self._lengths[row]))
             self._lengths[ended] = 0
+            self._set_aside_faults(self._observations, step.reward)
         return step
+
+    def check(self) -> None:
+        """Raise `NotFinite` if any of these environments has given NaN or infinity."""
+        for number in self._faults.keys() & self._numbers.tolist():
+            raise self._faults[number]
+
+    def _set_aside_faults(self, observations: np.ndarray, rewards: np.ndarray) -> None:
+        """Put zeros for what is not finite, so that `check` ends that run alone, with the cause."""
+        if np.isfinite(observations).all() and np.isfinite(rewards).all():
+            return
+        for row, number in enumerate(self._numbers.tolist()):
+            try:
+                check_finite(observations[row], rewards[row])
+            except NotFinite as fault:
+                self._faults[number], observations[row], rewards[row] = fault, 0, 0
 
     def pop_episode_lengths(self) -> list[int]:
         """Return the lengths of the episodes that ended since the last call."""
+        self.check()
         lengths = [length for ended in self._ended for length in ended]
         for ended in self._ended:
             ended.clear()
@@ -87,6 +103,7 @@ class EnvBatch:
 
     def snapshot(self) -> dict[str, Any]:
         """Return the batch's whole state as JSON values."""
+        self.check()
         return {
             "envs": [self._simulators.snapshot(number) for number in self._numbers.tolist()],
             "observations": self._observations.tolist(),

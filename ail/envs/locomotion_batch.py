@@ -18,9 +18,9 @@ class LocomotionBatch:
     """Each copy moves as `env` would, bit for bit, on any number of threads."""
 
     def __init__(self, env: Locomotion, count: int, threads: int) -> None:
-        self._env, self._task, self._model = env, env.task, env.model
+        self._env, self._body, self._model = env, env.body, env.model
         self._batch = Batch(env.model, count, threads)
-        self._fields = {name: self._batch.bind(name) for name in env.task.fields}
+        self._fields = {name: self._batch.bind(name) for name in env.body.fields}
         self._all = SimpleNamespace(**self._fields)
         self._generators = [np.random.default_rng(0) for _ in range(count)]
         self._x, self._elapsed = np.zeros(count), np.zeros(count, int)
@@ -31,27 +31,27 @@ class LocomotionBatch:
         for place, number in enumerate(which):
             if seeds is not None:
                 self._generators[number] = np.random.default_rng(seeds[place])
-            start = self._task.start(self._model, self._generators[number])
+            start = self._body.start(self._model, self._generators[number])
             self._all.qpos[number], self._all.qvel[number] = start
         self._batch.forward(which)
         data = self._of(which)
-        self._x[which], self._elapsed[which] = self._task.forward_position(self._model, data), 0
-        return self._task.observe(data, np.float32)
+        self._x[which], self._elapsed[which] = self._body.forward_position(self._model, data), 0
+        return self._body.observe(data, np.float32)
 
     def step(self, which: np.ndarray, actions: np.ndarray) -> Outcome:
         """Apply an action to each."""
-        task, everyone = self._task, len(which) == len(self._x)
+        body, everyone = self._body, len(which) == len(self._x)
         rows = slice(None) if everyone else which
         self._all.ctrl[rows] = actions
-        self._batch.step(None if everyone else which, task.frame_skip)
+        self._batch.step(None if everyone else which, body.frame_skip)
         data = self._all if everyone else self._of(which)
-        x = task.forward_position(self._model, data)
-        reward = task.reward((x - self._x[rows]) / self._env.dt, data.ctrl)
+        x = body.forward_position(self._model, data)
+        reward = body.reward((x - self._x[rows]) / self._env.dt, data.ctrl)
         self._x[rows] = x
         self._elapsed[rows] += 1
-        terminated = ~np.asarray(task.stands(data.qpos, data.qvel))
+        terminated = ~np.asarray(body.stands(data.qpos, data.qvel))
         truncated = self._elapsed[rows] >= self._env.time_limit
-        return Outcome(task.observe(data, np.float32), reward, terminated, truncated)
+        return Outcome(body.observe(data, np.float32), reward, terminated, truncated)
 
     def snapshot(self, number: int) -> dict[str, Any]:
         """Return one copy's state, as `Locomotion` does."""

@@ -2,22 +2,22 @@
 
 import contextlib
 import dataclasses
-import logging
+import pkgutil
 from collections.abc import Callable
 from typing import Any
 
 import gymnasium
 import numpy as np
 
-from ail.envs.adapter import Adapter, Pen
-from ail.envs.locomotion import Locomotion
+from ail.envs.adapter import Adapter
+from ail.envs.copies import check_copies
 from ail.envs.names import CONTROL_SUITE, env_name, factory_name, is_factory
-from ail.envs.registry import make_registered
-from ail.envs.tasks import TASKS
+from ail.envs.protocol import Environment
+from ail.envs.registry import make_registered, mend_joint_types
+from ail.envs.simulators import check_finite
 from ail.errors import InputError
 from ail.settings.keywords import Keywords
-
-log = logging.getLogger(__name__)
+from ail.tasks import TASKS
 
 EnvLike = str | Callable[..., Any]
 """A name, or a function that returns a new Gymnasium or `dm_env` environment on each call."""
@@ -59,36 +59,26 @@ class EnvMaker:
     def __call__(self) -> Any:
         """Return a new environment."""
         name, keywords = self.name, self.keywords.values()
-        if name in TASKS:
-            mass = keywords.pop("torso_mass", 1)
-            if keywords or not (isinstance(mass, int | float) and 0.01 <= mass <= 100):
-                raise InputError(
-                    f"of env_kwargs, {name} takes only torso_mass, a factor from 0.01 to 100. "
-                    f"Change {self.keywords.text}."
-                )
-            return Locomotion(name, self.time_limit, mass)
-        env, limit = self._call(keywords) if is_factory(name) else make_registered(name, keywords)
+        if task := TASKS.get(name):
+            env = pkgutil.resolve_name(task.simulator)(name, **keywords)
+            limit: int | None = task.time_limit
+            if isinstance(env, Environment):
+                env.time_limit = self.time_limit or limit
+                return env
+        else:
+            mend_joint_types()
+            made = self._call(keywords) if is_factory(name) else make_registered(name, keywords)
+            env, limit = made
         if is_factory(name) or name.startswith(CONTROL_SUITE):  # whose limits cannot be lifted
             self._check_within(limit)
-        adapter = Pen if name == "pen" else Adapter
-        return adapter(env, name, limit, self.time_limit, self.action_limit)
+        return Adapter(env, name, limit, self.time_limit, self.action_limit)
 
     def tried(self) -> Any:
         """Return an environment that has taken a step, so that its faults show before a run."""
         env = self()
-        if self.factory and (other := self()):
-            if _innermost(other) is _innermost(env):
-                raise InputError(f"{self.name} returns one environment twice. Make a new one.")
-            if hasattr(env.unwrapped, "inner") and _in_lockstep(env, other):
-                log.warning(
-                    "every copy of %s starts its episodes from the same states, so an evaluation "
-                    "repeats one episode. Give each its own seed, or none.",
-                    self.name,
-                )
-            other.close()
         try:
             env.reset(seed=0)
-            env.step(np.clip(0, env.action_space.low, env.action_space.high))
+            check_finite(*env.step(np.clip(0, env.action_space.low, env.action_space.high))[:2])
         except Exception as error:
             if isinstance(error, InputError) or not self.keywords.values():
                 raise  # a fault in the environment's code needs its traceback
@@ -96,6 +86,8 @@ class EnvMaker:
                 f"{self.name} fails at its first step: {error!r}. Check its env_kwargs, "
                 f"{self.keywords.text}."
             ) from error
+        if self.name not in TASKS:
+            check_copies(env, self)
         return env
 
     def _call(self, keywords: dict[str, Any]) -> tuple[Any, int | None]:
@@ -120,13 +112,3 @@ class EnvMaker:
                 f"{self.name} ends its episodes at {limit} steps, before a time_limit of "
                 f"{self.time_limit}. Raise its own limit."
             )
-
-
-def _innermost(env: Any) -> Any:
-    return getattr(env.unwrapped, "inner", env.unwrapped)
-
-
-def _in_lockstep(*envs: Any) -> bool:
-    """Whether two environments, whatever their seeds, go through the same random starts."""
-    first, second = ([env.reset(seed=n)[0], env.reset()[0]] for n, env in enumerate(envs))
-    return np.array_equal(first, second) and not np.array_equal(*first)

@@ -7,20 +7,17 @@ from typing import Any
 
 import gymnasium
 
-from ail.envs.tasks import TASKS
 from ail.errors import unknown
+from ail.tasks import TASKS
 
-ADROIT = ("door", "hammer", "pen", "door-human", "hammer-human")
-"""A `-human` task is the same simulator, with people's demonstrations as its official ones."""
 CONTROL_SUITE = "dm_control/"
 """Starts the id of a DeepMind Control task, as in `dm_control/cheetah-run-v0`."""
-OURS = (*TASKS, *ADROIT)
 _VERSIONED = re.compile(r"(.+)-v\d+")
 
 
 def env_name(name: str) -> str:
     """Return the name that a run records: ours in lower case, and an id with its version."""
-    if name.lower() in OURS:
+    if name.lower() in TASKS:
         return name.lower()
     if ":" in name or _VERSIONED.fullmatch(name) or is_factory(name):
         return name  # whether it exists shows when it is made
@@ -28,7 +25,7 @@ def env_name(name: str) -> str:
         return f"{name}-v0"
     if versions := [spec for spec in gymnasium.registry.values() if name in (spec.id, spec.name)]:
         return max(versions, key=lambda spec: spec.version or 0).id
-    raise unknown("task", name, [*OURS, "a Gymnasium id", "MODULE:ID"])
+    raise unknown("task", name, [*TASKS, "a Gymnasium id", "MODULE:ID"])
 
 
 def factory_name(factory: Callable[..., Any]) -> str:
@@ -49,5 +46,6 @@ def is_factory(name: str) -> bool:
 
 def body_of(name: str) -> str:
     """Return a name without its variant: `hopper` for Hopper-v5, and `door` for door-human."""
-    match = _VERSIONED.fullmatch(name)
-    return match[1].lower() if match else name.removesuffix("-human")
+    if name in TASKS:
+        return TASKS[name].variant_of or name
+    return match[1].lower() if (match := _VERSIONED.fullmatch(name)) else name

@@ -1,12 +1,11 @@
 """What the rest of ail may ask of an environment."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol, Self, runtime_checkable
 
-import gymnasium
 import numpy as np
 
-from ail.envs.tasks import Task
+from ail.envs.bodies import Body
 
 
 @runtime_checkable
@@ -20,15 +19,16 @@ class Environment(Protocol):
     """The limit in force, which a run's settings may have changed."""
     observation_space: Any
     action_space: Any
+    observation_parts: Mapping[str, Any]
+    """The space of each array in an observation by its name, in the order that they are joined."""
     observation_shapes: Sequence[tuple[int, ...]]
-    """Of each array in an observation, before they are joined."""
     action_shape: tuple[int, ...]
     """Of an action, before it is flattened."""
     keeps_key_order: bool
     """Whether an observation's parts are joined in the order that Gymnasium would join them."""
     positions: int | None
     """How many leading columns of an observation are positions, if that is known."""
-    task: Task | None
+    task: Body | None
     """Its definition, if it is one of the five locomotion tasks."""
 
     @property
@@ -56,37 +56,3 @@ class Environment(Protocol):
     def __enter__(self) -> Self: ...
 
     def __exit__(self, *exception: Any) -> bool: ...
-
-
-def conforming(env: Any) -> Environment:
-    """Return an environment that a program has made by hand as an `Environment`."""
-    return env if isinstance(env, Environment) else _ByHand(env)
-
-
-class _ByHand(gymnasium.Wrapper[Any, Any, Any, Any]):
-    """One that has flat spaces and a `time_limit`, and of which nothing else is known."""
-
-    keeps_key_order: bool = True
-    positions: int | None = None
-    task: Task | None = None
-    env: Any
-
-    def __init__(self, env: Any) -> None:
-        super().__init__(env)
-        self.name = type(env).__name__
-        self.time_limit = env.time_limit
-        self.own_limit = getattr(env, "own_limit", env.time_limit)
-        self.observation_shapes: Sequence[tuple[int, ...]] = [env.observation_space.shape]
-        self.action_shape = env.action_space.shape
-
-    def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        return self.env.step(action)
-
-    def terminates_at(self, observation: np.ndarray) -> None:
-        return None
-
-    def snapshot(self) -> dict[str, Any]:
-        return self.env.snapshot()
-
-    def restore(self, snapshot: dict[str, Any]) -> bool:
-        return self.env.restore(snapshot)

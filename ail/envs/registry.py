@@ -1,7 +1,6 @@
-"""Make an environment from Gymnasium's registry, to which two of our extras add their tasks."""
+"""Make an environment from Gymnasium's registry, to which other packages add their tasks."""
 
 import contextlib
-import io
 import logging
 import math
 import warnings
@@ -10,8 +9,9 @@ from typing import Any
 
 import gymnasium
 import mujoco
+import numpy as np
 
-from ail.envs.names import ADROIT, CONTROL_SUITE, body_of
+from ail.envs.names import CONTROL_SUITE
 from ail.errors import InputError, missing_extra
 from ail.settings import plugins
 
@@ -23,9 +23,7 @@ _BARE: dict[str, Any] = {"max_episode_steps": -1, "disable_env_checker": True}
 def make_registered(name: str, keywords: dict[str, Any]) -> tuple[Any, int | None]:
     """Return the environment without its time limit, and that limit if it declares one."""
     module, _, env_id = name.rpartition(":")
-    if name in ADROIT:
-        env_id = _adroit_id(name)
-    elif name.startswith(CONTROL_SUITE):
+    if name.startswith(CONTROL_SUITE):
         _register_control_suite(name)
     elif module:
         plugins.import_module(module, "env")
@@ -40,6 +38,7 @@ def make_registered(name: str, keywords: dict[str, Any]) -> tuple[Any, int | Non
         reason = str(error).partition(" was raised from the environment creator")[0].rstrip(".")
         if "gymnasium.Env" in reason:
             reason = "it has the old Gym interface, or is no gymnasium.Env"
+        reason = reason or f"it raises {type(error).__name__}"
         remedy = "Check it and env_kwargs" if keywords else "Mend it, or choose another --env"
         raise InputError(f"cannot make {name}: {reason}. {remedy}.") from None
     declared = gymnasium.spec(env.unwrapped.spec.id if env.unwrapped.spec else env_id)
@@ -48,6 +47,18 @@ def make_registered(name: str, keywords: dict[str, Any]) -> tuple[Any, int | Non
         steps = getattr(getattr(env.unwrapped, "_env", None), "_step_limit", math.inf)
         limit = min(limit or math.inf, math.ceil(steps)) if math.isfinite(steps) else limit
     return env, limit if isinstance(limit, int) and limit > 0 else None
+
+
+def mend_joint_types() -> None:
+    """Let MuJoCo's joint types equal NumPy's integers, as they did before MuJoCo 4.2.
+
+    Gymnasium-Robotics asserts that they do, in Fetch, its hand tasks and Kitchen.
+    """
+    equals = mujoco.mjtJoint.__eq__
+    if not equals(mujoco.mjtJoint(0), np.int32(0)):
+        mujoco.mjtJoint.__eq__ = lambda kind, other: equals(
+            kind, int(other) if isinstance(other, np.integer) else other
+        )
 
 
 @contextlib.contextmanager
@@ -61,16 +72,6 @@ def _without_deprecations() -> Iterator[None]:
             yield
     finally:
         mujoco.set_mju_user_warning(usual)
-
-
-def _adroit_id(name: str) -> str:
-    try:
-        # It announces on import that its rewards have changed, which our checks measure instead.
-        with contextlib.redirect_stderr(io.StringIO()):
-            import gymnasium_robotics  # noqa: F401
-    except ImportError:
-        raise missing_extra(name, "adroit") from None
-    return f"AdroitHand{body_of(name).title()}-v1"
 
 
 def _register_control_suite(name: str) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ail.data.episode import Episode
 from ail.envs.batch import make_simulators
-from ail.envs.simulators import Simulators, success_in
+from ail.envs.simulators import Simulators, check_finite, success_in
 
 _SIDE_BY_SIDE = 50  # bounds the simulators held in memory
 
@@ -72,11 +72,13 @@ def _play(
 ) -> list[RollOut]:
     playing = np.arange(len(seeds))
     observations = simulators.reset(playing, seeds)
+    check_finite(observations, 0)
     runs = [RollOut([start]) for start in observations.copy()]
     reached = np.full(len(seeds), np.nan)
     while len(playing):
         actions = act(observations)[playing]
         outcome = simulators.step(playing, actions)
+        check_finite(outcome.observation, outcome.reward)
         observations[playing] = outcome.observation
         if outcome.success is not None:
             reached[playing] = np.fmax(reached[playing], outcome.success)

@@ -6,6 +6,18 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from ail.envs.protocol import Environment
+from ail.errors import Divergence, InputError
+
+
+class NotFinite(Divergence, InputError):
+    """An environment gave NaN or infinity. That ends a run, and is bad input anywhere else."""
+
+
+def check_finite(observation: np.ndarray, reward: Any) -> None:
+    """Blame the environment for what it gave, before the agent's numbers show it."""
+    for name, values in (("an observation", observation), ("a reward", reward)):
+        if not np.isfinite(values).all():
+            raise NotFinite(f"the environment gave {name} that is not finite. Mend it there.")
 
 
 class Outcome(NamedTuple):

@@ -5,17 +5,16 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ail.data.flatten import leaves
 from ail.errors import InputError
 
 _UNBOUNDED = 1e9  # simulators write "no bound" as 1e10, or as the largest float
 _NUMERIC = (spaces.Box, spaces.Discrete, spaces.MultiBinary, spaces.MultiDiscrete)
 
 
-def observation_shapes(space: Any, name: str) -> list[tuple[int, ...]]:
-    """Return the shape of each array in an observation, in the order that they are joined."""
-    parts = leaves(_unpacked(space))
-    for part in parts:
+def observation_parts(space: Any, name: str) -> dict[str, Any]:
+    """Return the space of each array in an observation, in the order that they are joined."""
+    parts = _named(space, ())
+    for part in parts.values():
         if not isinstance(part, _NUMERIC):
             raise InputError(
                 f"{name} has {type(part).__name__} observations, and ail needs arrays of numbers "
@@ -26,7 +25,7 @@ def observation_shapes(space: Any, name: str) -> list[tuple[int, ...]]:
                 f"{name} observes images of shape {part.shape}, and ail's networks take state "
                 "vectors only. Use a version that observes the state, or wrap it in an encoder."
             )
-    return [part.shape for part in parts]
+    return parts
 
 
 def is_image(shape: tuple[int, ...], dtype: Any) -> bool:
@@ -59,7 +58,10 @@ def action_vector(space: Any, name: str, limit: float | None) -> spaces.Box:
     return spaces.Box(low, high)
 
 
-def _unpacked(space: Any) -> Any:
-    if isinstance(space, spaces.Dict):
-        return {key: _unpacked(part) for key, part in space.items()}
-    return tuple(map(_unpacked, space)) if isinstance(space, spaces.Tuple) else space
+def _named(space: Any, path: tuple[str, ...]) -> dict[str, Any]:
+    if not isinstance(space, spaces.Dict | spaces.Tuple):
+        return {"/".join(path): space}
+    keys: Any = (
+        sorted(space.keys(), key=str) if isinstance(space, spaces.Dict) else range(len(space))
+    )
+    return {k: v for key in keys for k, v in _named(space[key], (*path, str(key))).items()}

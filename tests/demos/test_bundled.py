@@ -6,7 +6,7 @@ import ail
 from ail.agent.keys import Purpose, keys_at
 from ail.cli.main import main
 from ail.demos.sources import BUNDLE_DIR, bundled_expert
-from ail.envs.tasks import TASKS
+from ail.envs.bodies import BODIES
 
 LEAST_RETURNS = {
     "hopper": 2800,
@@ -17,14 +17,14 @@ LEAST_RETURNS = {
 }
 
 
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", BODIES)
 def test_a_bundle_is_an_experts(task):
     episodes = ail.load_demos("bundled", env=task)
     assert len(episodes) == (11 if task == "humanoid" else 25)
     assert np.mean([episode.total_reward for episode in episodes]) >= LEAST_RETURNS[task]
 
 
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", BODIES)
 def test_a_bundled_expert_is_the_one_that_was_recorded(task):
     episode = ail.load_demos("bundled", env=task)[0]
     episodes = 11 if task == "humanoid" else 25
@@ -49,7 +49,7 @@ def test_a_policy_refuses_another_task():
         ail.load_policy(bundled_expert("hopper"), env="ant")
 
 
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", BODIES)
 def test_tfds_opens_the_bundle_by_name(task):
     source = tfds.data_source(
         f"ail_locomotion/{task}:1.0.0", split="train", data_dir=BUNDLE_DIR, download=False

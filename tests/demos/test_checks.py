@@ -33,7 +33,7 @@ def checked(source, env, capsys, *flags):
         ("berkeley/Ant-v4.npz", "ant", ["shapes"], "fit Ant-v4"),
         ("berkeley/Ant-v4.npz", "Ant-v4", [], "clips them"),
         ("npz/imitation_pendulum.npz", "Pendulum-v1", [], "100% of 2,000"),
-        ("d4rl/door-expert-v1.hdf5", "door", [], "2 reach the goal"),
+        ("d4rl/door-expert-v1.hdf5", "door", [], "2 of 2 episodes start to replay"),
     ],
 )
 def test_real_files(name, env, problems, said, samples, capsys):

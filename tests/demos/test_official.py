@@ -15,14 +15,28 @@ import tensorflow_datasets as tfds
 import ail
 from ail.cli.main import main
 from ail.config.presets import build_config
-from ail.demos import catalogue, download
+from ail.demos import download
 from ail.demos.formats.rlds import write_rlds
-from ail.envs.tasks import TASKS
+from ail.envs.bodies import BODIES
+from ail.tasks import TASKS, Download, Source, Task, families, source_of
 from ail.training.setup import Preparer
+from tests.demos import slips
 from tests.demos.logs import records, write_log
 from tests.helpers import assert_same_columns, contents, flat, make_episode
 
-CONFIG = catalogue.PUBLISHED["hopper"].config
+
+def config_of(task):
+    return TASKS[task].sources["official"].download.file.removesuffix(".tar.gz")
+
+
+def declared(family):
+    sources = (s for t in TASKS.values() if t.family == family for s in t.sources.values())
+    return {
+        (s.download.url, str(s.download.size), s.download.sha256) for s in sources if s.download
+    }
+
+
+CONFIG = config_of("hopper")
 EPISODES = [make_episode(200, seed % 2 == 0, seed) for seed in range(12)]
 
 
@@ -73,10 +87,12 @@ def server(log, tmp_path, monkeypatch):
     server.url = f"http://127.0.0.1:{server.server_port}/data"
     server.gate.set()
 
-    def publish(content, task="hopper"):
+    def publish(content, task="hopper", source="official"):
         server.content = content
         facts = {"size": len(content), "sha256": hashlib.sha256(content).hexdigest()}
-        monkeypatch.setitem(catalogue.PUBLISHED, task, catalogue.PUBLISHED[task]._replace(**facts))
+        known = TASKS[task].sources[source]
+        served = known._replace(download=known.download._replace(**facts))
+        monkeypatch.setitem(TASKS[task].sources, source, served)
 
     server.publish = publish
     publish(pack(log))
@@ -105,16 +121,13 @@ def assert_refused(message, tmp_path, capsys):
 
 def test_the_catalogue_is_the_published_one(samples):
     lines = (samples / "locomotion/checksums.tsv").read_text().splitlines()
-    assert {tuple(line.split("\t")[:3]) for line in lines} == {
-        (f"{catalogue.ADDRESS}/{config}.tar.gz", str(size), sha256)
-        for config, size, sha256 in catalogue.PUBLISHED.values()
-    }
+    assert {tuple(line.split("\t")[:3]) for line in lines} == declared("locomotion")
 
 
 @pytest.mark.parametrize(("name", "mode"), [(".", "w"), ("a", "w:gz"), ("a/b/c", "w")])
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", BODIES)
 def test_the_studys_recordings_arrive_bit_for_bit(task, name, mode, server, samples):
-    folder = samples / "locomotion" / catalogue.PUBLISHED[task].config
+    folder = samples / "locomotion" / config_of(task)
     server.publish(pack(folder, name, mode), task)
     assert_same_columns(flat(ail.load_demos("official", task)), dict(np.load(f"{folder}.npz")))
     assert server.paths == [f"/data/{folder.name}.tar.gz"]
@@ -217,8 +230,8 @@ def test_an_archive_fetched_by_hand_works_unless_cut_short(mode, log, tmp_path):
 def test_two_processes_share_one_download(server):
     script = f"""
 import ail, filelock
-from ail.demos.catalogue import PUBLISHED, Published
-PUBLISHED["hopper"] = {catalogue.PUBLISHED["hopper"]!r}
+from ail.tasks import TASKS, Download, Source
+TASKS["hopper"].sources["official"] = {TASKS["hopper"].sources["official"]!r}
 enter = filelock.FileLock.__enter__
 filelock.FileLock.__enter__ = lambda lock: print("at the lock", flush=True) or enter(lock)
 print(len(ail.load_demos("official", "hopper")))
@@ -244,16 +257,42 @@ def test_any_prepared_dataset_by_name_and_version(server, tmp_path):
         ail.load_demos("tfds:../mine")
 
 
-def test_adroits_files_are_the_published_ones_and_are_fetched_once(server, samples, monkeypatch):
+def test_adroits_files_are_the_published_ones_and_are_fetched_once(server, samples):
     tables = (path.read_text() for path in samples.glob("d4rl/*.tsv"))
     published = {tuple(line.split("\t")[:3]) for text in tables for line in text.splitlines()}
-    assert published >= {
-        (f"{catalogue.ADROIT_ADDRESS}/{name}-v1.hdf5", str(size), sha256)
-        for name, (size, sha256) in catalogue.ADROIT.items()
-    }
-    server.content = (samples / "d4rl/door-human-v1.hdf5").read_bytes()
-    facts = len(server.content), hashlib.sha256(server.content).hexdigest()
-    monkeypatch.setitem(catalogue.ADROIT, "door-human", facts)
+    assert published >= declared("adroit")
+    content = (samples / "d4rl/door-human-v1.hdf5").read_bytes()
+    server.publish(content, "door", "official-human")
     for source, env in (("official-human", "door"), ("official", "door-human")):
         assert [episode.played for episode in ail.load_demos(source, env)] == [300, 300]
     assert server.paths == ["/data/door-human-v1.hdf5"]
+
+
+def chase(name, /, noise=0.0):
+    """The simulator of a task that the test below makes up."""
+    return slips.Point(noise, endless=True)
+
+
+def test_a_new_task_is_one_declaration_and_its_simulator(server, tmp_path, monkeypatch):
+    episodes = [episode.part(0, 40) for episode in slips.played("endless", 12)[1]]
+    np.savez(tmp_path / "people.npz", **flat(episodes))
+    people = Source(Download("http://127.0.0.1", "people.npz", 0, ""), trajectories=3, stride=2)
+    task = Task(
+        family="games",
+        simulator=f"{__name__}:chase",
+        sources={"official": people},
+        time_limit=40,
+        score_ends=(-100, 100),
+    )
+    monkeypatch.setitem(TASKS, "chase", task)
+    server.publish((tmp_path / "people.npz").read_bytes(), "chase")
+
+    assert main(["demos", "check", "official", "--env", "Chase"]) == 0
+    with pytest.raises(ail.InputError, match="no bundled demonstrations for chase"):
+        ail.load_demos("bundled", "chase")
+    settings = {"pretrain.steps": 5, "eval.episodes": 2}
+    result = ail.run("chase", demos="official", steps=0, out=tmp_path / "run", settings=settings)
+    assert result.final_score == pytest.approx((result.final_return + 100) / 200)
+    assert (result.status, source_of("chase", "official")[1:]) == ("finished", (3, 2))
+    assert ail.load_policy(result.directory).make_env().time_limit == 40
+    assert (server.paths, families()["games"]) == (["/data/people.npz"], ("chase",))

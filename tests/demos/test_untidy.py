@@ -13,9 +13,9 @@ from ail.demos.checks.limits import time_limit_for
 from ail.demos.checks.scale import expert_return
 from ail.demos.loading import check_demos, load_for
 from ail.demos.selection import digest
+from ail.envs.bodies import BODIES
 from ail.envs.maker import EnvMaker
 from ail.envs.rollout import roll_out
-from ail.envs.tasks import TASKS
 from tests.demos import slips
 from tests.demos.slips import FLAGGED, MORE, READ, Point, played
 from tests.helpers import flat
@@ -223,7 +223,7 @@ def test_an_odd_but_sound_task_raises_no_alarm(kind, caplog):
     assert ends(fitted(READ["no successors"](flat(wanted)), env, caplog)[0]) == ends(wanted)
 
 
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", BODIES)
 def test_the_bundle_passes_the_checks_that_a_run_skips(task, caplog):
     wanted = ail.load_demos(env=task)
     episodes, value, problems = fitted(wanted, task, caplog)

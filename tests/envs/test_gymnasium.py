@@ -184,8 +184,8 @@ def test_a_sweep_gives_each_run_its_keyword_arguments(own_modules):
     (own_modules / "a.yaml").write_text(
         "tasks: [Pendulum-v1]\nsettings: {env_kwargs: {a: [1]}}\nspace: {env_kwargs.g: [5, 1.0]}"
     )
-    design = Design(read_sweep("a.yaml", {}))
-    found = [config.env_kwargs.text for config in design.check(design.trials(None))]
+    design = Design(read_sweep("a.yaml", {}), lambda config: config)
+    found = [config.env_kwargs.text for config in design.check(design.trials(None), lambda _: None)]
     assert found == ['{"a": [1], "g": 5}', '{"a": [1], "g": 1.0}']
 
 

@@ -5,19 +5,19 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import ail
-from ail.envs.tasks import TASKS
+from ail.envs.bodies import BODIES
 
 
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", BODIES)
 def test_the_studys_recordings_replay(task, samples):
     (path,) = (samples / "locomotion").glob(f"{task}_*.npz")
     recorded, env = np.load(path), ail.make_env(task)
-    hidden, model = TASKS[task].hidden_positions, env.unwrapped.model
+    hidden, model = BODIES[task].hidden_positions, env.unwrapped.model
     observation_errors, reward_errors = [], []
     names = ("observations", "actions", "rewards", "next_observations")
     for before, action, reward, after in zip(*(recorded[name] for name in names), strict=True):
         qpos, qvel = np.split(before[: model.nq - hidden + model.nv], [model.nq - hidden])
-        if np.abs(qvel).max() == TASKS[task].velocity_clip:
+        if np.abs(qvel).max() == BODIES[task].velocity_clip:
             continue  # the true velocity was not recorded
         env.reset(seed=0)
         env.unwrapped.set_state(np.r_[np.zeros(hidden), qpos], qvel)
@@ -48,7 +48,7 @@ def test_sizes_bounds_and_masses(task, observations, actions, bound, mass):
 
 
 @pytest.mark.filterwarnings("ignore:.*Box observation space")
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", BODIES)
 def test_keeps_gymnasiums_contract(task):
     check_env(ail.make_env(task), skip_render_check=True)
 
@@ -73,9 +73,9 @@ def test_where_a_task_terminates(task, position, standing, fallen):
     model = ail.make_env(task).model
     qpos, qvel = model.qpos0.copy(), np.zeros(model.nv)
     qpos[position] = standing
-    assert TASKS[task].stands(qpos, qvel)
+    assert BODIES[task].stands(qpos, qvel)
     qpos[position] = fallen
-    assert not TASKS[task].stands(qpos, qvel)
+    assert not BODIES[task].stands(qpos, qvel)
 
 
 def test_the_terminating_step_earns_the_alive_bonus():
@@ -95,7 +95,7 @@ def test_an_episode_is_cut_at_1000_steps():
     assert ends == [(False, False)] * 999 + [(False, True)]
 
 
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", BODIES)
 def test_a_snapshot_is_exact_through_json_and_resets(task):
     def play(env):
         seen = []

@@ -7,114 +7,92 @@ import numpy as np
 
 from ail.data.episode import Episode
 from ail.demos.checks.jumps import without_jumps
+from ail.demos.checks.limits import follows_demos
 from ail.demos.checks.probe import Probe
+from ail.demos.checks.replayer import is_known
 from ail.demos.recording import Ends, Recording
-from ail.envs.names import ADROIT, body_of
-from ail.envs.protocol import Environment
 
 log = logging.getLogger(__name__)
 
-_NEVER_TERMINATE = {
-    "door",
-    "halfcheetah",
-    "hammer",
-    "humanoidstandup",
-    "pendulum",
-    "pusher",
-    "reacher",
-    "swimmer",
-}
 _ROUND = 50  # time limits are multiples of this, and few terminations are
 
 
-def settle(
-    recording: Recording, env: Environment | None, source: str, probe: Probe | None = None
-) -> list[Episode]:
+def settle(recording: Recording, probe: Probe | None, source: str) -> list[Episode]:
     """Return episodes without resets inside, rightly `terminated`, and report what was inferred."""
-    probe = probe or (Probe(env) if env else None)
     recording = without_jumps(recording, probe, source)
-    episodes, limit = recording.episodes, env.time_limit if env else None
-    if not recording.bounded and probe and limit and probe.env.name not in ADROIT:
-        episodes = _cut_at_limit(episodes, limit, probe, source)
+    episodes, ends = recording.episodes, recording.ends
+    if not recording.bounded and probe and probe.env.time_limit and not follows_demos(probe.env):
+        episodes = _cut_at_limit(episodes, probe.env.time_limit, probe, source)
     elif not recording.bounded:
         log.warning(
             "%s marks no time limits, so episodes that met one may be joined. Add timeouts, or "
             "name a task that has a time_limit.",
             source,
         )
-    if env and env.name == "pen":
-        episodes = _until_the_pen_drops(episodes, env, source)
+    if probe and probe.task and probe.task.cuts_demos:
+        episodes = _until_they_terminate(episodes, probe, source)
 
-    if env and never_terminates(env):
-        if any(episode.terminated for episode in episodes):
-            log.warning(
-                "%s never terminates, so every end in %s is a truncation.", env.name, source
-            )
-        ended = [False] * len(episodes)
-    elif recording.ends is Ends.FALLS:
-        ended = [episode.terminated or _lost_its_flag(episode, probe) for episode in episodes]
-        if lost := sum(ended) - sum(episode.terminated for episode in episodes):
-            log.warning(
-                "%s has lost the flags of %d terminations, which are restored.", source, lost
-            )
-    else:
-        ended = _terminations(episodes, recording.ends, probe)
+    limit = np.inf if ends is Ends.FALLS else _limit_of_the_recording(episodes, ends, probe)
+    ended = [episode.terminated and episode.played < limit for episode in episodes]
+    if probe:
+        ended = _as_the_task_decides(episodes, ended, ends, probe)
+    counts = sum(ended), len(ended)
+    if ends is not Ends.FALLS:
         log.warning(
             "%s does not tell terminations from time limits. Going by %s, %d of its %d episodes "
-            "terminate.",
-            *(source, env.name if env else "their lengths", sum(ended), len(ended)),
+            "terminate. If others do, save terminals and timeouts.",
+            *(source, probe.env.name if probe else "their lengths", *counts),
         )
+    elif probe and ended != [episode.terminated for episode in episodes]:
+        text = "%s has flags that %s contradicts, so %d of its %d episodes terminate."
+        log.warning(text, source, probe.env.name, *counts)
     return [
         episode if end == episode.terminated else dataclasses.replace(episode, terminated=end)
         for episode, end in zip(episodes, ended, strict=True)
     ]
 
 
-def never_terminates(env: Environment) -> bool:
-    """Whether a task is known to end by its time limit alone."""
-    return body_of(env.name) in _NEVER_TERMINATE
-
-
-def _lost_its_flag(episode: Episode, probe: Probe | None) -> bool:
-    """Whether the step without a successor, at which an episode stops early, terminates it."""
-    if probe is None or episode.last_reward is None or episode.played == probe.env.time_limit:
-        return False
-    return bool(probe.terminates(episode))
-
-
-def _terminations(episodes: list[Episode], ends: Ends, probe: Probe | None) -> list[bool]:
+def _limit_of_the_recording(episodes: list[Episode], ends: Ends, probe: Probe | None) -> int:
+    """Return the length from which an end is a time limit's."""
     lengths = [episode.played for episode in episodes]
-    longest, limit = max(lengths), probe.env.time_limit if probe else None
-    if limit is None:
+    longest, shared = max(lengths), lengths.count(max(lengths)) > 1
+    if not (limit := probe and probe.env.time_limit):
         # Among many lengths, one that is neither round nor shared is no sign of a limit.
-        odd = probe is None and len(set(lengths)) > 2 and lengths.count(longest) == 1
-        timed = longest % _ROUND == 0 or (ends is Ends.DONES and not odd)
-        limit = longest if timed else longest + 1
-    elif (
-        ends is Ends.DONES
-        and lengths.count(longest) > 1
-        and (longest % _ROUND == 0 or longest == min(lengths))
-    ):
-        limit = min(limit, longest)  # they were recorded under a limit of their own
-    guesses = [episode.terminated and episode.played < limit for episode in episodes]
-    if probe is None:
-        return guesses
+        odd = probe is None and len(set(lengths)) > 2 and not shared
+        return longest if longest % _ROUND == 0 or (ends is Ends.DONES and not odd) else longest + 1
+    own = ends is Ends.DONES and shared and (longest % _ROUND == 0 or longest == min(lengths))
+    return min(limit, longest) if own else limit
 
-    answers = [probe.terminates(episode) for episode in episodes]
-    # A replay that goes on counts against a guess if the task's terminations show in replays, or
-    # if the only guess is where the recording stops.
-    shown = any(answers) or not any(guesses[:-1])
 
-    def judged(episode: Episode, guess: bool, answer: bool | None) -> bool:
+def _as_the_task_decides(
+    episodes: list[Episode], flags: list[bool], ends: Ends, probe: Probe
+) -> list[bool]:
+    """Return which episodes terminate. People stop recording at the goal, and flag that as done."""
+    env, exact = probe.env, ends is Ends.FALLS
+    if probe.terminates is False:
+        return [False] * len(episodes)
+    endings = [None if e.played == env.time_limit else probe.ending(e) for e in episodes]
+    if not any(endings) and any(flags):
+        doubted = ends is Ends.DONES or all(
+            ending is False for ending, flag in zip(endings, flags, strict=True) if flag
+        )
+        shown = probe.terminates_in_play(episodes)
+        if shown is False or (doubted and not shown):
+            return [False] * len(episodes)
+
+    replays_end = any(endings)
+
+    def judged(episode: Episode, flag: bool, ending: bool | None) -> bool:
         seen = episode.last_reward is None
-        if seen and probe.env.terminates_at(episode.observations[-1]) is not None:
-            return bool(answer)
-        if answer:
-            return episode.played != probe.env.time_limit
-        doubted = ends is Ends.DONES and (shown or answer is not None)
-        return guess and not (doubted and probe.goes_on(episode))
+        if seen and not exact and (said := env.terminates_at(episode.observations[-1])) is not None:
+            return bool(said)
+        if ending:  # an exact flag that contradicts its final observation is a flaw
+            return flag or not (exact and seen)
+        # Another's simulator may end on what no replay sets, so it only settles what is in doubt.
+        trusted = is_known(env) or (ends is Ends.DONES and (replays_end or episode is episodes[-1]))
+        return flag and not (ending is False and trusted)
 
-    return list(map(judged, episodes, guesses, answers))
+    return list(map(judged, episodes, flags, endings))
 
 
 def _cut_at_limit(episodes: list[Episode], limit: int, probe: Probe, source: str) -> list[Episode]:
@@ -140,20 +118,14 @@ def _cut_at_limit(episodes: list[Episode], limit: int, probe: Probe, source: str
     return [dataclasses.replace(piece, flaw=piece.flaw or flaw) for piece in pieces]
 
 
-def _until_the_pen_drops(episodes: list[Episode], env: Environment, source: str) -> list[Episode]:
-    """End episodes as the task does. Gymnasium-Robotics' pen, which Minari's sets use, goes on."""
-    kept, shortened = [], 0
+def _until_they_terminate(episodes: list[Episode], probe: Probe, source: str) -> list[Episode]:
+    kept = []
     for episode in episodes:
-        dropped = (
-            t for t in range(1, len(episode) + 1) if env.terminates_at(episode.observations[t])
-        )
-        if stop := next(dropped, None):
-            shortened += stop < episode.played
-            ending = {"terminated": True, "last_reward": None, "last_action": None}
-            episode = dataclasses.replace(episode.part(0, stop), **ending)  # type: ignore[arg-type]
+        over = map(probe.env.terminates_at, episode.observations[1:])
+        if stop := next((time for time, ends in enumerate(over, 1) if ends), None):
+            part = episode.part(0, stop)
+            episode = dataclasses.replace(part, terminated=True, last_reward=None, last_action=None)
         kept.append(episode)
-    if shortened:
-        log.warning(
-            "%d episodes of %s go on after the pen drops, and end there.", shortened, source
-        )
+    if cut := sum(new.played < old.played for new, old in zip(kept, episodes, strict=True)):
+        log.warning("%d episodes of %s go on after a termination, and end there.", cut, source)
     return kept

@@ -6,53 +6,54 @@ from collections.abc import Sequence
 import numpy as np
 
 from ail.data.episode import Episode
-from ail.envs.names import ADROIT
+from ail.demos.checks.replayer import clipped
 from ail.envs.protocol import Environment
-from ail.envs.tasks import TIME_LIMIT
 from ail.errors import InputError
+from ail.tasks import TASKS, limit_from_demos
 
 log = logging.getLogger(__name__)
 
-_SHORTEST_ADROIT = 99  # D4RL's pen stops at 100 steps, of which a converted file keeps 99
-_LONGEST_TRIAL = 20_000
+_USUAL_LIMIT, _LONGEST_TRIAL = 1000, 20_000
 _MARGIN = 1.1  # so that tanh can reach every demonstrated action
+
+
+def follows_demos(env: Environment) -> bool:
+    """Whether a task lasts as long as its longest demonstration, as people take their time."""
+    return env.name in TASKS and TASKS[env.name].limit_follows_demos_from is not None
 
 
 def time_limit_for(env: Environment, episodes: Sequence[Episode]) -> int | None:
     """Return the steps that an episode may last, or None for the environment's own limit."""
     longest = max((episode.played for episode in episodes), default=0)
-    if env.name in ADROIT and _SHORTEST_ADROIT <= longest != env.own_limit:
-        log.warning(
-            "episodes last %d steps, as the longest demonstration does, and not %s's usual %d.",
-            *(longest, env.name, env.own_limit),
-        )
-        return longest
-    if env.own_limit:
+    if limit := limit_from_demos(env.name, longest):
+        why = "episodes of %s last as long as the longest demonstration"
+    elif limit := truncation_of(env, episodes):
+        why = "%s truncates its episodes by itself"
+    elif not (limit := env.own_limit):
+        # The expert's return and the agent's must be over as many steps.
+        limit = max(longest, _USUAL_LIMIT) if all(e.terminated for e in episodes) else longest
+        why = "%s declares no time limit"
+    if limit == env.own_limit:
         return None
-    if found := truncation_of(env, episodes):
-        log.warning(
-            "%s truncates its episodes at %d steps, so that is time_limit.", env.name, found
-        )
-        return found
-    # The expert's return and the agent's must be over as many steps.
-    limit = longest if not all(e.terminated for e in episodes) else max(longest, TIME_LIMIT)
-    log.warning("%s declares no time limit, so time_limit is %d.", env.name, limit)
+    log.warning("%s, so time_limit is %d.", why % env.name, limit)
     return limit
 
 
 def truncation_of(env: Environment, episodes: Sequence[Episode]) -> int | None:
     """Return the step at which an environment truncates by itself, if it does so within reach.
 
-    A truncation can also depend on the state, so two different episodes have to agree.
+    Wrappers can make that sooner than it declares. A truncation can also depend on the state, so
+    two different episodes have to agree.
     """
     longest = max((episode.played for episode in episodes), default=0)
-    reach = min(max(2 * TIME_LIMIT, 2 * longest), _LONGEST_TRIAL)
-    space, random, found = env.action_space, np.random.default_rng(0), []
+    if env.name in TASKS or (env.own_limit and longest + 1 >= env.own_limit):
+        return None
+    reach = longest + 1 if env.own_limit else min(2 * max(_USUAL_LIMIT, longest), _LONGEST_TRIAL)
+    shape, random, found = (reach, *env.action_space.shape), np.random.default_rng(0), []
     for seed, noise in enumerate((0, 0.1, 1)):
-        actions = np.clip(
-            noise * random.uniform(-1, 1, (reach, *space.shape)), space.low, space.high
+        steps, ended = _steps_to_truncation(
+            env, seed, clipped(noise * random.uniform(-1, 1, shape), env)
         )
-        steps, ended = _steps_to_truncation(env, seed, actions)
         if steps is None and not ended:
             return None
         found += [steps] if steps else []

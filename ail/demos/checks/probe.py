@@ -1,107 +1,134 @@
-"""What an environment shows of itself when it is tried: where it starts, and how it moves."""
+"""What an environment shows of itself when it is tried: where it starts, moves and ends."""
 
 import functools
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
 from ail.data.episode import Episode
-from ail.demos.checks.placing import TOLERANCE, Placer, Step, is_known, placer_of, random_steps
-from ail.envs.names import ADROIT
+from ail.demos.checks.replayer import (
+    TOLERANCE,
+    Replayer,
+    Transition,
+    clipped,
+    random_steps,
+    replayer_of,
+)
 from ail.envs.protocol import Environment
+from ail.envs.simulators import success_in
+from ail.envs.wrappers import terminates
+from ail.tasks import TASKS
 
-_HAND_JOINTS = 24
-
-
-class Box(NamedTuple):
-    """A range for each column."""
-
-    low: np.ndarray
-    high: np.ndarray
-
-    def holds(self, observations: np.ndarray) -> np.ndarray:
-        """Return which observations lie inside."""
-        return np.asarray(((self.low <= observations) & (observations <= self.high)).all(axis=-1))
+_SAMPLE_VALUES = 500_000
+_TRIAL_EPISODES, _LONGEST_TRIAL = 15, 1000
 
 
 class Probe:
     """Tries `env` as questions come up, and each thing once."""
 
     def __init__(self, env: Environment) -> None:
-        self.env = env
-        self._starts: list[np.ndarray] = []
+        self.env, self.task, self.terminates = env, TASKS.get(env.name), terminates(env)
+        self._starts = np.zeros((0, *env.observation_space.shape))
 
     @functools.cached_property
-    def placer(self) -> Placer | None:
-        """What puts the environment in a recorded state, if anything does."""
-        return placer_of(self.env)
+    def replayer(self) -> Replayer | None:
+        """What plays a recorded step again, if anything does."""
+        return replayer_of(self.env)
 
     @functools.cached_property
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[Transition]:
         """Some steps of a random policy."""
         return random_steps(self.env, 300)
 
     @functools.cached_property
     def moves(self) -> np.ndarray:
-        """How far each column moved in each of those."""
-        return np.abs([step.successor - step.observation for step in self.steps])
-
-    @functools.cached_property
-    def steady(self) -> np.ndarray:
-        """The columns that keep moving as they did whatever the action, as positions do."""
-        moves = np.array([step.successor - step.observation for step in self.steps])
-        moves -= moves.mean(axis=0)
-        return np.asarray((moves[1:] * moves[:-1]).mean(axis=0) > 0.5 * moves.var(axis=0))
+        """How each column moved in each of those."""
+        return np.array([step.successor - step.observation for step in self.steps])
 
     def starts(self, count: int = 32) -> np.ndarray:
         """Return the observations of so many resets."""
-        for seed in range(len(self._starts), count):
-            self._starts.append(self.env.reset(seed=seed)[0])
-        return np.array(self._starts[:count])
+        if more := [self.env.reset(seed=seed)[0] for seed in range(len(self._starts), count)]:
+            self._starts = np.concatenate([self._starts, more])
+        return self._starts[:count]
 
-    def start_box(self, margin: float, slack: np.ndarray, count: int = 32) -> Box:
-        """Return the range of `count` resets, wider by `margin` times itself and by `slack`."""
+    def could_start(
+        self, observations: np.ndarray, slack: np.ndarray, margin: float = 1, count: int = 32
+    ) -> np.ndarray:
+        """Return which lie in the range of `count` resets, plus `margin` of it and `slack`."""
         starts = self.starts(count)
         extra = margin * np.ptp(starts, axis=0) + slack + 10 * TOLERANCE
-        if self.env.task and self.env.task.contact_columns:  # which have a check of their own
-            extra[-self.env.task.contact_columns :] = np.inf
-        if self.env.name in ADROIT:  # people were given objects in a wider range of places
-            extra[_HAND_JOINTS:] = np.inf
-        return Box(starts.min(axis=0) - extra, starts.max(axis=0) + extra)
+        inside = (starts.min(0) - extra <= observations) & (observations <= starts.max(0) + extra)
+        return np.asarray(inside[..., : self.task and self.task.start_columns].all(axis=-1))
 
-    def terminates(self, episode: Episode) -> bool | None:
-        """Whether an episode's last step terminates it, or None if the task cannot tell."""
-        if episode.last_reward is None:
-            said = self.env.terminates_at(episode.observations[-1])
-            if said is not None:
-                return bool(said)
-        if not (last := self._replay_last(episode)):
+    def ending(self, episode: Episode) -> bool | None:
+        """Return True if an episode's last step terminates, and False if it clearly goes on.
+
+        A file that lacks its final observations shows a termination early, so near one it is None.
+        """
+        replayer, seen = self.replayer, episode.observations
+        if episode.last_reward is None and self.env.terminates_at(seen[-1]):
+            return True
+        shuffled = episode.flaw and len(episode) == 1  # of which there can be a million
+        if not replayer or episode.actions is None or shuffled:
             return None
+        last = replayer.play(seen[-2], episode.actions[-1])
+        if not replayer.reaches(last, seen[-1]):
+            return None
+        if episode.last_reward is not None and not last.terminated:
+            if episode.last_action is None or not replayer.gives_state(seen[-1]):
+                return None
+            last = replayer.play(seen[-1], episode.last_action)
         if last.terminated:
             return True
-        return False if is_known(self.env) else None
+        action = clipped(last.action, self.env)
+        return None if any(self.env.step(action)[2] for _ in range(2)) else False
 
-    def goes_on(self, episode: Episode) -> bool:
-        """Whether an episode is clearly under way at its end, and not within a step of it."""
-        last = self._replay_last(episode)
-        if not last or last.terminated:
-            return False
-        action = np.clip(last.action, self.env.action_space.low, self.env.action_space.high)
-        return not any(self.env.step(action)[2] for _ in range(2))
+    def terminates_in_play(self, episodes: Sequence[Episode]) -> bool | None:
+        """Return True if random actions or a rough copy of the demonstrator end an episode.
 
-    def _replay_last(self, episode: Episode) -> Step | None:
-        """Play an episode's last step, if the last one whose successor is known replays."""
-        placer, seen = self.placer, episode.observations
-        if not placer or episode.actions is None:
+        If none does, return False if one reached the goal, and otherwise None.
+        """
+        if self.terminates is not None or any(step.terminated for step in self.steps):
+            return self.terminates is not False
+        env, sample, reached = self.env, some(episodes, 50), False
+        if self.replayer and any(
+            self.replayer.play(e.observations[-1], self.steps[0].action).terminated for e in sample
+        ):
+            return True
+        if sample[0].actions is None:
             return None
-        if episode.flaw and len(episode) == 1:  # shuffled rows, of which there can be a million
-            return None
-        played = placer.play(seen[-2], episode.actions[-1])
-        if not placer.error(played, seen[-1]).max() <= TOLERANCE:
-            return None
-        if episode.last_reward is None:
-            return played
-        if episode.last_action is None or not placer.can_place(seen[-1]):
-            return None
-        # In some files the last row is already the final observation.
-        return played if played.terminated else placer.play(seen[-1], episode.last_action)
+        seen = np.concatenate([e.observations[:-1] for e in sample], dtype=float)
+        taken = np.concatenate([e.actions for e in sample if e.actions is not None], dtype=float)
+        mean, spread = seen.mean(axis=0), np.where(np.ptp(seen, axis=0), seen.std(axis=0), np.inf)
+        seen = (seen - mean) / spread
+        line = np.linalg.lstsq(seen, taken - taken.mean(axis=0))[0]
+        for seed in range(_TRIAL_EPISODES):  # by a linear fit and by the nearest row, in turn
+            observation = env.reset(seed=seed)[0]
+            for _ in range(min(2 * max(map(len, sample)), _LONGEST_TRIAL)):
+                now = (observation - mean) / spread
+                nearest = taken[np.square(seen - now).sum(axis=1).argmin()] if seed % 2 else None
+                action = now @ line + taken.mean(axis=0) if nearest is None else nearest
+                observation, _, terminated, truncated, info = env.step(clipped(action, env))
+                if terminated:
+                    return True
+                reached |= bool(success_in(info))
+                if truncated:
+                    break
+        return False if reached else None
+
+
+def some(episodes: Sequence[Episode], count: int) -> Sequence[Episode]:
+    """Return at most `count` evenly spread episodes."""
+    return episodes[:: -(-len(episodes) // count)]
+
+
+def sample_rows(episodes: Sequence[Episode]) -> tuple[np.ndarray, np.ndarray]:
+    """Return evenly spread observations, flat, and how far each column then moved."""
+    stride = 1 + sum(episode.observations.size for episode in episodes) // _SAMPLE_VALUES
+    before, after, offset = [], [], 0
+    for episode in episodes:
+        before.append(episode.observations[offset:-1:stride])
+        after.append(episode.observations[offset + 1 :: stride])
+        offset = (offset - len(episode)) % stride
+    rows, successors = (np.concatenate(parts, dtype=float) for parts in (before, after))
+    return rows.reshape(len(rows), -1), np.abs(successors - rows).reshape(len(rows), -1)

@@ -1,20 +1,17 @@
 """Play recorded actions in a simulator, to see whether it does what the recording did."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ail.data.episode import Episode
-from ail.demos.checks.placing import TOLERANCE, Placer, Step, placer_of
-from ail.envs.names import ADROIT
+from ail.demos.checks.probe import Probe
+from ail.demos.checks.replayer import TOLERANCE, Replayer, Transition, clipped, replayer_of
+from ail.demos.checks.stored_states import set_stored_state
 from ail.envs.protocol import Environment
-from ail.envs.rollout import RollOut
 
 LEAST_SHARE = 0.25  # real files replay 46% to 100% on their own physics, and none on others
-
-Transition = tuple[np.ndarray, np.ndarray, float, np.ndarray]
-"""An observation, an action, a reward or NaN, and the successor."""
 
 
 class Replayed(NamedTuple):
@@ -22,89 +19,100 @@ class Replayed(NamedTuple):
 
     tried: int
     share: float
-    """Of those whose positions and velocities came within `TOLERANCE`. A median error misleads."""
-    recorded_reward: float
-    replayed_reward: float
-    """Both are means over those."""
-    pairs: Sequence[tuple[Step, Step]] = ()
+    """Of those that reached their successors. A median error misleads."""
+    pairs: Sequence[tuple[Transition, Transition]]
     """Each of those, as recorded and as replayed."""
 
 
-def replay(env: Environment, episodes: Sequence[Episode], count: int) -> Replayed | None:
-    """Replay about `count` evenly spread transitions. None if `env` cannot be put in a state."""
-    return replay_steps(placer_of(env), [step_at(*place) for place in spread(episodes, count)])
-
-
-def replay_steps(placer: Placer | None, steps: Sequence[Step]) -> Replayed | None:
+def replay(replayer: Replayer | None, steps: Sequence[Transition]) -> Replayed | None:
     """Replay those of some transitions whose observations give the state, if any do."""
-    if placer is None or not steps or len(steps[0].observation) < placer.columns:
+    if replayer is None or not steps:
         return None
-    usable, pairs = [step for step in steps if placer.can_place(step.observation)], []
-    space = placer.env.action_space
+    usable, pairs = [step for step in steps if replayer.gives_state(step.observation)], []
     for step in usable:
-        played = placer.play(step.observation, step.action)
-        if placer.error(played, step.successor).max() <= TOLERANCE:
+        if replayer.reaches(played := replayer.play(*step[:2]), step.successor):
             # An action beyond the bounds may have been charged for as recorded, or as clipped.
-            clipped = np.clip(step.action, space.low, space.high)
-            if abs(played.reward - step.reward) > TOLERANCE and (clipped != step.action).any():
-                both = played, placer.play(step.observation, clipped)
+            if ((within := clipped(step.action, replayer.env)) != step.action).any():
+                both = played, replayer.play(step.observation, within)
                 played = min(both, key=lambda either: abs(either.reward - step.reward))
             pairs.append((step, played))
-    if not usable:
-        return None
-    rewards = [(step.reward, played.reward) for step, played in pairs] or [(np.nan, np.nan)]
-    recorded, replayed = np.mean(rewards, axis=0)
-    return Replayed(len(usable), len(pairs) / len(usable), recorded, replayed, pairs)
+    return Replayed(len(usable), len(pairs) / len(usable), pairs) if usable else None
 
 
 def spread(episodes: Sequence[Episode], count: int) -> list[tuple[Episode, int]]:
-    """Return the episode and the time of about `count` evenly spread steps that have actions."""
-    if episodes[0].actions is None:
-        return []
-    starts = np.cumsum([0, *map(len, episodes)])
-    rows = np.unique(np.linspace(0, starts[-1] - 1, count).astype(int))
-    numbers = np.searchsorted(starts, rows, "right") - 1
-    return [(episodes[n], int(row - starts[n])) for n, row in zip(numbers, rows, strict=True)]
+    """Return the episode and the time of about `count` evenly spread steps."""
+    return _spread_over(episodes, [np.ones(len(episode), bool) for episode in episodes], count)
 
 
-def step_at(episode: Episode, time: int) -> Step:
-    """Return a transition of an episode that has actions."""
-    assert episode.actions is not None
-    reward = np.nan if episode.rewards is None else float(episode.rewards[time])
-    seen = episode.observations
-    return Step(seen[time], episode.actions[time], reward, seen[time + 1])
+def telling(episodes: Sequence[Episode], env: Environment, count: int) -> list[tuple[Episode, int]]:
+    """Return such steps among those that a slip would spoil.
+
+    A step at rest replays at any rate, and an action that is idle or at its bounds at any scale.
+    """
+    moving: list[Any] = [
+        (np.abs(np.diff(e.observations, axis=0)) > 4 * TOLERANCE).any(1) for e in episodes
+    ]
+    taken = [clipped(e.actions, env) for e in episodes if e.actions is not None]
+    least, space = 0.05 * max((np.abs(part).max() for part in taken), default=0), env.action_space
+    acting = [
+        moves & ((np.abs(part) > least) & (space.low < part) & (part < space.high)).any(axis=1)
+        for moves, part in zip(moving, taken, strict=False)
+    ]
+    for chosen in (acting, moving):
+        if sum(rows.sum() for rows in chosen) >= 10:
+            return _spread_over(episodes, chosen, count)
+    return spread(episodes, count)
 
 
-def replay_from_start(env: Environment, episode: Episode) -> RollOut | None:
-    """Play a whole Adroit episode, whose observations hide velocities, from its first state."""
-    if episode.actions is None or not _put_in_state(env, episode.start):
-        return None
-    run = RollOut([episode.observations[0]])
-    for action in episode.actions:
-        observation, reward, _, _, info = env.step(action)
-        run.add(action, observation, reward, info)
-    return run
+def steps_at(places: Sequence[tuple[Episode, int]]) -> list[Transition]:
+    """Return the transitions at some times of some episodes, if those have actions."""
+    return [
+        Transition(
+            episode.observations[time],
+            episode.actions[time],
+            np.nan if episode.rewards is None else float(episode.rewards[time]),
+            episode.observations[time + 1],
+        )
+        for episode, time in places
+        if episode.actions is not None
+    ]
 
 
-def replay_reward(env: Environment, episode: Episode, time: int) -> float | None:
-    """Return the reward of one Adroit step, played from the state stored for it."""
-    state = {name: rows[time] for name, rows in (episode.states or {}).items()}
-    if episode.actions is None or not _put_in_state(env, state):
-        return None
-    return env.step(episode.actions[time])[1]
+def pace(episodes: Sequence[Episode], probe: Probe) -> float:
+    """Return how many times as far as the task's own steps the recorded ones go, or else 1.
+
+    It goes by the columns whose next move no action changes much, as velocities decide positions'.
+    """
+    replayer, places = probe.replayer, telling(episodes, probe.env, 40)
+    recorded = replay(replayer, steps_at(places))
+    if not replayer or (recorded and recorded.share >= LEAST_SHARE):
+        return 1
+    before, after = (np.array([e.observations[t + k] for e, t in places], float) for k in (0, 1))
+
+    def moves(steps: Sequence[Transition]) -> np.ndarray:
+        pairs = zip(before, steps, strict=False)
+        return np.array([replayer.play(seen, step.action).successor - seen for seen, step in pairs])
+
+    one, other = moves(probe.steps), moves(probe.steps[len(places) :])
+    usable = np.abs(one - other) < 0.25 * np.abs(one)
+    usable &= (usable.mean(axis=0) > 0.5) & (np.arange(usable.shape[1]) < replayer.columns)
+    if not usable.any() and recorded:
+        usable = np.isfinite(one := moves(steps_at(places)))
+    usable &= np.abs(one) > 4 * TOLERANCE
+    return float(np.median(np.abs((after - before)[usable] / one[usable]))) if usable.any() else 1
 
 
 def follow(env: Environment, episode: Episode) -> Iterator[None] | None:
     """Return what leaves `env` in each of an episode's states in turn, if anything can."""
-    placer = placer_of(env)
+    replayer = replayer_of(env)
     env.reset(seed=0)
-    if not (placer or (episode.actions is not None and _put_in_state(env, episode.start))):
+    if not (replayer or (episode.actions is not None and set_stored_state(env, episode.start))):
         return None
 
     def steps() -> Iterator[None]:
         for time in range(len(episode)):
-            if placer:
-                placer.place(episode.observations[time])
+            if replayer:
+                replayer.set_state(episode.observations[time])
             yield
             if episode.actions is not None:  # which carries on the positions that are not observed
                 env.step(episode.actions[time])
@@ -112,13 +120,10 @@ def follow(env: Environment, episode: Episode) -> Iterator[None] | None:
     return steps()
 
 
-def _put_in_state(env: Environment, state: Mapping[str, np.ndarray] | None) -> bool:
-    if env.name not in ADROIT or not state:
-        return False
-    simulator = env.unwrapped
-    env.reset(seed=0)
-    wanted = {key: now for key, now in simulator.get_env_state().items() if key != "target_pos"}
-    if any(np.shape(state.get(key, ())) != now.shape for key, now in wanted.items()):
-        return False
-    simulator.set_env_state({key: np.array(state[key], np.float64) for key in wanted})
-    return True
+def _spread_over(
+    episodes: Sequence[Episode], chosen: Sequence[np.ndarray], count: int
+) -> list[tuple[Episode, int]]:
+    starts, rows = np.cumsum([0, *map(len, episodes)]), np.flatnonzero(np.concatenate(chosen))
+    rows = rows[np.unique(np.linspace(0, len(rows) - 1, count).astype(int))]
+    numbers = np.searchsorted(starts, rows, "right") - 1
+    return [(episodes[n], int(row - starts[n])) for n, row in zip(numbers, rows, strict=True)]

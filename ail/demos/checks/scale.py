@@ -9,15 +9,15 @@ import numpy as np
 
 from ail.benchmark.score import ScoreScale
 from ail.data.episode import Episode
+from ail.demos.checks.limits import follows_demos
 from ail.demos.checks.wholeness import RARE
-from ail.envs.names import ADROIT
-from ail.envs.protocol import Environment, conforming
+from ail.envs.protocol import Environment
 from ail.envs.rollout import roll_out
+from ail.tasks import TASKS
 
 log = logging.getLogger(__name__)
 
 RANDOM_EPISODES = 50
-_REMEDY = "To have one, set demos.expert_return."
 
 
 def measure_scale(
@@ -25,10 +25,14 @@ def measure_scale(
 ) -> ScoreScale:
     """Measure both ends: on the whole demonstration set, and with the same random policy always."""
     with make_env() as env:
-        if expert is None:
-            expert = _expert_return(episodes, conforming(env))
+        if (task := TASKS.get(env.name)) and task.score_ends:
+            return ScoreScale(task.score_ends[0], task.score_ends[1] if expert is None else expert)
+        expert, remark = expert_return(episodes, env) if expert is None else (expert, "")
     if expert is None:
+        log.warning("the score is left empty: %s. To have one, set demos.expert_return.", remark)
         return ScoreScale()
+    if remark:
+        log.warning("the expert's return %s.", remark)
     space, generator = env.action_space, np.random.default_rng(0)
 
     def act(observations: np.ndarray) -> np.ndarray:
@@ -46,15 +50,6 @@ def measure_scale(
     return ScoreScale(random, expert)
 
 
-def _expert_return(episodes: Sequence[Episode], env: Environment) -> float | None:
-    value, remark = expert_return(episodes, env)
-    if value is None:
-        log.warning("the score is left empty: %s. %s", remark, _REMEDY)
-    elif remark:
-        log.warning("the expert's return %s.", remark)
-    return value
-
-
 def expert_return(episodes: Sequence[Episode], env: Environment) -> tuple[float | None, str]:
     """Return the mean over whole episodes and what it leaves out, or None and the reason.
 
@@ -68,8 +63,8 @@ def expert_return(episodes: Sequence[Episode], env: Environment) -> tuple[float 
         return None, f"{count:,} of the {len(episodes):,} demonstrations {flaw}"
     time_limit = env.time_limit or env.own_limit or max(e.played for e in episodes)
     usual = env.own_limit or time_limit
-    # People's Adroit episodes last as long as they took. Some tools drop each episode's last step.
-    least = (min(usual, time_limit) if env.name in ADROIT else time_limit) - 1
+    # Some tools drop each episode's last step.
+    least = (min(usual, time_limit) if follows_demos(env) else time_limit) - 1
     if any(usual - 1 <= e.played < least and not e.terminated for e in episodes):
         return None, f"the demonstrations stop at {usual} steps, and time_limit is {time_limit}"
 
@@ -82,9 +77,15 @@ def expert_return(episodes: Sequence[Episode], env: Environment) -> tuple[float 
     why = f"end neither in a termination nor at the task's limit of {time_limit} steps"
     if not whole:
         return None, f"the demonstrations {why}"
-    longest = max(episode.played for episode in whole)
-    if any(e.played >= longest and not (is_whole(e) or e.flaw) for e in episodes[:-1]):
-        return None, f"the longest demonstrations {why}, and the short ones alone would mislead"
+    # A recording that stops cuts its last episode short, or one of each copy of the environment.
+    # People who stop at the goal would leave only their failures, and a shorter limit the falls.
+    short = [e.played for e in episodes[:-1] if not (is_whole(e) or e.flaw)]
+    by_chance = len(short) < len(whole) and any(e.terminated for e in whole)
+    alike = len(short) > 1 and len(set(short)) == 1
+    biased = len(short) > RARE * len(episodes) and not (by_chance or alike or follows_demos(env))
+    if biased or max(short, default=0) >= max(episode.played for episode in whole):
+        why += ", as when people stop at the goal or flags are lost"
+        return None, f"{len(short)} demonstrations {why}. The others alone would mislead"
     returns = [
         e.total_reward or 0.0 if e.played <= time_limit else e.rewards[:time_limit].sum(dtype=float)
         for e in whole

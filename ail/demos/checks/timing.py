@@ -1,4 +1,4 @@
-"""Find actions or rewards that are stored a row away from their step.
+"""Find actions or rewards that are stored a row away from their step, and actions scaled down.
 
 A lag of 1 means that a step's value is in the next row, as when a row holds what led to it.
 """
@@ -8,9 +8,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ail.data.episode import Episode
-from ail.demos.checks.placing import TOLERANCE, Step
-from ail.demos.checks.probe import Probe
-from ail.demos.checks.replaying import replay_steps, spread, step_at
+from ail.demos.checks.probe import Probe, some
+from ail.demos.checks.replayer import TOLERANCE, Transition, clipped
+from ail.demos.checks.replaying import replay, spread, steps_at
 
 _LAGS = (1, -1)
 _STEPS = 30
@@ -21,35 +21,38 @@ def action_lag(episodes: Sequence[Episode], probe: Probe) -> int:
 
     Only steps at which the action changes can tell, and an expert may seldom change it.
     """
+    chosen = some(episodes, _STEPS)
     for lag in _LAGS:
-        stored, moved = _where_actions_change(episodes, lag)
-        if not stored:
-            continue
-        if (here := replay_steps(probe.placer, stored)) is None:
-            if _predicts_better(moved, stored, probe):
-                return lag
-        elif here.share < 0.5:
-            there = replay_steps(probe.placer, moved)
-            if there and there.share > here.share + 0.3:
-                return lag
+        places, others = [], []
+        for episode in chosen:
+            if episode.actions is not None and len(episode) > 1:
+                changes = np.abs(np.diff(episode.actions.astype(float), axis=0)).max(axis=1)
+                times = np.flatnonzero(changes > 0.1 * changes.max()) + (lag < 0)
+                times = times[:: max(1, len(times) * len(chosen) // _STEPS)]
+                places += [(episode, time) for time in times.tolist()]
+                others += list(episode.actions[times + lag])
+        if explain_better(others, steps_at(places), probe):
+            return lag
     return 0
 
 
 def reward_lag(episodes: Sequence[Episode], probe: Probe) -> int:
     """Return the lag at which the rewards are the task's, if that is clearly not 0."""
-    # A sparse reward changes only at the ends of an episode.
-    edges = [
-        (e, t) for e in episodes[:5] for t in (0, 1, len(e) - 2, len(e) - 1) if 0 <= t < len(e)
-    ]
-    places = spread(episodes, _STEPS)
-    if episodes[0].rewards is None or not places:
+    paid = [episode.rewards for episode in episodes if episode.rewards is not None]
+    if not paid or episodes[0].actions is None:
         return 0
-    if not probe.placer:
-        return int(_start_with_a_dummy(episodes, probe))
+    if not probe.replayer:  # then look for a dummy first reward, which the task does not give
+        if any(rewards[0] or not rewards[1:2].all() for rewards in paid):
+            return 0
+        probe.env.reset(seed=0)
+        first = probe.env.step(clipped(episodes[0].actions[0], probe.env))[1]
+        return int(first != 0 and all(step.reward for step in probe.steps))
+    # A sparse reward changes only at the ends of an episode.
+    edges = [(e, t % len(e)) for e in episodes[:5] for t in (0, 1, -2, -1)]
     replayed = [
-        (episode.with_last_step()["rewards"], time, found.replayed_reward)
-        for episode, time in places + edges
-        if (found := replay_steps(probe.placer, [step_at(episode, time)])) and found.share
+        (episode.with_last_step()["rewards"], time, found.pairs[0][1].reward)
+        for episode, time in spread(episodes, _STEPS) + edges
+        if (found := replay(probe.replayer, steps_at([(episode, time)]))) and found.pairs
     ]
     for lag in _LAGS:
         errors = [
@@ -63,27 +66,15 @@ def reward_lag(episodes: Sequence[Episode], probe: Probe) -> int:
     return 0
 
 
-def _where_actions_change(episodes: Sequence[Episode], lag: int) -> tuple[list[Step], list[Step]]:
-    """Return some steps with their stored actions, and again with those `lag` rows on."""
-    stored, moved = [], []
-    chosen = episodes[:: -(-len(episodes) // _STEPS)]
-    for episode in chosen:
-        if episode.actions is None or len(episode) < 2:
-            continue
-        changes = np.abs(np.diff(episode.actions.astype(float), axis=0)).max(axis=1)
-        times = np.flatnonzero(changes > 0.1 * changes.max()) + (lag < 0)
-        for time in times[:: max(1, len(times) * len(chosen) // _STEPS)]:
-            stored.append(step_at(episode, time))
-            moved.append(stored[-1]._replace(action=episode.actions[time + lag]))
-    return stored, moved
+def explain_better(actions: Sequence[np.ndarray], stored: list[Transition], probe: Probe) -> bool:
+    """Whether other actions do, in a replay or else under a linear model of the task's steps."""
+    changed = [step._replace(action=other) for step, other in zip(stored, actions, strict=True)]
+    if replayed := replay(probe.replayer, stored):
+        better = replayed.share < 0.5 and replay(probe.replayer, changed)
+        return bool(better and better.share > replayed.share + 0.3)
 
-
-def _predicts_better(moved: list[Step], stored: list[Step], probe: Probe) -> bool:
-    """Compare the two under a linear model of the environment's own steps, where one fits."""
-    space = probe.env.action_space
-
-    def regression(steps: list[Step]) -> tuple[np.ndarray, np.ndarray]:
-        inputs = [np.r_[s.observation, np.clip(s.action, space.low, space.high), 1] for s in steps]
+    def regression(steps: list[Transition]) -> tuple[np.ndarray, np.ndarray]:
+        inputs = [np.r_[s.observation, clipped(s.action, probe.env), 1] for s in steps]
         return np.array(inputs), np.array([s.successor - s.observation for s in steps])
 
     inputs, moves = regression(probe.steps)
@@ -93,19 +84,6 @@ def _predicts_better(moved: list[Step], stored: list[Step], probe: Probe) -> boo
     linear = (moves - inputs @ weights).var(axis=0) < 0.2 * moves.var(axis=0)
     here, there = (
         np.median(np.abs(outputs - given @ weights), axis=0)[linear]
-        for given, outputs in map(regression, (stored, moved))
+        for given, outputs in map(regression, (stored, changed))
     )
     return bool(((there < 0.3 * here) & (here > TOLERANCE)).any())
-
-
-def _start_with_a_dummy(episodes: Sequence[Episode], probe: Probe) -> bool:
-    """Whether every first reward is exactly 0, on a task whose steps never give that."""
-    firsts = [episode.rewards[0] for episode in episodes if episode.rewards is not None]
-    seconds = [e.rewards[1] for e in episodes if e.rewards is not None and len(e) > 1]
-    if any(firsts) or not seconds or not all(seconds) or not all(s.reward for s in probe.steps):
-        return False
-    # A cost of speed or effort is 0 at rest, so the task has the last word.
-    env, actions = probe.env, episodes[0].actions
-    env.reset(seed=0)
-    assert actions is not None
-    return env.step(np.clip(actions[0], env.action_space.low, env.action_space.high))[1] != 0
