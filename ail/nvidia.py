@@ -5,6 +5,7 @@ The Makefile imports this before anything is installed, so it keeps to the stand
 
 import csv
 import os
+import re
 import subprocess
 import sys
 from importlib import metadata
@@ -18,7 +19,7 @@ import contextlib, jax
 for device in jax.local_devices():
     with contextlib.suppress(RuntimeError):  # the build is too new for this one
         (jax.device_put(1, device) + 1).block_until_ready()
-        print(device.platform, device.local_hardware_id, device.memory_stats()["bytes_limit"])
+        print(device.platform, device.local_hardware_id or 0, device.memory_stats()["bytes_limit"])
 """
 
 
@@ -55,11 +56,9 @@ def usable(platform: str = "gpu") -> dict[str, int]:
         return {}
     variables = os.environ | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
     said = subprocess.run([sys.executable, "-c", _ASK_JAX], capture_output=True, env=variables)
-    rows = [
-        row for row in map(str.split, said.stdout.decode().splitlines()) if row[:1] == [platform]
-    ]
+    rows = re.findall(rf"^{platform} (\d+) (\d+)$", said.stdout.decode(), re.MULTILINE)
     visible = os.environ.get("CUDA_VISIBLE_DEVICES") if platform == "gpu" else None
-    return {visible.split(",")[int(n)].strip() if visible else n: int(size) for _, n, size in rows}
+    return {visible.split(",")[int(n)].strip() if visible else n: int(size) for n, size in rows}
 
 
 def _installed(package: str) -> bool:
