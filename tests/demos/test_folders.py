@@ -13,7 +13,9 @@ import pytest
 from PIL import Image
 
 import ail
-from tests.demos.test_readers import EPISODES, minari_columns, save_imitation
+from ail.demos.formats import read_path
+from ail.demos.formats.arrays import read_arrays
+from tests.demos.test_readers import EPISODES, minari_columns, save_imitation, save_minari
 from tests.helpers import assert_same_columns, flat, make_episode
 
 MANY = [make_episode(3 + seed % 2, seed % 3 == 0, seed) for seed in range(11)]
@@ -129,6 +131,21 @@ def test_splits_with_names_of_their_own_are_not_merged(tmp_path):
 def test_a_folder_with_only_a_train_split(tmp_path):
     (save_imitation(tmp_path / "train") / "dataset_info.json").write_text("{}")
     assert [e.digest for e in ail.load_demos(tmp_path)] == [e.digest for e in EPISODES]
+
+
+def test_the_names_of_an_observations_parts_are_kept(tmp_path):
+    wanted = (("a", 2), ("b", 9))
+    for kind in ("hdf5", "arrow"):
+        assert read_path(save_minari(tmp_path / kind, EPISODES, kind)).parts == wanted
+    seen = minari_columns(EPISODES[0])["observations"]
+    lerobot = {f"observation.{name}": values for name, values in seen.items()}
+    assert read_path(save(tmp_path / "a.parquet", lerobot)).parts == wanted
+    flat_file = {f"obs/{name}": values for name, values in seen.items()}
+    assert read_path(save(tmp_path / "a.hdf5", flat_file)).parts == wanted
+    rows = [{"b": b, "a": (a[0], a[1])} for b, a in zip(*seen.values(), strict=True)]
+    assert read_arrays({"obs": rows}, "rows").parts == (("a/0", 1), ("a/1", 1), ("b", 9))
+    with pytest.raises(ail.InputError, match=r"some observations have the parts .*'c': 9"):
+        ail.load_demos([{"obs": seen}, {"obs": {"a": seen["a"], "c": seen["b"]}}])
 
 
 def jpeg(frame):

@@ -85,7 +85,8 @@ def _in_our_names(table: Any) -> Any:
     ]
     if not parts or "observation" in table.column_names:
         return table
-    joined = pa.StructArray.from_arrays([table[name].combine_chunks() for name in parts], parts)
+    keys = [name.removeprefix("observation.") for name in parts]
+    joined = pa.StructArray.from_arrays([table[name].combine_chunks() for name in parts], keys)
     return table.drop_columns(parts).append_column("observation", joined)
 
 

@@ -3,6 +3,8 @@
 import collections
 import itertools
 import logging
+import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -107,6 +109,22 @@ def as_array(values: Any, name: str, source: object) -> np.ndarray:
     if array.dtype.kind not in "fiub" or not array.ndim:
         raise _refusal(source, f"{name} are of type {array.dtype} and shape {array.shape}")
     return array.astype(array.dtype.newbyteorder("="), copy=False)
+
+
+def parts_of(values: Any) -> tuple[tuple[str, int], ...]:
+    """Return the name and size of each array in a dictionary, as `as_array` joins them."""
+
+    def sizes(value: Any, keep: int, *path: str) -> list[tuple[str, int]]:
+        if not isinstance(value, Mapping | tuple):
+            # Readers pad the numbers of a tuple's parts to nine digits, so that they sort.
+            name = "/".join(re.sub(r"^0{6,8}(?=\d+$)", "", key) for key in path)
+            return [(name, math.prod(np.shape(value)[keep:]))]
+        keys = sorted(value, key=str) if isinstance(value, Mapping) else range(len(value))
+        return [size for key in keys for size in sizes(value[key], keep, *path, str(key))]
+
+    by_row = isinstance(values, list | tuple) and len(values) > 0
+    whole = values[0] if by_row else values
+    return tuple(sizes(whole, 0 if by_row else 1)) if isinstance(whole, Mapping) else ()
 
 
 def _are_parts(values: tuple[Any, ...]) -> bool:

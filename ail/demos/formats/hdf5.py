@@ -11,7 +11,7 @@ import h5py
 import numpy as np
 
 from ail.data.flatten import leaves
-from ail.demos.formats import marks, names, pictures
+from ail.demos.formats import flat, marks, names, pictures
 from ail.demos.formats.guards import check_size, reading
 from ail.demos.formats.items import read_items
 from ail.demos.recording import Recording
@@ -80,7 +80,7 @@ def _read_d4rl(file: Any, path: Path) -> Recording:
         del columns["states"]
     if columns.get("states", {}).keys() == {"qpos", "qvel"}:
         _mend_adroit_v0(columns, path)
-    return marks.read_rows(columns, path)
+    return marks.read_rows(columns, path)._replace(parts=flat.parts_of(columns["observations"]))
 
 
 def _mend_adroit_v0(columns: dict[str, Any], path: Path) -> None:

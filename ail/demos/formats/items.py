@@ -40,7 +40,12 @@ def joined(parts: Sequence[Recording]) -> Recording:
                 for episode, column in zip(episodes, columns, strict=True)
             ]
     ends = max((part.ends for part in parts), key=lambda ends: ends.value)
-    return Recording(episodes, ends, all(part.bounded for part in parts))
+    if len(layouts := sorted({part.parts for part in parts if part.parts})) > 1:
+        raise InputError(
+            f"some observations have the parts {dict(layouts[0])}, and others {dict(layouts[1])}. "
+            "Give one dataset alone."
+        )
+    return Recording(episodes, ends, all(part.bounded for part in parts), *layouts)
 
 
 def _read(item: Any, source: object, number: int, *, among_others: bool) -> Recording:
@@ -53,7 +58,13 @@ def _read(item: Any, source: object, number: int, *, among_others: bool) -> Reco
     columns = {name: item[key] for name, key in spelt.items() if item[key] is not None}
     for name in columns.keys() - END_FLAGS - MARKS.keys():
         columns[name] = flat.as_array(columns[name], name, source)
+    recording = _episodes(columns, spelt, source, number, among_others)
+    return recording._replace(parts=flat.parts_of(item[spelt["observations"]]))
 
+
+def _episodes(
+    columns: dict[str, Any], spelt: dict[str, str], source: object, number: int, among_others: bool
+) -> Recording:
     of_several = marks.has_episode_axis(columns) or columns.keys() & MARKS.keys() - {"step"}
     if of_several and all(np.ndim(columns[name]) for name in columns.keys() & END_FLAGS):
         return marks.read_rows(columns, source)
