@@ -8,7 +8,6 @@ import pytest
 
 import ail
 from ail.demos.loading import check_demos
-from ail.demos.recording import Recording
 from ail.demos.selection import digest
 from ail.envs.maker import EnvMaker
 from ail.envs.rollout import roll_out
@@ -133,13 +132,15 @@ def test_fast_moves_in_a_file_that_marks_its_episodes_are_no_resets(caplog):
 
 
 def with_parts(*names):
-    """Return the point's episodes as a reader gives them, with goal, pos and vel named so."""
-    order = np.argsort(names)
-    columns = np.arange(6).reshape(3, 2)[order].ravel()
-    episodes = [
-        dataclasses.replace(e, observations=e.observations[:, columns]) for e in played("point")[1]
+    """Return the point's episodes as dictionaries, with goal, pos and vel named so."""
+    return [
+        {
+            "observations": dict(zip(names, np.split(e.observations, 3, axis=1), strict=True)),
+            "actions": e.actions,
+            "terminated": e.terminated,
+        }
+        for e in played("point")[1]
     ]
-    return Recording(episodes, parts=tuple((name, 2) for name in sorted(names)))
 
 
 def test_a_part_under_another_name_is_matched_if_no_other_is_left():
