@@ -25,7 +25,7 @@ def _simulators(config: Config, env: Environment) -> Need:
     if config.envs > _MOST_ENVS:
         raise InputError(f"envs must be at most {_MOST_ENVS:,}, not {config.envs:,}.")
     # The locomotion tasks share one model and a few arenas. Other MuJoCo simulators share nothing.
-    simulator: Any = None if env.task else env.unwrapped
+    simulator: Any = None if env.body else env.unwrapped
     model = getattr(getattr(simulator, "model", None), "nbuffer", 0)
     arena = getattr(getattr(simulator, "data", None), "narena", 0)
     size = config.envs * (_SIMULATOR_BYTES + model)

@@ -8,15 +8,13 @@ from ail.analysis.rows import Row, settings_row
 from ail.benchmark.protocols import PROTOCOLS, departures
 from ail.config.rehearsal import rehearse
 from ail.config.run import Config
-from ail.config.sections import DemoSettings
 from ail.data.episode import Episode
-from ail.demos import selection
 from ail.demos.checks.limits import action_limit_for, time_limit_for
-from ail.demos.sources import NAMED, canonical
+from ail.demos.sources import canonical
 from ail.envs.protocol import Environment
 from ail.errors import InputError
 from ail.settings.tree import apply, dump
-from ail.tasks import limit_from_demos
+from ail.tasks import limit_from_demos, source_of
 
 log = logging.getLogger(__name__)
 
@@ -72,7 +70,7 @@ def open_settings(
     if not config.learner.needs_reward:
         decided["reward"] = "none"
     if config.demos.source is not None:
-        decided["demos"] = selection_settings(config.demos, len(episodes), config.seed)
+        decided["demos"] = selection_settings(config, len(episodes))
         if not config.demos.have_actions(episodes):
             decided |= _without_actions(config, inherited)
         elif config.inverse_model.enabled:
@@ -83,16 +81,15 @@ def open_settings(
     return decided
 
 
-def selection_settings(demos: DemoSettings, episodes: int, seed: int) -> dict[str, Any]:
-    """Return the `demos` section for a source of so many episodes, in a run with that seed."""
+def selection_settings(config: Config, episodes: int) -> dict[str, Any]:
+    """Return the `demos` section for a source of so many episodes."""
+    demos, usual = config.demos, source_of(config.env, config.demos.source)
     assert demos.source is not None
-    as_study = demos.source in NAMED
     return {
         "source": canonical(demos.source),
-        "trajectories": demos.trajectories
-        or (selection.STUDY_TRAJECTORIES if as_study else episodes),
-        "stride": demos.stride or (selection.STUDY_STRIDE if as_study else 1),
-        "seed": seed if demos.seed is None else demos.seed,
+        "trajectories": demos.trajectories or usual.trajectories or episodes,
+        "stride": demos.stride or usual.stride,
+        "seed": config.seed if demos.seed is None else demos.seed,
         "mirror": None,  # the checksum makes it no part of the run, so it may change
     }
 

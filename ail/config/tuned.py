@@ -6,11 +6,10 @@ from typing import Any
 
 from ail.config.presets import build_config
 from ail.config.run import Config
-from ail.demos.selection import STUDY_STRIDE, STUDY_TRAJECTORIES
-from ail.demos.sources import NAMED
 from ail.errors import InputError, without_notices
 from ail.settings.files import shipped
 from ail.settings.tree import apply, dump, walk
+from ail.tasks import source_of
 
 Settings = dict[str, Any]
 
@@ -68,8 +67,8 @@ def _unresolved(runs: list[Settings], asked: Collection[str]) -> Settings:
     flat = [_flat({key: value for key, value in run.items() if key in known}) for run in runs]
     settings = flat[0]
     by_default = {"eval.every": max(1, -(-settings["steps"] // 10))}
-    if settings["demos.source"] in NAMED:
-        by_default |= {"demos.trajectories": STUDY_TRAJECTORIES, "demos.stride": STUDY_STRIDE}
+    if (usual := source_of(runs[0]["env"], settings["demos.source"])).trajectories:
+        by_default |= {"demos.trajectories": usual.trajectories, "demos.stride": usual.stride}
     if all(each["demos.seed"] == run["seed"] for each, run in zip(flat, runs, strict=True)):
         by_default["demos.seed"] = settings["demos.seed"]
     reopened = [key for key, value in by_default.items() if settings[key] == value]

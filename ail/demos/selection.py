@@ -5,8 +5,6 @@ from collections.abc import Sequence
 
 from ail.data.episode import Episode
 from ail.errors import InputError
-from ail.tasks import STUDY_STRIDE as STUDY_STRIDE
-from ail.tasks import STUDY_TRAJECTORIES as STUDY_TRAJECTORIES
 
 
 def select(

@@ -23,7 +23,7 @@ class Adapter(gymnasium.Wrapper[np.ndarray, np.ndarray, Any, Any]):
     """
 
     positions: int | None = None
-    task: Body | None = None
+    body: Body | None = None
 
     def __init__(
         self,

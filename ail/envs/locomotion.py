@@ -47,7 +47,6 @@ class Locomotion(gymnasium.Env[np.ndarray, np.ndarray]):
         )
         self.observation_shapes, self.action_shape = [self.observation_space.shape], low.shape
         self.observation_parts = {"": self.observation_space}
-        self.task = self.body
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

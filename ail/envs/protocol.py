@@ -28,7 +28,7 @@ class Environment(Protocol):
     """Whether an observation's parts are joined in the order that Gymnasium would join them."""
     positions: int | None
     """How many leading columns of an observation are positions, if that is known."""
-    task: Body | None
+    body: Body | None
     """Its definition, if it is one of the five locomotion tasks."""
 
     @property

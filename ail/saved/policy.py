@@ -21,7 +21,7 @@ from ail.data.actions import BoxCodec
 from ail.data.encoding import Encoding, Scales
 from ail.data.flatten import flatten, leaves
 from ail.data.moments import Moments
-from ail.demos.sources import BUNDLED, bundled_expert
+from ail.demos.sources import bundled_expert
 from ail.envs.maker import EnvMaker
 from ail.envs.names import env_name
 from ail.errors import InputError
@@ -31,6 +31,7 @@ from ail.runs.archive import Archive
 from ail.runs.directory import RunDirectory
 from ail.settings.keywords import Keywords
 from ail.settings.tree import apply, dump
+from ail.tasks import BUNDLED
 
 # A product rounds differently for one row than for many. With smaller batches padded to this, an
 # episode comes out the same whether it is played alone or beside others.

@@ -10,7 +10,6 @@ import numpy as np
 
 from ail.config.run import Config
 from ail.envs.maker import EnvMaker
-from ail.envs.tasks import TIME_LIMIT
 
 # Fitted to SAC on one core of a 2.6 GHz Xeon, at widths from 64 to 256.
 _START_SECONDS = 20
@@ -103,4 +102,4 @@ def _measure(make_env: EnvMaker) -> tuple[int, int, float, int]:
             if not step or any(env.step(action)[2:4]):
                 env.reset(seed=0)
         seconds = (time.process_time() - start) / steps
-        return env.observation_space.shape[0], len(action), seconds, env.time_limit or TIME_LIMIT
+        return env.observation_space.shape[0], len(action), seconds, env.time_limit or 1000

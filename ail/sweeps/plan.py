@@ -6,8 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ail.config.run import Config
-from ail.demos.selection import STUDY_TRAJECTORIES
-from ail.demos.sources import BUNDLED, canonical, may_download
+from ail.demos.sources import canonical, may_download
 from ail.identity.run import code_of
 from ail.runs.sweep import Plan, PlannedRun, Trial
 from ail.saved.trained import Trained
@@ -17,6 +16,7 @@ from ail.settings.tree import dump
 from ail.sweeps import space as spaces
 from ail.sweeps.job import demos_name
 from ail.sweeps.trials import Design
+from ail.tasks import BUNDLED, STUDY_TRAJECTORIES
 from ail.training import wandb_run
 from ail.training.setup import Preparer
 

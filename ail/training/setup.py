@@ -19,7 +19,7 @@ from ail.data.expert import ExpertData
 from ail.demos import selection
 from ail.demos.checks.scale import measure_scale
 from ail.demos.loading import Fitted, load_for
-from ail.demos.sources import ARRAYS, NAMED, canonical, check_offered
+from ail.demos.sources import ARRAYS, canonical, check_offered
 from ail.envs.maker import EnvMaker
 from ail.envs.protocol import Environment
 from ail.errors import InputError
@@ -27,6 +27,7 @@ from ail.identity.run import Identity, code_of
 from ail.kernels import choose
 from ail.memory import Limit, check_fit, limits
 from ail.saved.warm_start import Inheritance, load_inheritance, with_sizes_taken
+from ail.tasks import NAMED
 from ail.training.loggers import summary_writer
 
 log = logging.getLogger(__name__)
@@ -169,7 +170,7 @@ class Preparer:
 
 
 def _select(config: Config, episodes: list[Episode]) -> list[tuple[Episode, range]]:
-    wanted = selection_settings(config.demos, len(episodes), config.seed)
+    wanted = selection_settings(config, len(episodes))
     chosen = selection.select(episodes, wanted["trajectories"], wanted["stride"], wanted["seed"])
     if config.demos.actions:
         return chosen

@@ -15,8 +15,8 @@ from ail.data.episode import Episode
 from ail.demos.checks.replaying import follow
 from ail.demos.loading import load_for
 from ail.demos.selection import select
+from ail.envs.bodies import BODIES
 from ail.envs.maker import EnvMaker
-from ail.envs.tasks import TASKS
 from ail.errors import InputError
 from ail.memory import Need, check_fit, limits
 from ail.saved.policy import Player, Policy
@@ -58,7 +58,7 @@ def film(
 
 
 def _drawable(maker: EnvMaker) -> Any:
-    if maker.name in TASKS:
+    if maker.name in BODIES:
         return maker()
     keywords = maker.keywords.updated({"render_mode": "rgb_array"}, "env_kwargs")
     return dataclasses.replace(maker, keywords=keywords)()
@@ -80,7 +80,7 @@ def _play(policy: Policy, env: Any, seed: int) -> Iterator[None]:
 
 @contextlib.contextmanager
 def _camera(env: Any, size: int) -> Iterator[Callable[[], Any]]:
-    if env.name not in TASKS:
+    if env.name not in BODIES:
         yield lambda: _rendered(env)
         return
     model = env.model.__copy__()

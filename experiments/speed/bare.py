@@ -30,7 +30,7 @@ def main(task: str, count: int) -> None:
 
     def advance() -> int:
         batch.state[:], controls[:] = next(turns)
-        batch.step(nstep=env.task.frame_skip)
+        batch.step(nstep=env.body.frame_skip)
         return count
 
     serve(advance, device="cpu", version=f"MuJoCo {mujoco.__version__}")

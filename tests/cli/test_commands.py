@@ -8,7 +8,7 @@ import pytest
 
 import ail
 from ail.cli.main import main
-from ail.envs.tasks import TASKS
+from ail.envs.bodies import BODIES
 from ail.runs.directory import RunDirectory
 from tests.helpers import contents, flat, make_episode, short_command
 
@@ -132,7 +132,7 @@ def test_info(capsys):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", BODIES)
 def test_runs_on_the_studys_recordings_which_are_too_short_to_score(task, samples, capsys):
     (folder,) = (samples / "tfds/tfrecord/locomotion").glob(f"{task}_*")
     flags = ["--demos", str(folder), "--steps", "60", "--set", "pretrain.steps=0", "--out", "run"]

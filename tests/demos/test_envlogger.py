@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import ail
 from ail.demos.formats.riegeli.blocks import to_varint
 from ail.demos.formats.riegeli.container import read_records
-from ail.envs.tasks import TASKS
+from ail.envs.bodies import BODIES
 from tests.demos.logs import chunk, container, records, simple_chunk, step, write_log
 from tests.helpers import assert_same_columns, flat, make_episode
 
@@ -20,7 +20,7 @@ SEEN = np.zeros(2, np.float32)
 FUZZ = settings(max_examples=int(os.environ.get("AIL_FUZZ_EXAMPLES", "300")))
 
 
-@pytest.mark.parametrize("name", [*(f"locomotion/{task}_*" for task in TASKS), "envlogger/*"])
+@pytest.mark.parametrize("name", [*(f"locomotion/{task}_*" for task in BODIES), "envlogger/*"])
 def test_real_logs_read_bit_for_bit(name, samples):
     (answer,) = samples.glob(f"{name}.npz")
     assert_same_columns(flat(ail.load_demos(answer.with_suffix(""))), dict(np.load(answer)))

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import ail
 from ail.cli.main import main
 from ail.demos.formats.rlds import write_rlds
-from ail.envs.tasks import TASKS
+from ail.envs.bodies import BODIES
 from tests.helpers import assert_same_columns, flat, make_episode
 
 EPISODES = [make_episode(6, True, seed=1), make_episode(4, seed=2), make_episode(1, True, seed=3)]
@@ -28,7 +28,7 @@ def hopper_shards(samples, kind):
 
 
 @pytest.mark.parametrize(
-    ("kind", "task"), [*(("tfrecord", task) for task in TASKS), ("array_record", "hopper")]
+    ("kind", "task"), [*(("tfrecord", task) for task in BODIES), ("array_record", "hopper")]
 )
 def test_the_studys_prepared_datasets_read_bit_for_bit(kind, task, samples):
     (folder,) = (samples / "tfds" / kind / "locomotion").glob(f"{task}_*")

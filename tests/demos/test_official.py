@@ -18,7 +18,7 @@ from ail.config.presets import build_config
 from ail.demos import download
 from ail.demos.formats.rlds import write_rlds
 from ail.envs.bodies import BODIES
-from ail.tasks import TASKS, Download, Source, Task, families, source_of
+from ail.tasks import TASKS, Download, Source, Task, families
 from ail.training.setup import Preparer
 from tests.demos import slips
 from tests.demos.logs import records, write_log
@@ -274,7 +274,7 @@ def chase(name, /, noise=0.0):
 
 
 def test_a_new_task_is_one_declaration_and_its_simulator(server, tmp_path, monkeypatch):
-    episodes = [episode.part(0, 40) for episode in slips.played("endless", 12)[1]]
+    episodes = [episode.part(0, 40) for episode in slips.played("endless")[1]]
     np.savez(tmp_path / "people.npz", **flat(episodes))
     people = Source(Download("http://127.0.0.1", "people.npz", 0, ""), trajectories=3, stride=2)
     task = Task(
@@ -293,6 +293,7 @@ def test_a_new_task_is_one_declaration_and_its_simulator(server, tmp_path, monke
     settings = {"pretrain.steps": 5, "eval.episodes": 2}
     result = ail.run("chase", demos="official", steps=0, out=tmp_path / "run", settings=settings)
     assert result.final_score == pytest.approx((result.final_return + 100) / 200)
-    assert (result.status, source_of("chase", "official")[1:]) == ("finished", (3, 2))
+    row = ail.load_results(tmp_path / "run").iloc[0]
+    assert (row["env"], row["demos.trajectories"], row["demos.stride"]) == ("chase", 3, 2)
     assert ail.load_policy(result.directory).make_env().time_limit == 40
     assert (server.paths, families()["games"]) == (["/data/people.npz"], ("chase",))

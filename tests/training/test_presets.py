@@ -8,7 +8,7 @@ from ail.config.checks import check
 from ail.config.presets import build_config
 from ail.config.resolve import resolve
 from ail.config.run import Config
-from ail.envs.tasks import TASKS
+from ail.envs.bodies import BODIES
 from ail.rewards.fixed import ConstantReward
 from ail.rewards.functions import AIRL
 from ail.rewards.regularisers import SpectralNorm
@@ -25,7 +25,7 @@ def from_file(tmp_path, content, env="hopper"):
     return build_config(env, str(tmp_path / "mine.yaml"))
 
 
-@pytest.mark.parametrize("env", TASKS)
+@pytest.mark.parametrize("env", BODIES)
 @pytest.mark.parametrize("preset", list(shipped("preset")))
 def test_every_preset_is_sound_and_survives_being_written_out(preset, env, caplog):
     config = build_config(env, preset, [{"reward.frozen": "RUN"}] if preset == "frozen" else [])
@@ -54,7 +54,7 @@ def test_best_is_the_studys():
     assert (best.steps, best.combined_updates, best.eval.episodes) == (1_000_000, 8, 50)
 
 
-@pytest.mark.parametrize("env", TASKS)
+@pytest.mark.parametrize("env", BODIES)
 def test_constant_is_fast_with_only_the_reward_changed(env):
     fast = build_config(env, "fast")
     wanted = dataclasses.replace(fast, method="constant", reward=ConstantReward())

@@ -13,7 +13,7 @@ from ail.config.presets import build_config
 from ail.config.traits import traits_of
 from ail.config.tuned import preset_of
 from ail.data.episode import Episode
-from ail.envs.tasks import TASKS
+from ail.envs.bodies import BODIES
 from ail.runs.directory import RunDirectory
 from ail.runs.sweep import SweepDirectory
 from ail.settings.tree import apply, dump
@@ -44,7 +44,7 @@ def wide(seed, last):
     return np.column_stack([state, np.zeros(200), derived, last(random, state)])
 
 
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", BODIES)
 def test_a_task_gets_the_same_recipe_under_any_name(task):
     named = ruled(task)
     preparer = Preparer(lambda: ail.make_env(task))
@@ -76,8 +76,8 @@ def test_the_observations_of_our_tasks(task, columns, floor):
 
 
 def test_the_more_easily_a_task_terminates_the_more_noise_training_has():
-    entropies = [ruled(task).learner.target_entropy for task in TASKS]
-    assert dict(zip(TASKS, entropies, strict=True)) == {
+    entropies = [ruled(task).learner.target_entropy for task in BODIES]
+    assert dict(zip(BODIES, entropies, strict=True)) == {
         **dict.fromkeys(("hopper", "walker2d", "humanoid"), -0.5),
         **{"ant": -1, "halfcheetah": -2},
     }
