@@ -36,7 +36,7 @@ class EnvBatch:
         self._lengths = np.zeros(len(seeds), int)
         self._ended: list[list[int]] = [[] for _ in seeds]
         """The lengths of each environment's episodes that have yet to be reported."""
-        self._faults: dict[int, NotFinite] = {}
+        self._faults = np.full(len(seeds), "", object)
         self._set_aside_faults(self._observations, np.zeros(len(seeds)))
 
     def part(self, rows: slice) -> "EnvBatch":
@@ -51,11 +51,7 @@ class EnvBatch:
         """What each environment's next action should be chosen from."""
         return self._observations.copy()
 
-    def step(self, actions: np.ndarray, count: int) -> Step:
-        """Step the first `count` environments. The others' rows are marked as not taken."""
-        return self.step_marked(actions, np.arange(len(self._numbers)) < count)
-
-    def step_marked(self, actions: np.ndarray, taken: np.ndarray) -> Step:
+    def step(self, actions: np.ndarray, taken: np.ndarray) -> Step:
         """Step the environments that are marked in `taken`."""
         size = len(taken)
         flags = np.zeros(size, bool), np.zeros(size, bool), taken
@@ -78,10 +74,15 @@ class EnvBatch:
             self._set_aside_faults(self._observations, step.reward)
         return step
 
+    @property
+    def spoilt(self) -> np.ndarray:
+        """Which environments have given NaN or infinity."""
+        return self._faults[self._numbers] != ""
+
     def check(self) -> None:
         """Raise `NotFinite` if any of these environments has given NaN or infinity."""
-        for number in self._faults.keys() & self._numbers.tolist():
-            raise self._faults[number]
+        if self.spoilt.any():
+            raise NotFinite(self._faults[self._numbers].max())
 
     def _set_aside_faults(self, observations: np.ndarray, rewards: np.ndarray) -> None:
         """Put zeros for what is not finite, so that `check` ends that run alone, with the cause."""
@@ -91,11 +92,10 @@ class EnvBatch:
             try:
                 check_finite(observations[row], rewards[row])
             except NotFinite as fault:
-                self._faults[number], observations[row], rewards[row] = fault, 0, 0
+                self._faults[number], observations[row], rewards[row] = str(fault), 0, 0
 
     def pop_episode_lengths(self) -> list[int]:
         """Return the lengths of the episodes that ended since the last call."""
-        self.check()
         lengths = [length for ended in self._ended for length in ended]
         for ended in self._ended:
             ended.clear()
@@ -103,7 +103,6 @@ class EnvBatch:
 
     def snapshot(self) -> dict[str, Any]:
         """Return the batch's whole state as JSON values."""
-        self.check()
         return {
             "envs": [self._simulators.snapshot(number) for number in self._numbers.tolist()],
             "observations": self._observations.tolist(),

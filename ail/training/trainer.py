@@ -92,7 +92,8 @@ class Trainer:
     @property
     def troubled(self) -> bool:
         """Whether some member's `check` is known to fail. It never waits for the device."""
-        return bool((self.taking_part & (self.population.broken | ~self.training)).any())
+        spoilt = self.envs.spoilt.reshape(len(self.members), -1).any(axis=1)
+        return bool((self.taking_part & (self.population.broken | spoilt | ~self.training)).any())
 
     def pretrain(self) -> None:
         """Make the next few updates of pretraining, and stop where an evaluation is due."""
@@ -110,7 +111,7 @@ class Trainer:
             self.actions[:] = population.first_actions(first)
         count = min(config.envs, config.steps - self.step)
         taken = self.training[:, None] & (np.arange(config.envs) < count)
-        step = self.envs.step_marked(self.actions.reshape(taken.size, -1), taken.ravel())
+        step = self.envs.step(self.actions.reshape(taken.size, -1), taken.ravel())
         before, self.step = self.step, self.step + count
         due = Due(self.step, *map(self._updates_by, (before, self.step, config.span)))
         self.actions[:] = population.advance_all(step, self.envs.observations, due, self.policy_lag)
@@ -136,7 +137,8 @@ class Member:
         self._trainer.taking_part[self._number] = takes_part
 
     def check(self) -> None:
-        """Raise `Divergence` if its latest updates or actions were not finite."""
+        """Raise `Divergence` if its latest steps, updates or actions were not finite."""
+        self.envs.check()
         if name := self._population.first_non_finite(self._number):
             raise Divergence(f"{name} was the first value that was not finite")
         finite(self.actions, "action")

@@ -119,7 +119,8 @@ def _population(members: int, device: str, seconds: float) -> dict[str, Any]:
         trainer.advance()
     whole = _seconds_each(trainer.advance, trainer, seconds)
 
-    step = trainer.envs.step(trainer.actions.reshape(members * config.envs, -1), sys.maxsize)
+    everyone = np.ones(members * config.envs, bool)
+    step = trainer.envs.step(trainer.actions.reshape(len(everyone), -1), everyone)
     updates = map(config.updates_by, (trainer.step, trainer.step + config.envs, config.span))
     given = step, trainer.envs.observations, Due(trainer.step, *updates), trainer.policy_lag
     busy = _seconds_each(lambda: trainer.population.advance_all(*given), trainer, seconds)

@@ -24,7 +24,7 @@ def main(task: str, count: int) -> None:
     for _ in range(_RECORDED):
         actions = random.uniform(space.low, space.high, (count, env.model.nu))
         recorded.append((np.array([one["physics"] for one in envs.snapshot()["envs"]]), actions))
-        envs.step(actions, count)
+        envs.step(actions, np.ones(count, bool))
     batch, turns = Batch(env.model, count, len(cores())), itertools.cycle(recorded)
     controls = batch.bind("ctrl")
 

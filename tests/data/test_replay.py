@@ -19,7 +19,7 @@ def fill(length, steps):
     envs = EnvBatch(lambda: Counter(next(periods)), [0, 1, 2])
     replay = Replay.empty(3, length, 1, 1)
     for _ in range(steps):
-        replay = insert(replay, envs.step(envs.observations / 10, 3))
+        replay = insert(replay, envs.step(envs.observations / 10, np.ones(3, bool)))
     return replay
 
 
@@ -51,7 +51,7 @@ def test_every_transition_and_one_absorbing_row_a_termination_are_equally_likely
 
 
 def test_an_environment_that_sat_out_stores_nothing():
-    step = EnvBatch(Counter, [0, 1]).step(np.zeros((2, 1), np.float32), 1)
+    step = EnvBatch(Counter, [0, 1]).step(np.zeros((2, 1), np.float32), np.arange(2) < 1)
     replay = insert(Replay.empty(2, 4, 1, 1), step)
     assert replay.cursor.tolist() == [1, 0]
     assert replay.rows.kind.tolist() == [[1, 0, 0, 0], [0, 0, 0, 0]]

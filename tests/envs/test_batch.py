@@ -14,7 +14,7 @@ ONE = np.ones(1, bool)
 
 def test_steps_keep_their_values_when_an_environment_reuses_its_array():
     envs = EnvBatch(lambda: Counter(terminate_every=2), [0])
-    steps = [envs.step_marked(np.zeros((1, 1)), ONE) for _ in range(9)]
+    steps = [envs.step(np.zeros((1, 1)), ONE) for _ in range(9)]
     assert [s.observation.item() for s in steps] == [0, 1, 2, 3, 4, 0, 1, 2, 0]
     assert [s.next_observation.item() for s in steps] == [1, 2, 3, 4, 5, 1, 2, 3, 1]
     assert np.flatnonzero([s.ended for s in steps]).tolist() == [4, 7]
@@ -30,7 +30,7 @@ def test_a_plain_gymnasium_environment_can_be_played_and_stepped():
     runs = roll_out(make, lambda seen: np.zeros((len(seen), 1)), [0, 1])
     assert [len(run.rewards) for run in runs] == [3, 3]
     envs = EnvBatch(make, [0])
-    assert [envs.step_marked(np.zeros((1, 1)), ONE).ended[0] for _ in range(3)] == [
+    assert [envs.step(np.zeros((1, 1)), ONE).ended[0] for _ in range(3)] == [
         False,
         False,
         True,
@@ -53,7 +53,7 @@ def test_the_number_of_threads_changes_no_step(monkeypatch):
         monkeypatch.setattr("ail.envs.batch.cores", lambda: range(cores))
         envs = EnvBatch(lambda: make_env("hopper"), range(50))
         return [
-            envs.step_marked(action, np.arange(50) < 47) for action in actions
+            envs.step(action, np.arange(50) < 47) for action in actions
         ], envs.pop_episode_lengths()
 
     alone, shared = steps(1), steps(3)
@@ -70,7 +70,7 @@ def test_a_batch_moves_as_single_environments_do_and_takes_their_snapshots(task)
     space, random = envs[0].action_space, np.random.default_rng(0)
     for time in range(70):
         actions = random.uniform(space.low, space.high, (3, *space.shape)).astype(np.float32)
-        step = batch.step_marked(actions, np.arange(3) < (count := 2 + time % 2))
+        step = batch.step(actions, np.arange(3) < (count := 2 + time % 2))
         for row, env in enumerate(envs[:count]):
             observation, reward, terminated, truncated, _ = env.step(actions[row])
             np.testing.assert_array_equal(step.next_observation[row], np.float32(observation))

@@ -151,11 +151,11 @@ def test_a_nan_ends_only_the_run_whose_environment_gave_it(what):
     kinds = iter([None, what])
     envs = EnvBatch(lambda: ail.make_env(lambda: Spoilt(next(kinds))), [0, 1])
     for _ in range(3):
-        step = envs.step_marked(np.zeros((2, 2), np.float32), np.ones(2, bool))
+        step = envs.step(np.zeros((2, 2), np.float32), np.ones(2, bool))
         assert all(np.isfinite(values).all() for values in step)
     envs.part(slice(0, 1)).check()
     with pytest.raises(Divergence, match=f"the environment gave an? {what}"):
-        envs.part(slice(1, 2)).pop_episode_lengths()
+        envs.part(slice(1, 2)).check()
 
 
 def test_a_nan_is_refused_before_a_run_and_leaves_valid_json_during_one(tmp_path):
