@@ -38,6 +38,8 @@ class Result:
     """The instruction set of the native kernels."""
     precision: str | None = None
     policy_lag: int | None = None
+    used_task_reward: bool = False
+    """Whether its reward source was given the task's own reward."""
     population: int = 1
     """How many runs trained as one program. Its times are those of them all."""
     versions: dict[str, str] = dataclasses.field(default_factory=dict)

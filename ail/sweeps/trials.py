@@ -97,7 +97,7 @@ class Trials:
         config = self._applied(self._like[task], items)
         if self._is_preset:
             config = with_swaps_named(config, self._like[task])
-        return dataclasses.replace(config, env=task, seed=seed)
+        return dataclasses.replace(config, env=self._presets[task].env, seed=seed)
 
     def check(self, trial: Trial, task: str) -> Config:
         """Return a trial's settings on a task, or refuse them."""
