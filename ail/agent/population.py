@@ -7,7 +7,8 @@ passes between its members, so one that diverges leaves the others as they would
 import functools
 import platform
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar, cast
+from types import SimpleNamespace
+from typing import Any, TypeVar, cast
 
 import jax
 import jax.numpy as jnp
@@ -39,16 +40,6 @@ _BESIDE_KERNELS = {"xla_disable_hlo_passes": f"{_SHARING_OUT},tree_reduction_rew
 _RUN_ONCE = {"xla_backend_optimization_level": 0}  # optimising it would take longer than running it
 
 
-class _Programs(NamedTuple):
-    init: Any
-    act: Any
-    pretrain: Any
-    collect: Any
-    advance: Any
-    learn: Any
-    weights: Any
-
-
 def _pack(step: Step, observation: np.ndarray) -> np.ndarray:
     """Join what the host hands over into one array, since each array passed costs time."""
     wide = step.observation, step.next_observation, observation, step.action
@@ -74,7 +65,7 @@ def _learn(agent: Agent, state: State, counters: jax.Array) -> tuple[State, Heal
 
 
 @functools.lru_cache(64)
-def _compile(structure: Any, *, alone: bool, native: bool) -> _Programs:
+def _compile(structure: Any, *, alone: bool, native: bool) -> SimpleNamespace:
     """Return the programs for agents of one `structure`, which take such an agent's leaves.
 
     Counters have no population axis, so that loops and branches on them stay what they are.
@@ -92,7 +83,7 @@ def _compile(structure: Any, *, alone: bool, native: bool) -> _Programs:
 
     tuning = _CPU_TUNING | (_BESIDE_KERNELS if native else {})
     training: dict[str, Any] = {"donate_argnums": 1, "compiler_options": tuning}
-    return _Programs(
+    return SimpleNamespace(
         init=program(Agent.init, (0,), compiler_options=_RUN_ONCE),
         act=program(Agent.act, (0, 0, 0, 0, None), donate_argnums=1, compiler_options=_RUN_ONCE),
         pretrain=program(Agent.pretrain, (0, 0, None, None), donate_argnums=1),
@@ -115,8 +106,9 @@ class Population:
 
     def __init__(self, agents: Sequence[Agent]) -> None:
         self._alone = len(agents) == 1
+        stacked = agents[0] if self._alone else jax.tree.map(lambda *x: np.stack(x), *agents)
         # Taking an agent apart on every call would take as long as a small policy does.
-        self._agent, structure = jax.tree.flatten(jax.device_put(self._stack(agents)))
+        self._agent, structure = jax.tree.flatten(jax.device_put(stacked))
         native = agents[0].backend.kernels == "native"
         self._programs = _compile(structure, alone=self._alone, native=native)
         self._state: State = self._programs.init(self._agent)
@@ -134,10 +126,10 @@ class Population:
         self._state = self._programs.pretrain(self._agent, self._state, first, last)
         jax.block_until_ready(self._state)
 
-    def first_actions(self, observations: Sequence[np.ndarray]) -> np.ndarray:
+    def first_actions(self, observation: np.ndarray) -> np.ndarray:
         """Return each member's actions at step 0."""
         policy = self._state.learner.policy.params
-        return self._call(self._programs.act, self._resting, policy, self._stack(observations), 0)
+        return self._call(self._programs.act, self._resting, policy, self._split(observation), 0)
 
     def advance_all(
         self, step: Step, observation: np.ndarray, due: Due, lag: int = 0
@@ -146,9 +138,7 @@ class Population:
 
         With a `lag` of 1 it acts first, and returns while the device makes the updates.
         """
-        packed, counters = _pack(step, observation), np.array(due, np.int32)
-        if not self._alone:
-            packed = packed.reshape(len(self.broken), -1, packed.shape[1])
+        packed, counters = self._split(_pack(step, observation)), np.array(due, np.int32)
         if lag or due.first == due.last:
             policy = self._state.learner.policy.params
             actions = self._call(self._programs.collect, self._resting, policy, packed, counters)
@@ -206,5 +196,6 @@ class Population:
     def _of(self, tree: T, member: int) -> T:
         return tree if self._alone else _take(tree, member)
 
-    def _stack(self, trees: Sequence[T]) -> T:
-        return trees[0] if self._alone else jax.tree.map(lambda *leaves: np.stack(leaves), *trees)
+    def _split(self, rows: np.ndarray) -> np.ndarray:
+        """Give the rows of all the members, one after another, a population axis."""
+        return rows if self._alone else rows.reshape(len(self.broken), -1, rows.shape[1])

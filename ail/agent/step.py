@@ -19,7 +19,7 @@ from ail.data.encoding import Encoding, Scales
 from ail.data.expert import ExpertData
 from ail.data.moments import Moments
 from ail.data.replay import Replay
-from ail.data.rows import STEP, Rows
+from ail.data.rows import FALLEN, STEP, Rows
 from ail.data.step import Step
 from ail.kernels import XLA, Backend
 from ail.learners.base import Learner
@@ -203,7 +203,7 @@ class Agent:
         of_model: Metrics = {}
         if self.inverse_model.enabled:
             drawn = state.replay.sample(keys[Purpose.INVERSE_MODEL], self.replay.batch_size)
-            rows = self._pool(state, keys).encode(drawn)
+            rows = self._pool(state, keys).moves(drawn)
             model, of_model = self.inverse_model.update(state.inverse_model, rows)
             state = state._replace(inverse_model=model)
         if self.reward.learns:
@@ -224,6 +224,8 @@ class Agent:
         return jax.eval_shape(Agent._update, self, _for_update(state), _start())
 
     def _store(self, state: State, step: Step) -> State:
+        if not self.reward.needs_task_reward:  # here, so that no part of the agent can find it
+            step = step._replace(reward=cast(Any, jnp.zeros_like(step.reward)))
         reward, step = self.reward.collect(state.reward, step)
         scales, memory = state.scales, self._forget(state, step.ended)
         if self.encoding.normalisation == "online":
@@ -282,10 +284,14 @@ class Agent:
     def _warm_up(self, state: State, first: Any, last: Any) -> State:
         def warm_up(step: jax.Array, learner: Any) -> Any:
             keys = keys_at(self.seed, step)
-            rows = self.learner.sampler.warm_up_batch(
+            batch, later = self.learner.sampler.warm_up_batch(
                 self._pool(state, keys), keys[Purpose.PRETRAIN], self.pretraining.batch_size
             )
-            new = self.learner.warm_up(learner, *rows, keys[Purpose.PRETRAIN_LOSS])
+            guess = self.policy(state.cloning.params, batch.next_observation).mode()
+            ended, shown = batch.absorbing | (later.kind == FALLEN), later.kind == STEP
+            action = jnp.where(shown[:, None], state.scales.actions.encode(later.action), guess)
+            action = jnp.where(ended[:, None], 0, action)
+            new = self.learner.warm_up(learner, batch, action, keys[Purpose.PRETRAIN_LOSS])
             return with_key_types_of(learner, new)
 
         return state._replace(learner=jax.lax.fori_loop(first, last, warm_up, state.learner))

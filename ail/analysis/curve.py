@@ -15,7 +15,9 @@ def draw_curve(
     rows = run.read_log("evaluations")
     figure = Figure(figsize=(6.4, 4), dpi=150, layout="constrained")
     axes = figure.subplots()
-    steps, returns = [row["step"] for row in rows], [row["return"] for row in rows]
+    offline = rows and not rows[-1]["step"] and "updates" in rows[-1]
+    steps = [row["updates" if offline else "step"] for row in rows]
+    returns = [row["return"] for row in rows]
     axes.plot(steps, returns, marker="o", color=PALETTE[0], label="policy", clip_on=False)
     if random_return is not None and expert_return is not None:
         low, span = random_return, expert_return - random_return
@@ -25,7 +27,8 @@ def draw_curve(
         axes.secondary_yaxis("right", functions=scale).set_ylabel("score")
         axes.legend()
     axes.set_title(text(title, 60), usetex=False)
-    axes.set(xlabel="steps", ylabel="return", xlim=(0, max([1, *steps]) * 1.03))
+    axes.set_xlabel("updates" if offline else "steps")
+    axes.set(ylabel="return", xlim=(0, max([1, *steps]) * 1.03))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.grid(alpha=0.3)
     with replacing(run.curve_path) as file:

@@ -15,7 +15,7 @@ def next_step(result: Result) -> str | None:
     if last is None or last >= ENOUGH or (result.final_score or 0) >= _GOOD_SCORE:
         return None
     rows = RunDirectory(result.directory).read_log("evaluations")
-    earlier = [row["likeness"] for row in rows[:-1] if "likeness" in row]
+    earlier = [row["likeness"] for row in rows[:-1] if "likeness" in row and row["step"]]
     verdict = f"This run may have failed: its likeness to the demonstrations is under {ENOUGH}."
     if not earlier:
         return verdict

@@ -14,7 +14,7 @@ def register(commands: Any) -> None:
     summary = "list every setting, with its number among the study's choices"
     parser = commands.add_parser("choices", help=summary, description=summary)
     formats = parser.add_mutually_exclusive_group()
-    formats.add_argument("--json", action="store_true", help="a row for each way to be active")
+    formats.add_argument("--json", action="store_true", help="for programs")
     formats.add_argument("--markdown", action="store_true", help="as in the manual")
     parser.set_defaults(command=command)
 
@@ -28,9 +28,8 @@ def command(options: argparse.Namespace) -> int:
     if options.json:
         shown = ("key", "study", "default", "values")
         rows = [
-            {**{name: getattr(choice, name) for name in shown}, "requires": requires}
+            {**{name: getattr(choice, name) for name in shown}, "requires": _requires(choice)}
             for choice in choices
-            for requires in choice.active
         ]
         print(json.dumps(rows, indent=1))
         return 0
@@ -41,6 +40,18 @@ def command(options: argparse.Namespace) -> int:
     ]
     (_print_markdown if options.markdown else _print_table)(cells)
     return 0
+
+
+def _requires(choice: Any) -> dict[str, Any]:
+    """Return the first settings under which it is active, with what a run of those needs."""
+    from ail.config.tables import LEARNERS
+
+    settings: dict[str, Any] = choice.active[0]
+    learner: Any = LEARNERS[settings.get("learner.name", "sac")]
+    expert_rows = {"replay.policy_per_expert": 1}
+    if choice.key.startswith("inverse_model."):
+        return settings | expert_rows | {"demos.actions": False, "reward.inputs": "ss"}
+    return settings | expert_rows if learner.needs_expert_rows else settings
 
 
 def _words(values: Any, between: str) -> str:

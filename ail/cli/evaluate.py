@@ -30,12 +30,11 @@ def command(options: argparse.Namespace) -> int:
     """Evaluate the policy. Nothing is written."""
     check_roll_out_flags(options)
     from ail.acme import play
-    from ail.agent.keys import Purpose, reset_seeds
     from ail.saved.policy import load_policy
-    from ail.training.evaluation import summarise
+    from ail.training.evaluation import fresh_seeds, summarise
 
     policy = _elsewhere(load_policy(options.run, options.env), options.set)
-    seeds = reset_seeds(options.seed, Purpose.ROLL_OUT_RESETS, policy.step_count, options.episodes)
+    seeds = fresh_seeds(policy, options.seed, options.episodes)
     action_seed = options.seed if options.sample else None
     found = summarise(policy, play(policy, policy.make_env(), seeds, action_seed))
     outcome = describe(found.score, found.mean_return, found.success)

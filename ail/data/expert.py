@@ -1,4 +1,4 @@
-"""The demonstrations on the device: whole episodes, and an index of the rows in use."""
+"""The demonstrations on the device: the selected transitions, and nothing between them."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -25,19 +25,21 @@ class ExpertData(NamedTuple):
         """Lay out episodes, each with the range of its transitions to use.
 
         A termination's absorbing row is always in use. Since it escapes the thinning that the other
-        rows go through, it weighs 1 / stride. The rewards are left out, so they cannot leak.
-        Episodes without actions get `action_size` zeros, which a run must not look at.
+        rows go through, it weighs 1 / stride. The rewards and the other transitions are left blank,
+        so they cannot leak. Episodes without actions get `action_size` zeros.
         """
         observations, actions, kinds = [], [], []
         used: list[int] = []
         weight: list[float] = []
         start = 0
         for episode, times in chosen:
-            observations.append(episode.observations)
+            selected = np.isin(np.arange(len(episode) + 1), times)[:, None]
+            observations.append(np.where(selected | np.roll(selected, 1), episode.observations, 0))
             taken = episode.actions
             taken = np.zeros((len(episode), action_size)) if taken is None else taken
-            actions.append(np.pad(taken, [(0, 1), (0, 0)]))
-            kinds += [STEP] * len(episode) + [FALLEN if episode.terminated else NOTHING]
+            actions.append(np.where(selected, np.pad(taken, [(0, 1), (0, 0)]), 0))
+            kinds += [*np.where(selected[:-1, 0], STEP, NOTHING)]
+            kinds.append(FALLEN if episode.terminated else NOTHING)
             used += [start + time for time in times]
             weight += [1.0] * len(times)
             if episode.terminated:

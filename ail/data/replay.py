@@ -1,13 +1,16 @@
 """The agent's own steps: a ring of rows for each environment, kept on the device."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from ail.data.batch import flatten
 from ail.data.rows import FALLEN, NOTHING, STEP, Draw, Rows, draw, draw_windows
 from ail.data.step import Step
+
+ROWS_A_STEP = 2  # at most, where each step ends an episode
 
 
 class Replay(NamedTuple):
@@ -81,16 +84,18 @@ class Replay(NamedTuple):
             time = self.cursor[stream] - 1 - time
         return stream, time
 
-    def latest(self, fragments: int, unroll: int) -> Draw:
-        """Cut each stream's newest rows into `fragments` of `unroll`, shaped [fragment, step, ...].
+    def latest(self, steps: int, unroll: int) -> Draw:
+        """Cut each stream's newest `steps` into fragments of `unroll`, shaped [fragment, row, ...].
 
-        Each fragment has one row more, to show what follows its last step.
+        An episode's end takes a row too, so the fragments cover `ROWS_A_STEP` times as many rows,
+        and those of older steps have no weight. Each has one row more, to show what follows it.
         """
-        streams = len(self.cursor)
-        starts = self.cursor[:, None] - unroll * jnp.arange(1, fragments + 1)
-        time = starts.reshape(-1, 1) + jnp.arange(unroll + 1)
-        stream = jnp.broadcast_to(jnp.arange(streams).repeat(fragments)[:, None], time.shape)
-        return draw(self.rows, stream, time, jnp.ones(time.shape))
+        stream, rows = jnp.arange(len(self.cursor))[:, None], ROWS_A_STEP * steps
+        newest = self.rows.at(stream, self.cursor[:, None] - jnp.arange(1, rows + 1))
+        needed = 1 + (jnp.cumsum(newest.kind == STEP, 1) < steps).sum(1)
+        age = jnp.arange(unroll, rows + 1, unroll)[:, None] - jnp.arange(unroll + 1)
+        time, weight = self.cursor[:, None, None] - age, age <= needed[:, None, None]
+        return flatten(draw(self.rows, stream[..., None], time, jnp.float32(weight)))
 
     def trimmed(self) -> "Replay":
         """Return the replay without the rows that have never been written, to be stored."""
@@ -98,5 +103,12 @@ class Replay(NamedTuple):
         return self._replace(rows=jax.tree.map(lambda column: column[:, :written], self.rows))
 
     def padded(self, length: int) -> "Replay":
-        """Undo `trimmed`, on the host."""
-        return self._replace(rows=self.rows.padded(length))
+        """Undo `trimmed`, on the host. A shorter ring that has wrapped is laid out anew."""
+        rows, stored = self.rows.padded(length), self.rows.kind.shape[1]
+        if stored <= self.cursor.max() and stored < length:
+            stream, time = np.arange(len(self.cursor))[:, None], np.asarray(self.cursor)[:, None]
+            time = time - np.arange(stored)
+            for new, old in zip(cast(Any, rows), self.rows, strict=True):
+                new[:] = NOTHING
+                new[stream, time % length] = old[stream, time % stored]
+        return self._replace(rows=rows)

@@ -106,8 +106,8 @@ class Learner:
     def warm_up(self, state: Any, batch: Batch, next_action: jax.Array, key: jax.Array) -> Any:
         """Return the state after a step on the expert's rows, which carry the source's rewards.
 
-        `next_action` is what the expert did next, whatever the stride. It is 0 after a termination,
-        and the last row before a time limit has no weight.
+        `next_action` is what the expert did next, or the clone's action where that step is not
+        among the selected ones. It is 0 after a termination.
         """
         raise NotImplementedError
 
@@ -170,6 +170,7 @@ class OnPolicyLearner(StochasticLearner):
     """A learner that sees each step once, in batches shaped [fragment, `unroll` + 1, ...].
 
     A fragment's rows are consecutive. Its last is there only to show what follows the others.
+    Half of the others are steps, and the rest end an episode or have no weight.
     """
 
     critic_takes_actions: ClassVar[bool] = False

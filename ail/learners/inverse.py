@@ -27,20 +27,18 @@ class InverseModel:
         return Trainable.of(self._network(example).init(key, _inputs(example)))
 
     def update(self, network: Trainable, steps: Batch) -> tuple[Trainable, Metrics]:
-        """Take one step down the squared error on some of the agent's steps."""
+        """Take one step down the squared error on the agent's steps, terminating ones included."""
 
         def loss(params: Params) -> tuple[jax.Array, Metrics]:
             error = (self._infer(params, steps) - steps.action) ** 2
-            # The absorbing state hides where a terminating step led.
-            value = weighted_mean(error.mean(-1), steps.weight * ~steps.next_absorbing)
+            value = weighted_mean(error.mean(-1), steps.action_weight)
             return value, {"inverse_model_loss": value}
 
         return network.descend(loss, self.learning_rate)
 
-    def label(self, params: Params, batch: Batch) -> Batch:
-        """Return the batch with the actions that it infers."""
-        action = jnp.clip(self._infer(params, batch), -1, 1)
-        return batch._replace(action=jnp.where(batch.absorbing[..., None], 0, action))
+    def label(self, params: Params, steps: Batch) -> jax.Array:
+        """Return the actions that it infers."""
+        return jnp.where(steps.absorbing[..., None], 0, jnp.clip(self._infer(params, steps), -1, 1))
 
     def _infer(self, params: Params, batch: Batch) -> jax.Array:
         return jnp.asarray(self._network(batch).apply(params, _inputs(batch)))

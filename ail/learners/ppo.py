@@ -7,6 +7,7 @@ import jax.numpy as jnp
 
 from ail.data.batch import Batch, Metrics, flatten, summarise, weighted_mean
 from ail.data.clock import Clock
+from ail.data.replay import ROWS_A_STEP
 from ail.learners.base import LOW_RATES, OnPolicyLearner
 from ail.networks.critics import Critic
 from ail.networks.mlp import Params
@@ -172,9 +173,10 @@ class PPO(OnPolicyLearner):
             return PPOState(policy, critic), {**of_policy, **of_critic}
 
         order_key, entropy_key = jax.random.split(key)
-        orders = jnp.tile(jnp.arange(len(rows.weight)), (self.epochs, 1))
+        steps = jnp.argsort(rows.weight == 0)[: len(rows.weight) // ROWS_A_STEP]
+        orders = jnp.tile(steps, (self.epochs, 1))
         orders = jax.random.permutation(order_key, orders, axis=1, independent=True)
-        size = len(rows.weight) // self.minibatches
+        size = len(steps) // self.minibatches
         picks = orders[:, : size * self.minibatches].reshape(self.gradient_steps, size)
         keys = jax.random.split(entropy_key, self.gradient_steps)
         state, metrics = jax.lax.scan(step, state, (picks, keys))

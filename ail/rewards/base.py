@@ -39,6 +39,8 @@ class RewardSource:
     """Whether its `Context` holds the policy. If so, `init` is called again after cloning."""
     needs_density: ClassVar[bool] = False
     """Whether a learner with a deterministic policy is refused."""
+    needs_task_reward: ClassVar[bool] = False
+    """Whether the agent's steps keep the task's reward, and not 0. Such a run is never ranked."""
     updates: int = 1
     """Calls of `update` for each of the learner's."""
     replay_capacity: int | None = None

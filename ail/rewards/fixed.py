@@ -15,6 +15,8 @@ from ail.settings.fields import component, setting
 class TaskReward(RewardSource):
     """The task's true reward, on which experts are trained."""
 
+    needs_task_reward: ClassVar[bool] = True
+
     def check_batches(self, *, with_expert_rows: bool) -> None:
         """Refuse the expert's rows, which carry no reward."""
         if with_expert_rows:
@@ -33,7 +35,7 @@ class NoReward(RewardSource):
     """Stands in a run whose learner needs no reward source."""
 
     def reward(self, state: Any, batch: Batch) -> jax.Array:
-        """Return zeros, so that the task's reward cannot leak."""
+        """Return zeros."""
         return jnp.zeros_like(batch.reward)
 
 

@@ -4,13 +4,12 @@ from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import jax
-import jax.numpy as jnp
 
 from ail.data.batch import Batch, flatten
 from ail.data.encoding import Encoding, Scales
 from ail.data.expert import ExpertData
 from ail.data.replay import Replay
-from ail.data.rows import NOTHING, STEP, Draw
+from ail.data.rows import Draw, Rows
 from ail.samplers.settings import ReplaySettings
 
 
@@ -24,26 +23,25 @@ class Pool(NamedTuple):
     discount: float
     relabel: Callable[[Batch], Batch]
     """Gives a batch of single steps the reward source's current rewards."""
-    infer_actions: Callable[[Batch], Batch] | None = None
-    """Gives the expert's rows an inverse model's actions, if the run has one."""
+    infer_actions: Callable[[Batch], jax.Array] | None = None
+    """Gives an inverse model's actions for some `moves`, if the run has one."""
 
     def encode(self, drawn: Draw, *, from_expert: bool = False) -> Batch:
         """Return raw rows as networks see them."""
         batch = self.encoding.batch(self.scales, drawn, self.discount, from_expert=from_expert)
-        return self.infer_actions(batch) if from_expert and self.infer_actions else batch
+        if from_expert and self.infer_actions:
+            return batch._replace(action=self.infer_actions(self.moves(drawn)))
+        return batch
+
+    def moves(self, drawn: Draw) -> Batch:
+        """Return rows that show where each step led, even if that ended in the absorbing state."""
+        reached = self.encoding.observe(self.scales, drawn.successors.observation)
+        return self.encode(drawn)._replace(next_observation=reached)
 
     def expert_batch(self, key: jax.Array, size: int) -> Batch:
         """Draw single steps of the expert's."""
         assert self.expert is not None
         return self.encode(self.expert.sample(key, size), from_expert=True)
-
-    def with_next_action(self, drawn: Draw) -> tuple[Draw, jax.Array]:
-        """Return the action after each expert row, and no weight where a time limit hides it."""
-        rows, successors, weight = drawn
-        continues = (rows.kind == STEP) & (successors.kind == STEP)
-        truncated = (rows.kind == STEP) & (successors.kind == NOTHING)
-        action = jnp.where(continues[..., None], self.scales.actions.encode(successors.action), 0)
-        return drawn._replace(weight=weight * ~truncated), action
 
     def relabel_windows(self, windows: Batch) -> Batch:
         """Relabel each step of a batch that is shaped [window, step, ...]."""
@@ -92,11 +90,11 @@ class Sampler:
         """Return expert rows for behaviour cloning."""
         return pool.expert_batch(key, size)
 
-    def warm_up_batch(self, pool: Pool, key: jax.Array, size: int) -> tuple[Batch, jax.Array]:
-        """Return expert rows with their rewards, and the expert's next action for each."""
+    def warm_up_batch(self, pool: Pool, key: jax.Array, size: int) -> tuple[Batch, Rows]:
+        """Return expert rows with their rewards, and the raw row that follows each."""
         assert pool.expert is not None
-        drawn, next_action = pool.with_next_action(pool.expert.sample(key, size))
-        return pool.relabel(pool.encode(drawn, from_expert=True)), next_action
+        drawn = pool.expert.sample(key, size)
+        return pool.relabel(pool.encode(drawn, from_expert=True)), drawn.successors
 
     def network_inputs(self, observations: jax.Array, network: str) -> Any:
         """Return a user's encoded observations in the form that the learner's networks take."""

@@ -6,6 +6,7 @@ from typing import ClassVar
 import jax
 
 from ail.data.batch import Batch
+from ail.data.replay import ROWS_A_STEP
 from ail.errors import InputError
 from ail.samplers.base import Pace, Pool, Sampler
 from ail.samplers.settings import ReplaySettings
@@ -34,8 +35,8 @@ class Fragments(Sampler):
         self, pool: Pool, replay: ReplaySettings, policy_key: jax.Array, expert_key: jax.Array
     ) -> tuple[Batch, Batch]:
         """Return the learner's batch, and its steps without the row that follows each fragment."""
-        drawn = pool.replay.latest(replay.fragments(len(pool.replay.cursor)), self.unroll)
-        fragments = pool.relabel_windows(pool.encode(drawn))
+        steps = self.unroll * replay.fragments(len(pool.replay.cursor))
+        fragments = pool.relabel_windows(pool.encode(pool.replay.latest(steps, self.unroll)))
         return fragments, jax.tree.map(lambda column: column[:, :-1], fragments)
 
     def updates_by(self, step: int, run: Pace) -> int:
@@ -52,7 +53,7 @@ class Fragments(Sampler):
 
     def replay_rows(self, run: Pace, span: int, for_reward: int) -> int:
         """Keep one batch, and any older rows that the reward source draws from."""
-        return max(self._roll_out(run) + 1, -(-min(for_reward, span) // run.envs))
+        return max(ROWS_A_STEP * self._roll_out(run) + 1, -(-min(for_reward, span) // run.envs))
 
     def check(self, run: Pace) -> None:
         """Refuse more minibatches than a batch has steps."""

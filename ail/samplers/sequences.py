@@ -7,7 +7,8 @@ import jax
 import jax.numpy as jnp
 
 from ail.data.batch import Batch, flatten, join
-from ail.data.history import History, draw_sequences, with_history, without_repeats
+from ail.data.history import History, SequenceDraw, draw_sequences, with_history, without_repeats
+from ail.data.rows import Rows
 from ail.errors import InputError
 from ail.samplers.base import Pool
 from ail.samplers.settings import ReplaySettings
@@ -40,30 +41,23 @@ class Sequences(Transitions):
             windows = join(windows, batch._replace(weight=batch.weight * self.length))
             drawn = join(drawn, expert)
         windows = pool.relabel_windows(windows)
-        earlier = pool.encoding.observe(pool.scales, drawn.earlier)
-        batch = with_history(windows, earlier, drawn.same_episode, self.window)
-        return batch, flatten(without_repeats(windows))
+        return _with_history(pool, drawn, windows, self.window), flatten(without_repeats(windows))
 
     def cloning_batch(self, pool: Pool, key: jax.Array, size: int) -> Batch:
         """Return expert rows, each with the steps that led up to it."""
         assert pool.expert is not None
         drawn = pool.expert.sample_sequences(key, size, self.burn_in, 1)
-        windows = pool.encode(drawn.windows, from_expert=True)
-        earlier = pool.encoding.observe(pool.scales, drawn.earlier)
-        batch = with_history(windows, earlier, drawn.same_episode, 1)
+        batch = _with_history(pool, drawn, pool.encode(drawn.windows, from_expert=True))
         # With one row to a sequence, a cell learns only if the gradient reaches the earlier ones.
-        return batch._replace(
-            observation=dataclasses.replace(cast(Any, batch.observation), burn_in=0)
-        )
+        history = dataclasses.replace(cast(Any, batch.observation), burn_in=0)
+        return batch._replace(observation=history)
 
-    def warm_up_batch(self, pool: Pool, key: jax.Array, size: int) -> tuple[Batch, jax.Array]:
-        """Return expert rows with their histories and rewards, and the next action for each."""
+    def warm_up_batch(self, pool: Pool, key: jax.Array, size: int) -> tuple[Batch, Rows]:
+        """Return expert rows with their histories and rewards, and the raw row after each."""
         assert pool.expert is not None
         drawn = pool.expert.sample_sequences(key, size, self.burn_in, 1)
-        steps, next_action = pool.with_next_action(drawn.windows)
-        windows = pool.relabel_windows(pool.encode(steps, from_expert=True))
-        earlier = pool.encoding.observe(pool.scales, drawn.earlier)
-        return with_history(windows, earlier, drawn.same_episode, 1), next_action[:, 0]
+        windows = pool.relabel_windows(pool.encode(drawn.windows, from_expert=True))
+        return _with_history(pool, drawn, windows), flatten(drawn.windows.successors)
 
     def network_inputs(self, observations: jax.Array, network: str) -> History:
         """Take the observations as one episode from its start."""
@@ -74,3 +68,8 @@ class Sequences(Transitions):
             )
         times = jnp.arange(len(observations))[None]
         return History(observations[None], times >= 0, times, burn_in=0)
+
+
+def _with_history(pool: Pool, drawn: SequenceDraw, windows: Batch, span: int = 1) -> Batch:
+    earlier = pool.encoding.observe(pool.scales, drawn.earlier)
+    return with_history(windows, earlier, drawn.same_episode, span)

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import itertools
 import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -167,7 +166,7 @@ class Player:
     """
 
     def __init__(self, policy: Policy, keys: Iterator[jax.Array] | None = None) -> None:
-        self._policy, self._keys, self._state = policy, keys or itertools.repeat(None), None
+        self._policy, self._keys, self._state = policy, keys, None
 
     def begin(self) -> None:
         """Start afresh."""
@@ -177,7 +176,8 @@ class Player:
         """Return the flat actions for flat observations."""
         if self._state is None:
             self._state = self._policy.initial_state(*observation.shape[:-1])
-        action, self._state = self._policy.act(observation, self._state, next(self._keys))
+        key = next(self._keys) if self._keys else None
+        action, self._state = self._policy.act(observation, self._state, key)
         return action
 
 

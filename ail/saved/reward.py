@@ -52,7 +52,7 @@ class Reward:
         parts = seen, policy.flat_actions(action, shape), later
         seen, action, later = (part.reshape(-1, part.shape[-1]) for part in parts)
         ends = np.where(np.broadcast_to(terminated, shape).ravel(), FALLEN, NOTHING)
-        drawn = _transitions(seen, action, np.full(len(seen), STEP), later, ends)
+        drawn = self._draw(seen, action, np.full(len(seen), STEP), later, ends)
         return np.array(self._rewards(self._state, drawn)).reshape(shape)
 
     @functools.cached_property
@@ -85,11 +85,18 @@ class Reward:
     def _source(self) -> RewardSource:
         return self.trained.config.reward.as_stored()
 
+    def _draw(self, seen: Any, action: Any, kind: Any, later: Any, later_kind: Any) -> Draw:
+        # What replay would hold is 0, or else cannot be known here.
+        unknown = self._source.needs_task_reward or self._source.collects
+        stored = jnp.full(len(seen), jnp.nan if unknown else 0.0)
+        rows = Rows(seen, action, stored, kind), Rows(later, action, stored, later_kind)
+        return Draw(*rows, jnp.ones(len(seen)))
+
     def _row(self, kind: int) -> Draw:
         """Return one made-up transition."""
         moments, actions = self.trained.policy.scales
         seen, kinds = moments.mean[None], jnp.array([kind])
-        return _transitions(seen, jnp.zeros((1, actions.task_size)), kinds, seen, kinds)
+        return self._draw(seen, jnp.zeros((1, actions.task_size)), kinds, seen, kinds)
 
     def _batch(self, drawn: Draw) -> Batch:
         config, _, policy = self.trained
@@ -134,12 +141,6 @@ def load_reward(run: PathLike) -> Reward:
     reward = Reward(Trained.load(run))
     _ = reward._state  # so that a run without one is refused here, and not at the first call
     return reward
-
-
-def _transitions(seen: Any, action: Any, kind: Any, later: Any, later_kind: Any) -> Draw:
-    unknown = jnp.full(len(seen), jnp.nan)  # the reward that replay would hold
-    rows = Rows(seen, action, unknown, kind), Rows(later, action, unknown, later_kind)
-    return Draw(*rows, jnp.ones(len(seen)))
 
 
 def _spoil(array: jax.Array) -> jax.Array:

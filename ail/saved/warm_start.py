@@ -4,7 +4,6 @@ import dataclasses
 import logging
 import os
 from collections.abc import Callable, Mapping
-from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import jax
@@ -34,14 +33,15 @@ class Inheritance(NamedTuple):
     moments: Moments
     hashes: dict[str, str]
     """Of each source's weights, under the key that names it."""
-    settings: Mapping[str, Any] = MappingProxyType({})
+    settings: Mapping[str, Any]
     """The fields of the new run's `Config` that its sources decide."""
 
     def changes(self, agent: Agent, state: State) -> dict[str, Any]:
         """Return the fields of a fresh `state` that take these weights."""
         networks = agent.weights(state)
         taken = {_network(name) for name in self.weights} & networks.keys()
-        wanted = to_named({network: networks[network] for network in taken})
+        networks = {network: networks[network] for network in taken}
+        wanted = to_named(networks)
         given = {name: array for name, array in self.weights.items() if _network(name) in taken}
         for name in sorted(wanted.keys() | given.keys()):
             here, there = (
@@ -52,10 +52,8 @@ class Inheritance(NamedTuple):
                     f"{name} is {there} in the run that {' or '.join(self.hashes)} names, and "
                     f"{here} in this one. Give the networks that run's sizes."
                 )
-        new = from_named({network: networks[network] for network in taken}, given)
-        of_reward = {
-            name: new.pop(name) for name in taken & agent.reward.weights(state.reward).keys()
-        }
+        new = from_named(networks, given)
+        of_reward = {n: new.pop(n) for n in taken & agent.reward.weights(state.reward).keys()}
         state = state._replace(
             learner=agent.learner.with_weights(state.learner, new),
             scales=state.scales._replace(moments=self.moments),
@@ -118,7 +116,7 @@ def with_sizes_taken(config: Config) -> Config:
     """Give the keys in `by_rule` that another run's weights depend on that run's values."""
     taken: dict[str, Any] = {}
     for name, path in config.named_runs().items():
-        source = Trained.load(os.path.abspath(os.path.expanduser(path))).config
+        source = Trained.load(path).config
         sections = ("observations.", "learner.policy_width", "learner.critic_width", "reward.")
         wanted = sections if name == "start_from" else ("observations.", "reward.")
         taken |= {

@@ -8,6 +8,7 @@ import jax
 import numpy as np
 
 from ail.agent.keys import Purpose, keys_at, reset_seeds
+from ail.data.clock import MAX_STEPS
 from ail.data.episode import Episode
 from ail.envs.rollout import RollOut, roll_out
 from ail.errors import Divergence
@@ -28,29 +29,29 @@ class Evaluation(NamedTuple):
     """The share of episodes that reached the goal, where the environment has one."""
 
 
-def evaluate(
-    policy: Policy,
-    make_env: Callable[[], Any],
-    episodes: int,
-    seed: int,
-    *,
-    during_run: bool,
-    action: str = "mode",
-    watch: Callable[[RollOut], RollOut] = lambda episode: episode,
-) -> Evaluation:
-    """Play the policy. Later evaluations start from other states than a run's own.
+def fresh_seeds(policy: Policy, seed: int, episodes: int) -> list[int]:
+    """Return starts that no run has evaluated on, and that no recording has begun from."""
+    # Recordings use step 0, so a policy that took no steps gets one that no run reaches.
+    return reset_seeds(seed, Purpose.ROLL_OUT_RESETS, policy.step_count or MAX_STEPS + 1, episodes)
 
-    Each episode passes through `watch`.
-    """
-    purpose = Purpose.EVALUATION_RESETS if during_run else Purpose.ROLL_OUT_RESETS
-    seeds, samples = reset_seeds(seed, purpose, policy.step_count, episodes), _SAMPLES[action]
+
+def play(
+    policy: Policy, make_env: Callable[[], Any], seeds: list[int], seed: int, action: str = "mode"
+) -> Iterator[RollOut]:
+    """Yield an episode from each of `seeds`. `action` is as `eval.action`, drawn by `seed`."""
+    samples = _SAMPLES[action]
     player = Player(policy, _keys(seed, Purpose.EVALUATION_ACTIONS) if samples else None)
 
     def act(observations: np.ndarray) -> np.ndarray:
         copies = np.broadcast_to(observations, (samples or 1, *observations.shape))
         return finite(player(copies).mean(0), "action")
 
-    return summarise(policy, map(watch, roll_out(make_env, act, seeds, player.begin)))
+    return roll_out(make_env, act, seeds, player.begin)
+
+
+def evaluate(policy: Policy, make_env: Callable[[], Any], episodes: int, seed: int) -> Evaluation:
+    """Return how the policy does from fresh starts."""
+    return summarise(policy, play(policy, make_env, fresh_seeds(policy, seed, episodes), seed))
 
 
 def summarise(policy: Policy, runs: Iterable[RollOut]) -> Evaluation:

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import itertools
 import logging
 import math
 import platform
@@ -13,17 +14,18 @@ from typing import Any
 
 import numpy as np
 
+from ail.agent.keys import Purpose, reset_seeds
 from ail.benchmark.likeness import Likeness
 from ail.config.run import Config
 from ail.data.clock import MAX_STEPS
-from ail.envs.rollout import RollOut
+from ail.data.replay import ROWS_A_STEP
 from ail.errors import Divergence
 from ail.machine import processor
 from ail.runs.archive import Archive
 from ail.runs.directory import Log, Row, RunDirectory
 from ail.runs.result import Result, Status
 from ail.settings.tree import differences
-from ail.training.evaluation import evaluate, finite
+from ail.training.evaluation import finite, play, summarise
 from ail.training.loggers import Background, Guarded, Logger, TensorBoard, labelled
 from ail.training.setup import Setup
 from ail.training.trainer import Member, Position, Trainer, position_of
@@ -93,7 +95,7 @@ class Recorder:
                 row | {"score": setup.score_scale.score(row["return"])}
                 for row in filter(self._was_due, self.logs["evaluations"])
             ]
-            self._note_other_hardware(self.saved.header)
+            self._note_other_hardware(self.saved.header["hardware"])
 
     @property
     def resumes_at(self) -> Position:
@@ -127,24 +129,15 @@ class Recorder:
     def evaluate(self) -> None:
         """Play the policy, store it, and add a row of how it did."""
         setup, config, seconds = self._setup, self._config, self._stopwatch.read()
-        played: list[np.ndarray] = []
-
-        def keep(episode: RollOut) -> RollOut:
-            if self._likeness and len(played) < _COMPARED:
-                played.append(np.array(episode.observations, np.float32))
-            return episode
-
+        most = None if self._trainer.ended else config.eval.interim_episodes
+        count = min(config.eval.episodes, most or config.eval.episodes)
         with self._stopwatch.evaluating():
-            policy = self.member.policy(setup.score_scale)
-            found = evaluate(
-                policy,
-                setup.make_env,
-                self._episodes(),
-                config.seed,
-                during_run=True,
-                action=config.eval.action,
-                watch=keep,
-            )
+            policy, seed = self.member.policy(setup.score_scale), config.seed
+            starts = reset_seeds(seed, Purpose.EVALUATION_RESETS, self._trainer.step, count)
+            runs = play(policy, setup.make_env, starts, seed, config.eval.action)
+            first = list(itertools.islice(runs, _COMPARED))
+            found = summarise(policy, itertools.chain(first, runs))
+            played = [np.array(run.observations, np.float32) for run in first]
             likeness = {"likeness": self._likeness(played)} if self._likeness else {}
             policy.save(self.directory.policy_path)
         row = {
@@ -168,8 +161,7 @@ class Recorder:
             return
         last = max(0, config.steps - 1) // config.envs * config.envs
         spare = self.member.spare_rows() if _replay_would_grow(config) else 2 * config.steps
-        # A step takes two rows where it ends an episode.
-        self.keeps_at = min(last, step + spare // 2 * config.envs)
+        self.keeps_at = min(last, step + spare // ROWS_A_STEP * config.envs)
         if self.keeps_at <= step:
             self.keeps_at = math.inf
             if spare >= 0:  # or else it has resumed from a later checkpoint
@@ -236,12 +228,6 @@ class Recorder:
         """A run that is extended may evaluate less often than it began to."""
         return evaluation["step"] % (self._config.eval.every or 1) < self._config.envs
 
-    def _episodes(self) -> int:
-        settings = self._config.eval
-        if settings.interim_episodes is None or self._trainer.ended:
-            return settings.episodes
-        return min(settings.episodes, settings.interim_episodes)
-
     def _hardware(self) -> dict[str, Any]:
         """Return what the settings that may be `auto` have come to."""
         backend = self.member.agent.backend
@@ -251,8 +237,7 @@ class Recorder:
             "policy_lag": self._trainer.policy_lag,
         }
 
-    def _note_other_hardware(self, header: dict[str, Any]) -> None:
-        before = header["hardware"]
+    def _note_other_hardware(self, before: dict[str, Any]) -> None:
         now = self._hardware() | {"processor": processor()}
         if changed := differences(before, {name: now.get(name) for name in before}):
             log.warning(
@@ -265,14 +250,10 @@ class Recorder:
         """Return every name that a logger will be given."""
         state = self.member.state
         offline = state.pretraining_tally.totals if state.pretraining_tally else {}
-        logs = {
-            "metrics": ["step", "updates", *state.tally.totals, *offline, "episode_length"],
-            "evaluations": ["step", "return", "length", "score", "success", "train_seconds"],
-        }
-        logs["evaluations"] += ["likeness"] * bool(self._likeness) + ["updates"] * bool(offline)
-        return [
-            name for kind, row in logs.items() for name in labelled(kind, dict.fromkeys(row, 0))
-        ]
+        trained = ["updates", *state.tally.totals, *offline, "episode_length"]
+        played = ["return", "length", "score", "success", "train_seconds"]
+        played += ["likeness"] * bool(self._likeness) + ["updates"] * bool(offline)
+        return ["step", *(f"train/{n}" for n in trained), *(f"eval/{n}" for n in played)]
 
     def _log(self, name: Log, row: Row) -> None:
         self.logs[name].append(row)

@@ -107,8 +107,7 @@ class Trainer:
         """Take a step in each environment, and make the updates that this brings due."""
         config, population = self.config, self.population
         if not self.step:
-            first = np.split(self.envs.observations, len(self.members))
-            self.actions[:] = population.first_actions(first)
+            self.actions[:] = population.first_actions(self.envs.observations)
         count = min(config.envs, config.steps - self.step)
         taken = self.training[:, None] & (np.arange(config.envs) < count)
         step = self.envs.step(self.actions.reshape(taken.size, -1), taken.ravel())

@@ -10,7 +10,6 @@ from typing import Any
 import mujoco
 from PIL import Image, ImageDraw, ImageOps
 
-from ail.agent.keys import Purpose, reset_seeds
 from ail.data.episode import Episode
 from ail.demos.checks.replaying import follow
 from ail.demos.loading import load_for
@@ -20,6 +19,7 @@ from ail.envs.maker import EnvMaker
 from ail.errors import InputError
 from ail.memory import Need, check_fit, limits
 from ail.saved.policy import Player, Policy
+from ail.training.evaluation import fresh_seeds
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +70,7 @@ def _demonstration(source: str | None, maker: EnvMaker, seed: int) -> Episode | 
 
 def _play(policy: Policy, env: Any, seed: int) -> Iterator[None]:
     """Leave `env` in each state of an episode in turn."""
-    (start,) = reset_seeds(seed, Purpose.ROLL_OUT_RESETS, policy.step_count, 1)
+    (start,) = fresh_seeds(policy, seed, 1)
     observation, player, ended = env.reset(seed=start)[0], Player(policy), False
     while not ended:
         yield

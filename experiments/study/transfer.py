@@ -25,7 +25,7 @@ def returns(folder: Path, seed: int) -> dict[str, float | None]:
     heavy = functools.partial(ail.make_env, "halfcheetah", **HEAVY)
     found = {
         "old policy, usual torso": source.final_return,
-        "old policy": evaluate(policy, heavy, EPISODES, seed, during_run=False).mean_return,
+        "old policy": evaluate(policy, heavy, EPISODES, seed).mean_return,
     }
     rewards = {
         "frozen": {"reward.frozen": str(source.directory)},

@@ -7,6 +7,8 @@ import pytest
 from ail.data.batch import fold
 from ail.data.encoding import Encoding
 from ail.data.replay import Replay
+from ail.data.rows import STEP
+from ail.data.step import Step
 from ail.envs.batch import EnvBatch
 from tests.helpers import Counter, plain_scales
 
@@ -89,7 +91,7 @@ def test_a_window_sums_to_its_episodes_end_and_on_into_the_absorbing_state(lengt
     assert terminated | unfinished <= found <= whole | cut | terminated | unfinished
 
 
-def test_a_capacity_keeps_to_the_newest_rows_and_fragments_are_the_newest_in_order():
+def test_a_capacity_keeps_to_the_newest_rows():
     replay = fill(100, 24)
     numbered = replay.rows._replace(
         reward=np.tile(np.arange(100.0), (3, 1)) - replay.cursor[:, None]
@@ -100,4 +102,32 @@ def test_a_capacity_keeps_to_the_newest_rows_and_fragments_are_the_newest_in_ord
         -2,
         -3,
     }
-    assert replay.latest(2, 2).rows.reward.tolist() == [[-2, -1, 0], [-4, -3, -2]] * 3
+
+
+def numbered_steps(length, count):
+    """Three streams, whose episodes end never, every third step and on every step."""
+    replay, yes = Replay.empty(3, length, 1, 1), np.ones(3, bool)
+    for number in range(count):
+        ended, column = (
+            np.array([False, number % 3 == 2, True]),
+            np.full((3, 1), number, np.float32),
+        )
+        replay = replay.insert(Step(column, column, column[:, 0], column, ended, ended, yes))
+    return replay
+
+
+def steps_in(drawn):
+    counted = np.reshape((drawn.weight > 0) & (drawn.rows.kind == STEP), (3, -1, 3))[..., :-1]
+    numbers = np.reshape(drawn.rows.reward, (3, -1, 3))[..., :-1]
+    return [sorted(stream[marks]) for stream, marks in zip(numbers, counted, strict=True)]
+
+
+def test_fragments_hold_each_new_step_once_however_many_episodes_end():
+    drawn = numbered_steps(13, 20).latest(6, 2)
+    assert steps_in(drawn) == [[14, 15, 16, 17, 18, 19]] * 3
+    assert drawn.rows.reward[:3].tolist() == [[18, 19, 0], [16, 17, 18], [14, 15, 16]]
+
+
+def test_a_shorter_ring_that_has_wrapped_keeps_its_newest_steps_in_order():
+    replay = jax.device_get(numbered_steps(7, 20)).trimmed().padded(13)
+    assert steps_in(jax.device_put(replay).latest(2, 2)) == [[18, 19]] * 3

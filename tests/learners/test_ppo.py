@@ -1,9 +1,16 @@
+import dataclasses
+
 import jax
 import numpy as np
 import pytest
 
+from ail.config.run import Config
 from ail.learners.ppo import PPO, Experience
-from tests.helpers import make_batch, mlp, scrambled_state, softplus
+from ail.settings.fields import component
+from ail.settings.tree import apply
+from ail.training.trainer import Trainer
+from tests.helpers import Counter, make_batch, mlp, scrambled_state, softplus
+from tests.training.probes import advance
 
 KEY, BATCH = jax.random.key(5), make_batch()
 LEARNER = PPO(policy_width=8, critic_width=8, discount=0.9, gae_lambda=0.5, entropy_cost=0.1)
@@ -52,3 +59,19 @@ def test_both_losses():
     errors = (value(state, BATCH.observation) - BATCH.reward) ** 2 / 2
     loss, _ = jax.jit(PPO.critic_loss)(LEARNER, state.critic.params, rows)
     assert loss == pytest.approx(np.average(errors, weights=BATCH.weight), rel=1e-4)
+
+
+@component
+class Summing(PPO):
+    def critic_loss(self, params, rows):
+        loss, _ = super().critic_loss(params, rows)
+        return loss, {"steps": rows.weight.sum(), "counts": rows.observation[:, 0] @ rows.weight}
+
+
+def test_an_update_trains_on_every_step_though_episodes_end():
+    config = apply(Config(), {"steps": 48, "envs": 2, "replay.batch_size": 4, "reward": "constant"})
+    config = apply(config, {"observations.normalisation": "none"})
+    learner = Summing(policy_width=8, critic_width=8, unroll=6, epochs=1, minibatches=1)
+    config = dataclasses.replace(config, learner=learner)
+    metrics = advance(Trainer([config], lambda: Counter(terminate_every=1))).pop_metrics()
+    assert (metrics["steps"], metrics["counts"]) == (24, 8 * (0 + 1 + 2))

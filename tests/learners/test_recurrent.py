@@ -136,7 +136,7 @@ def test_only_a_learner_with_memory_recalls_a_cue(name, low, high):
     learner = {"name": name, "cell_size": 8, "sequence": 3, "burn_in": 2}
     changes = {"steps": 1200, "learner": learner, "learner.initial_temperature": 0.05}
     policy = train(Recall, TRUE_REWARD, changes).policy(ScoreScale())
-    assert low < evaluate(policy, Recall, 120, 0, during_run=False).mean_return <= high
+    assert low < evaluate(policy, Recall, 120, 0).mean_return <= high
 
 
 @pytest.mark.slow

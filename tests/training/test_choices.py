@@ -11,9 +11,11 @@ import pytest
 from ail.benchmark.score import ScoreScale
 from ail.cli.main import main
 from ail.config.checks import check
+from ail.config.presets import build_config
 from ail.config.run import Config
 from ail.settings.tree import apply
-from ail.training.evaluation import evaluate
+from ail.training.evaluation import play, summarise
+from ail.training.setup import Preparer
 from tests.helpers import Counter
 from tests.training.probes import counting_expert, train
 
@@ -54,7 +56,7 @@ def outcome(*changes):
         changes = SMALL_PPO | changes
     trainer = train(make_env, SMALL, changes, expert=counting_expert(0.2))
     policy, action = trainer.policy(ScoreScale()), trainer.config.eval.action
-    found = evaluate(policy, make_env, 1, 0, during_run=True, action=action)
+    found = summarise(policy, play(policy, make_env, [0], 0, action))
     weights = {name: array for name, array in trainer.weights().items() if "policy/" in name}
     return np.concatenate([[found.mean_return], *map(np.ravel, weights.values())])
 
@@ -67,6 +69,16 @@ def test_the_table_has_the_56_choices_and_each_value_can_be_set():
         for value in (row["default"], *row["values"]):
             typed = value if isinstance(value, dict | list) else str(value)
             apply(Config(), {**row["requires"], row["key"]: typed})
+
+
+def test_each_choice_has_one_row_whose_requirements_start_under_best():
+    assert [row["requires"] for row in CHOICES if row["study"] == "C27"] == [
+        {"learner.name": "sac"}
+    ]
+    assert len({row["study"] for row in CHOICES}) == len(CHOICES)
+    preparer = Preparer()
+    for requires in {str(row["requires"]): row["requires"] for row in ROWS}.values():
+        assert preparer(build_config("hopper", "best", [requires])).chosen
 
 
 @pytest.mark.slow  # it compiles a program for each

@@ -43,7 +43,7 @@ def test_another_codec_gives_the_networks_other_actions_than_the_tasks(monkeypat
     assert member.weights()["discriminator/hidden_0/kernel"].shape[0] == 2 + 3
     assert set(np.ravel(member.state.replay.rows.action)) <= {0, 1, 2}
     policy = member.policy(ScoreScale())
-    found = evaluate(policy, lambda: Counter(reward=float), 2, 0, during_run=False)
+    found = evaluate(policy, lambda: Counter(reward=float), 2, 0)
     assert found.mean_return == 2 * 5
 
 
@@ -82,7 +82,7 @@ def test_a_policy_with_a_state_acts_alike_everywhere():
     np.testing.assert_allclose(stored, [*episode, 0, *episode], rtol=1e-6)
 
     policy = member.policy(ScoreScale())
-    found = evaluate(policy, lambda: Counter(reward=float), 60, 0, during_run=False)
+    found = evaluate(policy, lambda: Counter(reward=float), 60, 0)
     assert (found.mean_return, found.return_deviation) == pytest.approx((1.5, 0), abs=1e-6)
     actor = Actor(policy)
     for _ in range(2):

@@ -97,7 +97,7 @@ def test_edited_weights_are_saved_as_a_folder_that_opens_like_a_run(unbroken, ho
     assert ail.load_reward(tmp_path)(*hop).tolist() == ail.load_reward(unbroken)(*hop).tolist()
     with pytest.raises(ail.InputError, match="exists already"):
         ail.save_weights(unbroken, {}, tmp_path)
-    with pytest.raises(ail.InputError, match="other code or weights"):
+    with pytest.raises(ail.InputError, match="weights of save_weights"):
         ail.run("hopper", out=tmp_path, settings=SHORT_RUN)
 
 
@@ -242,14 +242,14 @@ def test_a_dm_env_environment_keeps_terminations_apart_from_time_limits_and_trai
     assert result.final_score is not None
 
 
-def test_a_seed_fixed_in_a_dm_env_factory_is_overruled_or_reported(caplog):
+def test_a_seed_fixed_in_a_dm_env_factory_is_overruled_or_refused(caplog):
     seeded = functools.partial(make_environment, "hopper", seed=0)
     first, second = (ail.make_env(seeded).reset(seed=seed)[0] for seed in (1, 2))
     assert (first != second).any()
     EnvMaker.of(seeded).tried()
     assert not caplog.text
-    EnvMaker.of(lambda: mock.Mock(wraps=seeded())).tried()  # anyone else's takes no seed
-    assert "repeats one episode" in caplog.text
+    with pytest.raises(ail.InputError, match="would repeat one episode"):
+        EnvMaker.of(lambda: mock.Mock(wraps=seeded())).tried()  # anyone else's takes no seed
 
 
 @pytest.mark.slow

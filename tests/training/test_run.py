@@ -28,6 +28,7 @@ def short_run(out, **changes):
 
 def test_a_finished_run_holds_its_files_and_no_replay(unbroken):
     assert {path.name for path in unbroken.glob("[!.]*")} == {
+        "code.json",
         "config.yaml",
         "curve.png",
         "evaluations.jsonl",
@@ -191,10 +192,8 @@ def test_a_policy_takes_one_observation_samples_by_key_and_checks_shapes(unbroke
 
 
 def test_only_the_last_evaluation_plays_every_episode(tmp_path, monkeypatch):
-    played, evaluate = [], recorder.evaluate
-    monkeypatch.setattr(
-        recorder, "evaluate", lambda *a, **k: played.append(a[2]) or evaluate(*a, **k)
-    )
+    played, play = [], recorder.play
+    monkeypatch.setattr(recorder, "play", lambda *a: played.append(len(a[2])) or play(*a))
     short_run(tmp_path, **{"eval.episodes": 7})
     assert played == [3, 3, 3, 7]
 

@@ -78,11 +78,11 @@ class ClonesAction(RewardSource):
 @pytest.mark.slow
 @pytest.mark.parametrize("cls", [RecordingSAC, RecordingRecurrentSAC])
 def test_a_learner_owns_its_pretraining_and_a_reward_sees_the_clone(cls):
-    def episode(start, terminated):
+    def episode(start, terminated, stride):
         counts = np.arange(start, start + 6.0)[:, None]
-        return Episode(counts, counts[:5] / 10, None, terminated), range(0, 5, 2)
+        return Episode(counts, counts[:5] / 10, None, terminated), range(0, 5, stride)
 
-    expert = ExpertData.of([episode(0, False), episode(5, True)])
+    expert = ExpertData.of([episode(0, False, 2), episode(5, True, 1)])
     changes = {"steps": 0, "reward": "constant", "observations.absorbing": False}
     changes |= {"pretrain": {"steps": 1200, "learning_rate": 0.01, "batch_size": 8}}
     parts = {"learner": cls(policy_width=8, critic_width=8)}
@@ -90,8 +90,9 @@ def test_a_learner_owns_its_pretraining_and_a_reward_sees_the_clone(cls):
     config = dataclasses.replace(apply(Config(), BRIEF | changes), **parts)
     seen = advance(Trainer([config], Counter, [expert])).state.learner
     assert seen.steps == 300
-    # The stride skips the next rows. Count 4 comes before a time limit, and 9 before a termination.
-    np.testing.assert_allclose(seen.next_actions, [0.1, 9, 0.3, 9, 9, 0.6, 9, 0.8, 9, 0], rtol=1e-6)
+    # The clone's −0.5 stands in for the steps that the stride skips. Count 9 ends in a termination.
+    wanted = [-0.5, 9, -0.5, 9, -0.5, 0.6, 0.7, 0.8, 0.9, 0]
+    np.testing.assert_allclose(seen.next_actions, wanted, atol=0.06)
     assert seen.reward == pytest.approx(1 if cls().sampler.remembers else -0.5, abs=0.05)
 
 
