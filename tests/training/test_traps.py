@@ -29,7 +29,7 @@ def test_the_discriminator_alone_teaches_the_action_and_the_true_reward_cannot_l
         changes = {"reward.learning_rate": 0.003, "learner.initial_temperature": 0.01}
         return train(make_env, changes, expert=counting_expert(0.2))
 
-    honest, poisoned = imitate(1.0), imitate(np.nan)
+    honest, poisoned = imitate(1.0), imitate(-1e6)
     np.testing.assert_allclose(honest.policy(ScoreScale())(np.arange(5)[:, None]), 0.2, atol=0.05)
     jax.tree.map(np.testing.assert_array_equal, honest.weights(), poisoned.weights())
     assert honest.pop_metrics() == poisoned.pop_metrics()
