@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 
 from ail import analysis
 from ail.analysis.export import read_csv
-from ail.analysis.tables import RUNS_FILE
 from ail.benchmark.sprint import Track
 from ail.config.presets import build_config
 from ail.errors import InputError
 from ail.files import write_text
 from ail.machine import cores
 from ail.runs.directory import RunDirectory
+from ail.runs.search import RUNS_FILE
 from ail.settings.values import word
 from ail.sweeps.entry import imposed_on
 from reference import commits, stored

@@ -8,9 +8,10 @@ import pandas as pd
 
 from ail import analysis
 from ail.analysis.export import read_csv, write_csv
-from ail.analysis.tables import CURVES_FILE, RUNS_FILE
+from ail.analysis.tables import CURVES_FILE
 from ail.errors import InputError, unknown
 from ail.files import safe_name
+from ail.runs.search import RUNS_FILE
 from speed.machine import processor
 
 SWEEPS = Path(__file__).with_name("scores")

@@ -1,1 +1,1 @@
-"""Our own small studies: which choices matter, what memory is worth, and the four learners."""
+"""Our own small studies: which choices matter, the learners, and a reward's transfer."""

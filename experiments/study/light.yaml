@@ -1,4 +1,4 @@
-# A preset for experiments on HalfCheetah that take about a minute.
+# The preset of transfer.py, whose runs on HalfCheetah take about a minute.
 extends: ../../configs/presets/shared/small_sac.yaml
 steps: 120000
 envs: 16
