@@ -37,8 +37,8 @@ def test_every_reference_run_is_a_cell_of_the_benchmark_with_its_curve_and_origi
 
 def drift(job, row):
     """Return the settings that a job would have today and that its stored row has otherwise."""
-    config, _, digest = PREPARER.resolve(build_config(job.task, job.preset, [job.settings()]))
-    today = settings_row(dump(config)) | {"demos_sha256": digest}
+    config, _, identity = PREPARER.resolve(build_config(job.task, job.preset, [job.settings()]))
+    today = settings_row(dump(config)) | {"demos_sha256": identity.demos}
     then = row[[*settings_of(row.to_frame().T), "demos_sha256"]].dropna()
     # A setting that is newer than the row must be at its default.
     defaults = {key: field.default for key, field, _ in walk(config)}
