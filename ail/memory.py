@@ -1,8 +1,7 @@
 """The limits on this process's memory, and the refusal of what needs more."""
 
 import contextlib
-import decimal
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,16 +21,6 @@ class Limit(NamedTuple):
     """Whether memory that is reserved and never touched counts against it."""
 
 
-class Need(NamedTuple):
-    """The least that something takes, and the settings or flags that decide it."""
-
-    size: int
-    what: str
-    keys: str
-    reserved: int = 0
-    """Further bytes of addresses."""
-
-
 def limits() -> list[Limit]:
     """Return each limit that can be found."""
     found = [Limit(psutil.virtual_memory().total, "that this machine has")]
@@ -47,17 +36,17 @@ def limits() -> list[Limit]:
     return found
 
 
-def check_fit(needs: Iterable[Need], within: Iterable[Limit]) -> None:
-    """Refuse needs that together pass a limit, and name the largest."""
-    needs = list(needs)
+def check_fit(needs: Mapping[str, int], reserved: int, within: Iterable[Limit], keys: str) -> None:
+    """Refuse needs that together pass a limit, and name the largest and the `keys` to lower.
+
+    `reserved` are further bytes of addresses.
+    """
     for limit in sorted(within):
-        sizes = [need.size + need.reserved * limit.on_addresses for need in needs]
-        if sum(sizes) > limit.size:
-            largest = needs[sizes.index(max(sizes))]
+        if (size := sum(needs.values()) + reserved * limit.on_addresses) > limit.size:
             raise InputError(
-                f"this needs at least {_gigabytes(sum(sizes))} of memory, above all for "
-                f"{largest.what}, which is more than the {_gigabytes(limit.size)} {limit.source}. "
-                f"Lower {largest.keys}."
+                f"this needs at least {size / 1e9:,.1f} GB of memory, above all for "
+                f"{max(needs, key=needs.__getitem__)}, which is more than the "
+                f"{limit.size / 1e9:,.1f} GB {limit.source}. Lower {keys}."
             )
 
 
@@ -74,8 +63,3 @@ def _group_limits() -> Iterator[int]:
         for folder in (path, *path.parents):
             with contextlib.suppress(OSError, ValueError):  # hidden from a container, or "max"
                 yield int((_GROUPS / controllers / folder / name).read_text())
-
-
-def _gigabytes(size: int) -> str:
-    amount = decimal.Decimal(size) / 10**9  # a size can be too large for a float
-    return f"{amount:,.1f} GB" if amount < 10**9 else f"{amount:.1e} GB"

@@ -1,5 +1,7 @@
 """Probe environments with known answers, and float64 NumPy versions of the networks."""
 
+from types import MappingProxyType
+
 import gymnasium
 import jax
 import jax.numpy as jnp
@@ -54,7 +56,8 @@ def contents(folder):
 class Counter(gymnasium.Env):
     """Counts its steps, in one array that it reuses. Some episodes may terminate at 3."""
 
-    time_limit, observation_shapes, action_shape = 5, [(1,)], (1,)
+    time_limit, action_shape = 5, (1,)
+    observation_parts = MappingProxyType({"": np.zeros(1)})
     observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (1,))
 
     def __init__(self, terminate_every=None, reward=lambda action: 1.0, bounds=(-1, 1)):

@@ -131,9 +131,7 @@ class Population:
         policy = self._state.learner.policy.params
         return self._call(self._programs.act, self._resting, policy, self._split(observation), 0)
 
-    def advance_all(
-        self, step: Step, observation: np.ndarray, due: Due, lag: int = 0
-    ) -> np.ndarray:
+    def advance(self, step: Step, observation: np.ndarray, due: Due, lag: int = 0) -> np.ndarray:
         """Store the members' steps, make the updates that are due, and return the next actions.
 
         With a `lag` of 1 it acts first, and returns while the device makes the updates.

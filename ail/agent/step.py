@@ -93,6 +93,8 @@ class Agent:
     backend: Backend = static(XLA)
     """What does its arithmetic, once `population` has compiled it."""
     inverse_model: InverseModel = InverseModel()
+    moments: Moments | None = None
+    """Those of the observations, where the host has measured them."""
 
     @property
     def policy(self) -> PolicyNetwork:
@@ -101,6 +103,14 @@ class Agent:
 
     def init(self) -> State:
         """Return the state before any training."""
+        state = self.untallied()
+        if self.pretraining.eval_every:
+            _, metrics = jax.eval_shape(Agent._update_offline, self, state, _start())
+            state = state._replace(pretraining_tally=Tally.empty(metrics))
+        return state._replace(tally=Tally.empty(self._outline(state).metrics))
+
+    def untallied(self) -> State:
+        """Return that state without room for the metrics, which takes tracing an update."""
         keys = keys_at(self.seed, 0)
         demonstrations = self._demonstrations()
         moments = Moments.empty(self.replay_shape[2])
@@ -108,7 +118,7 @@ class Agent:
         kind = self.encoding.normalisation
         if demonstrations and (kind == "fixed" or (kind == "online" and self.pretraining.steps)):
             moments = moments.add(demonstrations.observation, demonstrations.kind == STEP)
-        scales = Scales(moments, self.actions)
+        scales = Scales(self.moments or moments, self.actions)
         replay = Replay.empty(*self.replay_shape, self.actions.task_size)
         state = State(None, None, Trainable.of(()), scales, replay, Tally.empty([]))
 
@@ -121,10 +131,7 @@ class Agent:
         if self.inverse_model.enabled:
             key = jax.random.fold_in(keys[Purpose.INVERSE_MODEL], 0)
             state = state._replace(inverse_model=self.inverse_model.init(key, example))
-        if self.pretraining.eval_every:
-            _, metrics = jax.eval_shape(Agent._update_offline, self, state, _start())
-            state = state._replace(pretraining_tally=Tally.empty(metrics))
-        return state._replace(tally=Tally.empty(self._outline(state).metrics))
+        return state
 
     def fresh_reward(self, state: State) -> Any:
         """Return the reward source's first state, given the policy that `state` has."""
@@ -209,7 +216,7 @@ class Agent:
         if self.reward.learns:
             reward, of_reward = self._update_reward(state, keys, clock)
             state = state._replace(reward=reward)
-        batch, steps = self._learner_batch(state, keys)
+        batch, steps = self.learner_batch(state, keys)
         learner, learnt = self.learner.update(state.learner, batch, keys[Purpose.LEARNER], clock)
         learner = with_key_types_of(state.learner, learner)
         names = ("reward_mean", "reward_min", "reward_max") if self.learner.needs_reward else ()
@@ -321,7 +328,7 @@ class Agent:
         reward, metrics = jax.lax.scan(update, state.reward, each)
         return reward, summarise(metrics)
 
-    def _learner_batch(self, state: State, keys: jax.Array) -> tuple[Batch, Batch]:
+    def learner_batch(self, state: State, keys: jax.Array) -> tuple[Batch, Batch]:
         """Return the learner's batch, and the single steps whose rewards it starts with."""
         rows = keys[Purpose.LEARNER_POLICY_ROWS], keys[Purpose.LEARNER_EXPERT_ROWS]
         return self.learner.sampler.draw(self._pool(state, keys), self.replay, *rows)

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ail.data.units import spread_of
+
 ENOUGH = 0.65
 """Below this, a run may have failed. docs/results.md shows how well that holds."""
 _QUANTILES = (np.arange(50) + 0.5) / 50
@@ -17,8 +19,8 @@ class Likeness:
         self._columns, self._longest = columns, max(map(len, shown))
         self._length = np.mean([len(episode) for episode in shown])
         rows = self._rows(shown)
-        self._quantiles, self._spread = np.quantile(rows, _QUANTILES, axis=0), rows.std(0)
-        self._changes = self._spread > 1e-6 * np.maximum(1, np.abs(rows.mean(0)))
+        self._quantiles, self._spread = np.quantile(rows, _QUANTILES, axis=0), spread_of(rows)
+        self._changes = self._spread > 0
 
     def __call__(self, played: Sequence[np.ndarray]) -> float:
         """Return 1 if they are as long and spread over the same states, and less down to 0.

@@ -6,10 +6,9 @@ from typing import Any
 
 from ail.analysis.rows import Row, settings_row
 from ail.benchmark.protocols import PROTOCOLS, departures
-from ail.config.rehearsal import rehearse
 from ail.config.run import Config
 from ail.data.episode import Episode
-from ail.demos.checks.limits import action_limit_for, time_limit_for
+from ail.demos.checks.limits import time_limit_for
 from ail.demos.sources import canonical
 from ail.envs.protocol import Environment
 from ail.errors import InputError
@@ -37,7 +36,6 @@ def resolve(
     """
     decided = open_settings(config, env, episodes, inherited)
     resolved = apply(ResolvedConfig(**vars(config) | dict(inherited)), decided)
-    rehearse(resolved, env)
     if not resolved.protocol:
         return resolved
     wanted, limit = PROTOCOLS[resolved.protocol], resolved.time_limit
@@ -53,18 +51,15 @@ def resolve(
 
 def as_row(config: Config) -> Row:
     """Return what `load_results` will say of a run with these settings, before it has a result."""
-    needs_task_reward = getattr(config.reward, "needs_task_reward", False)
-    return settings_row(dump(config)) | {"used_task_reward": needs_task_reward}
+    return settings_row(dump(config)) | {"used_task_reward": config.reward.needs_task_reward}
 
 
 def open_settings(
     config: Config, env: Environment, episodes: Sequence[Episode], inherited: Mapping[str, Any]
 ) -> dict[str, Any]:
     """Return a value for each setting that the environment or the demonstrations decide."""
-    action_limit = inherited.get("action_limit", config.action_limit)
     decided: dict[str, Any] = {
         "time_limit": config.time_limit or time_limit_for(env, episodes),
-        "action_limit": action_limit or action_limit_for(env, episodes),
         "eval.every": config.eval.every or max(1, -(-config.steps // 10)),
     }
     if not config.learner.needs_reward:

@@ -1,13 +1,10 @@
 """The rules by which `fast` suits itself to a task. docs/methods/fast.md gives their reasons."""
 
-import logging
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from ail.config.traits import Traits
 from ail.settings.tree import apply, walk
-
-log = logging.getLogger(__name__)
 
 C = TypeVar("C")
 Settings = dict[str, Any]
@@ -15,32 +12,18 @@ Settings = dict[str, Any]
 _FEW_ACTIONS, _MANY_ACTIONS = 3, 12
 
 
-def _columns(task: Traits, settings: Settings) -> int | None:
-    if task.columns == task.all_columns:
-        return None
-    log.warning(
-        "the networks see the first %d of %d observation columns, since the others add little in "
-        "the demonstrations. To keep them all, set observations.columns=none.",
-        *(task.columns, task.all_columns),
-    )
-    return task.columns
-
-
 def _width(task: Traits, settings: Settings) -> int:
     return 128 if task.actions > _FEW_ACTIONS else 64
 
 
-def _spread_floor(task: Traits, settings: Settings) -> float:
-    if settings["observations.normalisation"] == "none":
-        return 0
-    floor = task.spread if task.heavy_tails > 1 / 4 else task.spread / 3
-    return float(f"{floor:.1g}")  # rounded, so that it is the same on every machine
+def _spread_floor(task: Traits, settings: Settings) -> float | None:
+    return None if settings["observations.normalisation"] == "fixed" else 0
 
 
 def _absorbing_distance(task: Traits, settings: Settings) -> float:
     if not settings["observations.absorbing"]:
         return settings["observations.absorbing_distance"]
-    return max(10, 10 * round(task.columns / 15))
+    return max(10, 10 * round((task.spread[: task.columns] > 0).sum().item() / 15))
 
 
 def _discount(task: Traits, settings: Settings) -> float:
@@ -73,7 +56,7 @@ def _inverse_model(task: Traits, settings: Settings) -> bool:
 RULES: dict[str, Callable[[Traits, Settings], Any]] = {
     "steps": lambda task, _: min(max(5_000 * task.actions**2, 45_000), 300_000),
     "envs": lambda task, _: 10 if task.actions > _FEW_ACTIONS else 5,
-    "observations.columns": _columns,
+    "observations.columns": lambda task, _: task.columns,
     "observations.spread_floor": _spread_floor,
     "observations.absorbing_distance": _absorbing_distance,
     "learner.policy_width": _width,

@@ -37,7 +37,7 @@ class Config:
         None, "Steps in an episode. If none: the task's, else the longest demonstration's.", least=1
     )
     action_limit: float | None = setting(
-        None, "Bounds actions that have no bounds. If none: 1.1 × the largest shown.", above=0
+        None, "Bounds actions that have no bounds. If none: just past those shown.", above=0
     )
     method: str = setting(
         "custom", "A label. Unless set, the preset's name, plus any other learner or reward."

@@ -42,8 +42,8 @@ class ActionCodec:
         """Return what the simulator takes a task's action for."""
         return action
 
-    def random(self, generator: np.random.Generator, *batch: int, reach: float = 1) -> np.ndarray:
-        """Draw a task's actions, on the host. With a `reach` of 0 they do nothing."""
+    def random(self, generator: np.random.Generator, *batch: int) -> np.ndarray:
+        """Draw a task's actions, on the host."""
         raise NotImplementedError
 
     def shaped(self, action: np.ndarray) -> np.ndarray:
@@ -74,14 +74,13 @@ class BoxCodec(ActionCodec):
         """Return the nearest action within the bounds."""
         return jnp.clip(action, self.low, self.high)
 
-    def random(self, generator: np.random.Generator, *batch: int, reach: float = 1) -> np.ndarray:
-        """Draw uniformly around the middle. A missing bound is taken to be ±1."""
-        low, high = np.nan_to_num([self.low, self.high], neginf=-1, posinf=1)
-        unit = generator.uniform(-1, 1, (*batch, len(low)))
-        return (high + low + reach * (high - low) * unit) / 2
+    def random(self, generator: np.random.Generator, *batch: int) -> np.ndarray:
+        """Draw uniformly."""
+        return generator.uniform(self.low, self.high, (*batch, len(self.low)))
 
 
-def codec_of(env: Any) -> ActionCodec:
-    """Return the codec for an environment's actions."""
+def codec_of(env: Any, bounds: np.ndarray | None = None) -> ActionCodec:
+    """Return the codec for an environment's actions, within its own bounds or within others."""
     space = env.action_space
-    return BoxCodec(shape=tuple(env.action_shape), low=space.low, high=space.high)
+    low, high = np.array([space.low, space.high] if bounds is None else bounds, np.float32)
+    return BoxCodec(shape=tuple(env.action_shape), low=low, high=high)

@@ -30,8 +30,12 @@ class Encoding:
         "policy's (online).",
         study="C55",
     )
-    spread_floor: float = setting(
-        0.0, "Added to each column's standard deviation.", least=0, traced=True
+    spread_floor: float | None = setting(
+        0.0,
+        "Added to each column's standard deviation. If none, fixed statistics give each column at "
+        "least its spread under random actions, in any units.",
+        least=0,
+        traced=True,
     )
     clip: float | None = setting(None, "Bound on a normalised observation.", above=0)
     columns: int | None = setting(
@@ -48,6 +52,11 @@ class Encoding:
         requires={"observations.absorbing": True},
     )
 
+    @property
+    def is_unitless(self) -> bool:
+        """Whether the host measures the columns, as `ail.data.units` does."""
+        return self.spread_floor is None and self.normalisation == "fixed"
+
     def on(self, env: Any) -> "Encoding":
         """Return it with `columns` cut to hide any velocities, which come after the positions."""
         if self.velocities:
@@ -57,7 +66,11 @@ class Encoding:
     def observe(self, scales: Scales, observation: jax.Array) -> jax.Array:
         """Return a real state as networks see it."""
         moments = scales.moments
-        features = (observation - moments.mean) / moments.spread(self.spread_floor)
+        if self.is_unitless:  # a column that never changes has no scale, and says nothing
+            spread = jnp.where(moments.variance > 0, jnp.sqrt(moments.variance), jnp.inf)
+        else:
+            spread = moments.spread(0 if self.spread_floor is None else self.spread_floor)
+        features = (observation - moments.mean) / spread
         features = features[..., : self.columns]
         if self.clip is not None:
             features = jnp.clip(features, -self.clip, self.clip)

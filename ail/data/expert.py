@@ -10,6 +10,7 @@ import numpy as np
 from ail.data.episode import Episode
 from ail.data.history import SequenceDraw, draw_sequences
 from ail.data.rows import FALLEN, NOTHING, STEP, Draw, Rows, draw
+from ail.data.units import Origin
 
 
 class ExpertData(NamedTuple):
@@ -21,7 +22,9 @@ class ExpertData(NamedTuple):
     size: jax.Array
 
     @staticmethod
-    def of(chosen: Sequence[tuple[Episode, range]], action_size: int = 0) -> "ExpertData":
+    def of(
+        chosen: Sequence[tuple[Episode, range]], action_size: int = 0, origin: Origin = Origin()
+    ) -> "ExpertData":
         """Lay out episodes, each with the range of its transitions to use.
 
         A termination's absorbing row is always in use. Since it escapes the thinning that the other
@@ -34,9 +37,12 @@ class ExpertData(NamedTuple):
         start = 0
         for episode, times in chosen:
             selected = np.isin(np.arange(len(episode) + 1), times)[:, None]
-            observations.append(np.where(selected | np.roll(selected, 1), episode.observations, 0))
+            seen = episode.observations - origin.observation
+            observations.append(np.where(selected | np.roll(selected, 1), seen, 0))
             taken = episode.actions
-            taken = np.zeros((len(episode), action_size)) if taken is None else taken
+            taken = (
+                np.zeros((len(episode), action_size)) if taken is None else taken - origin.action
+            )
             actions.append(np.where(selected, np.pad(taken, [(0, 1), (0, 0)]), 0))
             kinds += [*np.where(selected[:-1, 0], STEP, NOTHING)]
             kinds.append(FALLEN if episode.terminated else NOTHING)

@@ -16,6 +16,14 @@ def leaves(value: Any) -> list[Any]:
     return [value]
 
 
+def names_of(value: Any, path: tuple[str, ...] = ()) -> list[str]:
+    """Return the name of each of those leaves."""
+    if not isinstance(value, Mapping | tuple):
+        return ["/".join(path)]
+    keys = sorted(value, key=str) if isinstance(value, Mapping) else range(len(value))
+    return [name for key in keys for name in names_of(value[key], (*path, str(key)))]
+
+
 def flatten(value: Any, keep: int = 0) -> np.ndarray:
     """Return a copy of `value` with all but its first `keep` axes joined into one."""
     parts = [np.asarray(leaf) for leaf in leaves(value)]

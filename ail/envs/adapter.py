@@ -37,10 +37,9 @@ class Adapter(gymnasium.Wrapper[np.ndarray, np.ndarray, Any, Any]):
         super().__init__(env)
         self.name, self.own_limit, self.time_limit = name, own_limit, time_limit or own_limit
         self.observation_parts = observation_parts(env.observation_space, name)
-        self.observation_shapes = [part.shape for part in self.observation_parts.values()]
         self.keeps_key_order = in_sorted_order(env.observation_space)
         self.action_shape = env.action_space.shape
-        size = sum(map(math.prod, self.observation_shapes))
+        size = sum(math.prod(part.shape) for part in self.observation_parts.values())
         self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (size,), np.float64)
         self.action_space = action_vector(acting_space(env), name, action_limit)
         self._generators = Generators(env)

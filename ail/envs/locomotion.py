@@ -45,7 +45,7 @@ class Locomotion(gymnasium.Env[np.ndarray, np.ndarray]):
         self.observation_space = gymnasium.spaces.Box(
             -np.inf, np.inf, self.body.observe(self.data).shape, np.float64
         )
-        self.observation_shapes, self.action_shape = [self.observation_space.shape], low.shape
+        self.action_shape = low.shape
         self.observation_parts = {"": self.observation_space}
 
     def reset(

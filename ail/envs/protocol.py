@@ -1,6 +1,6 @@
 """What the rest of ail may ask of an environment."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
@@ -21,7 +21,6 @@ class Environment(Protocol):
     action_space: Any
     observation_parts: Mapping[str, Any]
     """The space of each array in an observation by its name, in the order that they are joined."""
-    observation_shapes: Sequence[tuple[int, ...]]
     action_shape: tuple[int, ...]
     """Of an action, before it is flattened."""
     keeps_key_order: bool

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ail.data.episode import Episode
+from ail.data.units import narrowed
 from ail.envs.batch import make_simulators
 from ail.envs.simulators import Simulators, check_finite, success_in
 
@@ -41,9 +42,9 @@ class RollOut:
         return float(sum(self.rewards))
 
     def to_episode(self) -> Episode:
-        """Return the roll-out as a demonstration, in float32 like the study's."""
+        """Return the roll-out as a demonstration, in float32 like the study's if it can be."""
         columns = (self.observations, self.actions, self.rewards)
-        observations, actions, rewards = (np.array(column, np.float32) for column in columns)
+        observations, actions, rewards = (narrowed(np.array(column)) for column in columns)
         return Episode(observations, actions, rewards, self.fell)
 
 

@@ -64,14 +64,14 @@ class OneByOne:
     def reset(self, which: np.ndarray, seeds: Sequence[int] | None = None) -> np.ndarray:
         """Start episodes, and return their first observations."""
         pairs = zip(which, [None] * len(which) if seeds is None else seeds, strict=True)
-        return np.array([self._envs[i].reset(seed=seed)[0] for i, seed in pairs], np.float32)
+        return np.array([self._envs[i].reset(seed=seed)[0] for i, seed in pairs], float)
 
     def step(self, which: np.ndarray, actions: np.ndarray) -> Outcome:
         """Apply an action to each."""
         steps = [self._envs[i].step(action) for i, action in zip(which, actions, strict=True)]
         observations, rewards, terminated, truncated, infos = zip(*steps, strict=True)
         return Outcome(
-            np.array(observations, np.float32),
+            np.array(observations, float),
             np.array(rewards, np.float64),
             np.array(terminated, bool),
             np.array(truncated, bool),

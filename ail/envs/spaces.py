@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from ail.data.units import narrowed
 from ail.errors import InputError
 
 _UNBOUNDED = 1e9  # simulators write "no bound" as 1e10, or as the largest float
@@ -51,11 +52,13 @@ def action_vector(space: Any, name: str, limit: float | None) -> spaces.Box:
             "Box. Choose another environment, or wrap this one."
         )
     low, high, limit = space.low.ravel(), space.high.ravel(), limit or np.inf
-    low = np.where(low <= -_UNBOUNDED, -limit, low).astype(np.float32)
-    high = np.where(high >= _UNBOUNDED, limit, high).astype(np.float32)
+    low = np.where(low <= -_UNBOUNDED, -limit, low)
+    high = np.where(high >= _UNBOUNDED, limit, high)
     if (low > high).any():
         raise InputError(f"no action of {name} lies within ±{limit:g}. Raise action_limit.")
-    return spaces.Box(low, high)
+    with np.errstate(invalid="ignore"):  # an infinite bound has no spread
+        low, high = narrowed(np.array([low, high]))
+    return spaces.Box(low, high, dtype=low.dtype)
 
 
 def _named(space: Any, path: tuple[str, ...]) -> dict[str, Any]:

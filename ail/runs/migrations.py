@@ -9,6 +9,9 @@ from typing import Any
 VERSIONS = {"config": 2, "result": 1, "policy": 2, "checkpoint": 2, "sweep": 3, "table": 1}
 VERSIONS["code"] = 1
 
+UNNAMED = "unnamed part "
+"""Starts the names of an observation's parts in a policy that did not store them."""
+
 Content = dict[str, Any]
 
 _PENALTY = "reward.regularisers.gradient_penalty"
@@ -70,7 +73,9 @@ def _holds(section: Any, key: str) -> bool:
 def _policy_1(header: Content, arrays: Mapping[str, Any]) -> Content:
     shapes = [[arrays["normaliser/mean"].shape], arrays["action/low"].shape]
     limits = {"time_limit": None, "action_limit": None}
-    return {"env_kwargs": {}, "kind": "gaussian", "shapes": shapes, **limits, **header}
+    header = {"env_kwargs": {}, "kind": "gaussian", "shapes": shapes, **limits, **header}
+    parts = [f"{UNNAMED}{number}" for number in range(len(header["shapes"][0]))]
+    return header | {"parts": parts, "origin": [0.0, 0.0]}
 
 
 def _checkpoint_1(header: Content, _: object) -> Content:

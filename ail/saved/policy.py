@@ -18,8 +18,9 @@ from ail.benchmark.score import ScoreScale
 from ail.config.networks import describe, rebuild
 from ail.data.actions import BoxCodec
 from ail.data.encoding import Encoding, Scales
-from ail.data.flatten import flatten, leaves
+from ail.data.flatten import flatten, leaves, names_of
 from ail.data.moments import Moments
+from ail.data.units import Origin
 from ail.demos.sources import bundled_expert
 from ail.envs.maker import EnvMaker
 from ail.envs.names import env_name
@@ -28,6 +29,7 @@ from ail.networks.mlp import Params
 from ail.networks.policies import PolicyNetwork
 from ail.runs.archive import Archive
 from ail.runs.directory import RunDirectory
+from ail.runs.migrations import UNNAMED
 from ail.settings.keywords import Keywords
 from ail.settings.tree import apply, dump
 from ail.tasks import BUNDLED
@@ -45,10 +47,11 @@ class Policy:
     params: Params
     encoding: Encoding
     scales: Scales
+    origin: Origin
     make_env: EnvMaker
     """Call it for the environment that the policy was trained in."""
-    observation_shapes: Sequence[Sequence[int]]
-    """Of each array in the environment's own observation."""
+    parts: Mapping[str, Sequence[int]]
+    """The shape of each array in the environment's own observation, by its name."""
     step_count: int
     """How many steps it had been trained for."""
     score_scale: ScoreScale
@@ -81,16 +84,18 @@ class Policy:
 
     def flat(self, observation: Any) -> np.ndarray:
         """Return a raw observation or a batch, which may be flat already, as vectors."""
-        shapes, size = self.observation_shapes, len(self.scales.moments.mean)
+        shapes, size = list(self.parts.values()), len(self.scales.moments.mean)
         nested = isinstance(observation, Mapping) or (
             isinstance(observation, tuple) and len(shapes) > 1
         )
+        if isinstance(observation, Mapping):
+            self._check_names(observation)
         try:
-            flat = observation if nested else np.asarray(observation, np.float32)
+            flat = observation if nested else np.asarray(observation, float)
             first = np.shape(leaves(flat)[0])
             batch = len(first) - len(shapes[0])
             if first[batch:] == tuple(shapes[0]) and (nested or len(shapes) == 1):
-                flat = flatten(flat, batch).astype(np.float32, copy=False)
+                flat = flatten(flat, batch).astype(float, copy=False)
         except (IndexError, TypeError, ValueError):
             raise InputError(
                 f"that {type(observation).__name__} is no observation of {self.env}. Give the "
@@ -105,13 +110,21 @@ class Policy:
         return flat
 
     def flat_actions(self, actions: Any, batch: tuple[int, ...]) -> np.ndarray:
-        """Return the actions for a batch of observations of that shape, as vectors."""
+        """Return the actions for a batch of observations of that shape, for the device."""
         flat = (*batch, self.scales.actions.task_size)
         if np.shape(actions) not in (flat, (*batch, *self.scales.actions.shape)):
             raise InputError(
                 f"those observations need actions of shape {flat}, not {np.shape(actions)}."
             )
-        return np.reshape(np.asarray(actions, np.float32), flat)
+        return (np.reshape(actions, flat) - self.origin.action).astype(np.float32)
+
+    def centred(self, flat: np.ndarray) -> np.ndarray:
+        """Return flat observations as the device takes them."""
+        return (flat - self.origin.observation).astype(np.float32)
+
+    def in_task_units(self, action: np.ndarray) -> np.ndarray:
+        """Return an action that the device has given."""
+        return action + self.origin.action if np.any(self.origin.action) else action
 
     def act(
         self, observation: np.ndarray, state: Any, key: jax.Array | None = None
@@ -131,11 +144,21 @@ class Policy:
             rows[:count] = np.reshape(part, rows[:count].shape)
             return rows
 
-        inputs = jax.tree.map(padded, (observation, state))
+        inputs = jax.tree.map(padded, (self.centred(observation), state))
         outputs = _act(self.network, self.params, self.encoding, self.scales, *inputs, key)
-        return jax.tree.map(
+        action, state = jax.tree.map(
             lambda part: np.array(part)[:count].reshape((*batch, *part.shape[1:])), outputs
         )
+        return self.in_task_units(action), state
+
+    def _check_names(self, observation: Mapping[str, Any]) -> None:
+        """Parts are joined by sorted name, so other names could put them in another order."""
+        given, known = names_of(observation), list(self.parts)
+        if len(known) > 1 and given != known and not known[0].startswith(UNNAMED):
+            raise InputError(
+                f"an observation of {self.env} has the parts {', '.join(known)}, but what was "
+                f"given has {', '.join(given)}. Name them alike."
+            )
 
     @functools.cached_property
     def _state_shapes(self) -> list[tuple[int, ...]]:
@@ -149,7 +172,9 @@ class Policy:
             "env_kwargs": self.make_env.keywords.values(),
             "time_limit": self.make_env.time_limit,
             "action_limit": self.make_env.action_limit,
-            "shapes": [self.observation_shapes, actions.shape],
+            "shapes": [list(self.parts.values()), actions.shape],
+            "parts": list(self.parts),
+            "origin": [np.asarray(columns).tolist() for columns in self.origin],
             "step": self.step_count,
             **describe(self.network),
             "observations": dump(self.encoding),
@@ -208,7 +233,8 @@ def load_policy(run: str | os.PathLike[str], env: str | None = None) -> Policy:
         encoding=apply(Encoding(), header["observations"]),
         scales=Scales(Moments(**arrays["normaliser"]), actions),
         make_env=EnvMaker(header["env"], keywords, header["time_limit"], header["action_limit"]),
-        observation_shapes=observation_shapes,
+        origin=Origin(*map(np.array, header["origin"])),
+        parts=dict(zip(header["parts"], observation_shapes, strict=True)),
         step_count=header["step"],
         score_scale=ScoreScale(**header["score"]),
     )

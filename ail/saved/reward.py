@@ -42,7 +42,7 @@ class Reward:
     ) -> np.ndarray:
         """Return the reward of each transition, without `after_fall`."""
         policy = self.trained.policy
-        seen, later = policy.flat(observation), policy.flat(next_observation)
+        seen, later = (policy.centred(policy.flat(o)) for o in (observation, next_observation))
         shape = seen.shape[:-1]
         if later.shape != seen.shape or np.shape(terminated) not in ((), shape):
             raise InputError(

@@ -93,10 +93,11 @@ def load_network(
                 f"{name} takes observations {'and actions' if takes_actions else 'alone'}."
             )
         given = [policy.flat_actions(actions, flat.shape[:-1])] if takes_actions else []
-        features = policy.encoding.observe(policy.scales, jnp.asarray(flat))
+        features = policy.encoding.observe(policy.scales, jnp.asarray(policy.centred(flat)))
         seen = learner.sampler.network_inputs(features, name)
         if kind == "policy":
-            return np.asarray(policy.scales.actions.decode(network(params, seen).mode()))
+            action = policy.scales.actions.decode(network(params, seen).mode())
+            return policy.in_task_units(np.asarray(action))
         scaled = (policy.scales.actions.encode(jnp.asarray(action)) for action in given)
         return jax.device_get(network(params, seen, *scaled))
 

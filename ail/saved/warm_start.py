@@ -15,8 +15,8 @@ from ail.agent.step import Agent, State
 from ail.config.run import Config
 from ail.data.actions import codec_of
 from ail.data.encoding import Encoding
-from ail.data.moments import Moments
 from ail.errors import InputError
+from ail.saved.policy import Policy
 from ail.saved.trained import Trained
 from ail.settings.tree import apply, walk
 
@@ -27,10 +27,11 @@ _SHAPELESS = ("learner.activation", "learner.support", "reward.activation", "rew
 
 
 class Inheritance(NamedTuple):
-    """Weights by name, with the normaliser that they make sense under."""
+    """Weights by name, and what else comes with them."""
 
     weights: dict[str, np.ndarray]
-    moments: Moments
+    policy: Policy
+    """Whose normaliser, action bounds and origin they make sense under."""
     hashes: dict[str, str]
     """Of each source's weights, under the key that names it."""
     settings: Mapping[str, Any]
@@ -56,7 +57,7 @@ class Inheritance(NamedTuple):
         of_reward = {n: new.pop(n) for n in taken & agent.reward.weights(state.reward).keys()}
         state = state._replace(
             learner=agent.learner.with_weights(state.learner, new),
-            scales=state.scales._replace(moments=self.moments),
+            scales=state.scales._replace(moments=self.policy.scales.moments),
         )
         reward = state.reward
         if agent.reward.needs_policy:
@@ -109,7 +110,7 @@ def load_inheritance(
         lost += [key for key in _overruled(config.reward, reward, "reward.") if key not in paths]
     if lost:
         log.warning("taken from %s instead: %s.", [*paths.values()][-1], ", ".join(lost))
-    return Inheritance(weights, moments, {key: run.digest for key, run in runs.items()}, settings)
+    return Inheritance(weights, last.policy, {k: run.digest for k, run in runs.items()}, settings)
 
 
 def with_sizes_taken(config: Config) -> Config:
@@ -179,7 +180,9 @@ def _check_spaces(source: Trained, env: Any, name: str) -> None:
             f"the run to take weights from is on {source.policy.env}, with observations and "
             f"actions of shapes {there}, but {name} has {here}. Check --env."
         )
-    if not all(map(np.allclose, jax.tree.leaves(wanted), jax.tree.leaves(actions))):
+    bounds = np.array([env.action_space.low, env.action_space.high]) - source.policy.origin.action
+    theirs = np.array(jax.tree.leaves(actions))
+    if (np.isfinite(bounds) & (np.abs(bounds - theirs) > 1e-3 * np.ptp(theirs, axis=0))).any():
         raise InputError(
             f"the run to take weights from has {actions}, but {name} has {wanted}. Give it the "
             "same bounds."

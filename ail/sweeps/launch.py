@@ -26,6 +26,7 @@ from ail.sweeps.plan import (
 from ail.sweeps.recognising import EarlierRuns
 from ail.sweeps.status import Status
 from ail.sweeps.trials import Design
+from ail.training.memory import largest
 from ail.training.setup import Preparer
 
 _SAMPLE = 200  # trials that the cost of a larger sweep is estimated from
@@ -78,8 +79,8 @@ def propose(
         for number in numbers
         for run in {run.task: run for run in design.runs(number)}.values()
     ]
-    for config in (*sample, *map(settled, configs)):
-        preparer.check_memory(config, limits)
+    for config in largest(configs):
+        preparer.check_memory(settled(config), limits)
     runs = len(trials) * len(design.runs(0))
     devices: set[str] = {config.device for config in configs}
     native = any(config.kernels == "auto" for config in sample)

@@ -82,6 +82,8 @@ def _preparer() -> Any:
 
 def _train(job: Job, say: Callable[..., None]) -> None:
     started = time.monotonic()
+    import jax
+
     from ail.config.run import Config
     from ail.identity import code
     from ail.settings import plugins
@@ -113,7 +115,14 @@ def _train(job: Job, say: Callable[..., None]) -> None:
             for run in runs:
                 locks.enter_context(run.directory.lock())
             if job.is_current():  # a launcher restamps the sweep before it moves any run
-                train(runs, show, started)
+                # A rule can tell two seeds apart, by the demonstrations that each has selected.
+                programs = [jax.tree.structure(run.setup.config.learner) for run in runs]
+                for program in dict.fromkeys(programs):
+                    train(
+                        [r for r, p in zip(runs, programs, strict=True) if p == program],
+                        show,
+                        started,
+                    )
             return
         say(share=0)  # an earlier launcher's job has them, and may yet end them
         time.sleep(1)

@@ -82,7 +82,7 @@ def record_spoilt(policy: Policy, episodes: int, seed: int) -> list[Episode]:
     def act(observations: np.ndarray) -> np.ndarray:
         count = len(observations)
         spoilt = generator.random(count) < (np.arange(count) / count) ** 2
-        random = policy.scales.actions.random(generator, count)
+        random = policy.in_task_units(policy.scales.actions.random(generator, count))
         return np.where(spoilt[:, None], random, player(observations))
 
     return _recorded(policy.make_env, act, player.begin, episodes, seed)

@@ -9,9 +9,8 @@ from ail.runs.directory import Row, RunDirectory
 from ail.training.debug import stopping_at_nan
 from ail.training.loggers import Logger
 from ail.training.recorder import Recorder, Stopwatch
-from ail.training.setup import Setup
+from ail.training.setup import Setup, trainer_of
 from ail.training.signals import Interrupted, deferred_signals
-from ail.training.trainer import Trainer
 
 
 class Run(NamedTuple):
@@ -50,8 +49,7 @@ class Loop:
     ) -> None:
         """`overwrite` clears the directories. From step `debug_from`, it trains without jit."""
         setups = [run.setup for run in runs]
-        experts = [expert for setup in setups if (expert := setup.expert())]
-        self._trainer = trainer = Trainer([s.config for s in setups], setups[0].make_env, experts)
+        self._trainer = trainer = trainer_of(setups)
         self._config, self._debug_from, stopwatch = trainer.config, debug_from, Stopwatch(started)
         self._open: list[Recorder] = []
         for run, member in zip(runs, trainer.members, strict=True):

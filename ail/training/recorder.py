@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from ail import __version__
 from ail.agent.keys import Purpose, reset_seeds
 from ail.benchmark.likeness import Likeness
 from ail.config.run import Config
@@ -33,7 +34,7 @@ from ail.training.wandb_run import WandbRun
 
 log = logging.getLogger(__name__)
 
-_RECORDED_PACKAGES = ("ail", "jax", "jaxlib", "flax", "optax", "numpy", "mujoco", "gymnasium")
+_RECORDED_PACKAGES = ("jax", "jaxlib", "flax", "optax", "numpy", "mujoco", "gymnasium")
 _COMPARED = 50  # episodes of an evaluation that are kept for their likeness
 
 
@@ -137,7 +138,7 @@ class Recorder:
             runs = play(policy, setup.make_env, starts, seed, config.eval.action)
             first = list(itertools.islice(runs, _COMPARED))
             found = summarise(policy, itertools.chain(first, runs))
-            played = [np.array(run.observations, np.float32) for run in first]
+            played = [np.array(run.observations) for run in first]
             likeness = {"likeness": self._likeness(played)} if self._likeness else {}
             policy.save(self.directory.policy_path)
         row = {
@@ -202,8 +203,9 @@ class Recorder:
             random_return=setup.score_scale.random_return,
             expert_return=setup.score_scale.expert_return,
             demos_sha256=setup.demos_sha256,
+            used_task_reward=self._config.reward.needs_task_reward,
             population=len(self._trainer.members),
-            versions={"python": platform.python_version(), **versions},
+            versions={"python": platform.python_version(), "ail": __version__, **versions},
             **self._hardware(),
             **outcome,
         )

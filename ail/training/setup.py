@@ -6,16 +6,27 @@ import logging
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ail.agent.device import find_device
 from ail.benchmark.score import ScoreScale
 from ail.config.checks import check
-from ail.config.memory import ON_DEVICE, PARTS, Part
 from ail.config.resolve import ResolvedConfig, open_settings, resolve, selection_settings
 from ail.config.rules import follow_rules
 from ail.config.run import Config
 from ail.config.traits import Traits, traits_of
+from ail.data.actions import codec_of
 from ail.data.episode import Episode
 from ail.data.expert import ExpertData
+from ail.data.units import (
+    Origin,
+    Selection,
+    action_bounds,
+    in_order,
+    moments_of,
+    observed,
+    origin_of,
+)
 from ail.demos import selection
 from ail.demos.checks.scale import measure_scale
 from ail.demos.loading import Fitted, load_for
@@ -25,10 +36,12 @@ from ail.envs.protocol import Environment
 from ail.errors import InputError
 from ail.identity.run import Identity, code_of
 from ail.kernels import choose
-from ail.memory import Limit, check_fit, limits
+from ail.memory import Limit, limits
 from ail.saved.warm_start import Inheritance, load_inheritance, with_sizes_taken
 from ail.tasks import NAMED
 from ail.training.loggers import summary_writer
+from ail.training.memory import check_memory
+from ail.training.trainer import Trainer, Units
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +56,7 @@ class Setup(NamedTuple):
     identity: Identity
     score_scale: ScoreScale
     inheritance: Inheritance | None
+    units: Units
 
     @property
     def demos_sha256(self) -> str | None:
@@ -51,10 +65,15 @@ class Setup(NamedTuple):
 
     def expert(self) -> ExpertData | None:
         """Return the selection as training draws from it."""
-        if self.chosen and self.chosen[0][0].actions is None:
-            with contextlib.closing(self.make_env()) as env:
-                return ExpertData.of(self.chosen, env.action_space.shape[0])
-        return ExpertData.of(self.chosen) if self.chosen else None
+        size, origin = self.units.actions.task_size, self.units.origin
+        return ExpertData.of(self.chosen, size, origin) if self.chosen else None
+
+
+def trainer_of(setups: Sequence[Setup]) -> Trainer:
+    """Return what trains a run, or a population."""
+    experts = [expert for setup in setups if (expert := setup.expert())]
+    configs, units = [setup.config for setup in setups], [setup.units for setup in setups]
+    return Trainer(configs, setups[0].make_env, experts, units)
 
 
 class Preparer:
@@ -68,23 +87,26 @@ class Preparer:
         self._envs: dict[EnvMaker, Environment] = {}
         self._demos: dict[tuple[str, EnvMaker], Fitted] = {}
         self._scales: dict[tuple[Any, ...], ScoreScale] = {}
-        self._traits: dict[tuple[str | None, EnvMaker], Traits] = {}
+        self._traits: dict[tuple[EnvMaker, bytes], Traits] = {}
 
     def __call__(self, config: Config) -> Setup:
         """Return the run that `config` describes, or raise `InputError`."""
         config = self.ruled(config)
         check(config)
         device = find_device(config.device)
-        self.check_memory(config, limits())
+        within = limits()
         if size := (device.memory_stats() or {}).get("bytes_limit"):
-            on_device = Limit(size, f"that JAX may use on the {device.platform.upper()}")
-            self.check_memory(config, [on_device], ON_DEVICE)
+            within.append(Limit(size, f"that JAX may use on the {device.platform.upper()}"))
         choose(config.kernels, config.precision, device.platform)  # which may refuse them
         inheritance = load_inheritance(config, self._factory)
         resolved, chosen, identity = self.resolve(config, inheritance)
+        check_memory(resolved, self._tried(config), chosen, within)
         maker = resolved.env_maker(self._factory)
         scale = self._scale(resolved, maker, self._load(config))
-        return Setup(resolved, device, maker, chosen, identity, scale, inheritance)
+        if resolved.observations.is_unitless and chosen:
+            chosen = in_order(chosen)
+        units = self._units(resolved, chosen, inheritance)
+        return Setup(resolved, device, maker, chosen, identity, scale, inheritance, units)
 
     def ruled(self, config: Config, *, unread: bool = False) -> Config:
         """Return the settings with the keys in `by_rule` worked out.
@@ -93,13 +115,14 @@ class Preparer:
         """
         if not config.by_rule:
             return config
-        source = None if unread else config.demos.source
-        if (key := (source, config.env_maker(self._factory))) not in self._traits:
-            self.environment(config)  # whose checks come before any download
-            episodes = self._load(config).episodes if source else []
-            with contextlib.closing(key[1]()) as env:
-                self._traits[key] = traits_of(env, episodes)
-        return follow_rules(with_sizes_taken(config), self._traits[key])
+        self.environment(config)  # whose checks come before any download
+        chosen = [] if unread else _select(config, self._load(config).episodes)
+        task = self._played(config, chosen, any_bounds=unread)
+        task = task._replace(
+            terminates=task.terminates or any(episode.terminated for episode, _ in chosen),
+            has_actions=all(episode.actions is not None for episode, _ in chosen),
+        )
+        return follow_rules(with_sizes_taken(config), task)
 
     def resolve(
         self, config: Config, inheritance: Inheritance | None = None
@@ -109,9 +132,7 @@ class Preparer:
         env, episodes = self.environment(config), self._load(config).episodes
         resolved = resolve(config, env, episodes, inheritance.settings if inheritance else {})
         _check_columns(resolved, env)
-        chosen, demos = (
-            (_select(config, episodes), selection.digest(episodes)) if episodes else ([], None)
-        )
+        chosen, demos = _select(config, episodes), selection.digest(episodes) if episodes else None
         weights = inheritance.hashes if inheritance else {}
         return resolved, chosen, Identity(resolved, demos, weights, code_of(resolved, env))
 
@@ -126,20 +147,43 @@ class Preparer:
         inheritance = load_inheritance(config, self._factory)
         env, episodes = self.environment(config), self._load(config).episodes
         open_settings(config, env, episodes, inheritance.settings if inheritance else {})
-        if episodes:
-            _select(config, episodes)
+        chosen = _select(config, episodes)
+        if not inheritance:
+            action_bounds(env, chosen)
 
     def environment(self, config: Config) -> Environment:
         """Return the run's environment, closed, after every check that needs no demonstrations."""
         _check_environment(config, env := self._tried(config))
         return env
 
-    def check_memory(
-        self, config: Config, within: Sequence[Limit], parts: Sequence[Part] = PARTS
-    ) -> None:
-        """Refuse a run if these parts of it cannot fit."""
-        env = self._tried(config)
-        check_fit((part(config, env) for part in parts), within)
+    def check_memory(self, config: Config, within: Sequence[Limit]) -> None:
+        """Refuse a run that cannot fit, without reading its demonstrations."""
+        check_memory(config, self._tried(config), [], within)
+
+    def _played(self, config: Config, chosen: Selection, *, any_bounds: bool = False) -> Traits:
+        env, maker = self._tried(config), config.env_maker(self._factory)
+        if any_bounds or config.named_runs():  # which go by no demonstrations
+            bounds = np.nan_to_num(
+                [env.action_space.low, env.action_space.high], neginf=-1, posinf=1
+            )
+        else:
+            bounds = action_bounds(env, chosen)
+        if (key := (maker, bounds.tobytes())) not in self._traits:
+            with contextlib.closing(maker()) as env:
+                self._traits[key] = traits_of(env, bounds)
+        return self._traits[key]
+
+    def _units(self, config: Config, chosen: Selection, taken: Inheritance | None) -> Units:
+        if taken:  # the moments come with the weights
+            return Units(taken.policy.scales.actions, None, taken.policy.origin)
+        bounds = action_bounds(env := self._tried(config), chosen)
+        if not config.observations.is_unitless:
+            return Units(codec_of(env, bounds))
+        shown = observed(chosen)
+        origin = Origin(origin_of(shown), origin_of(bounds))
+        origin.observation[config.observations.columns or len(shown.T) :] = 0
+        moments = moments_of(shown, self._played(config, chosen).spread, origin.observation)
+        return Units(codec_of(env, bounds - origin.action), moments, origin)
 
     def _tried(self, config: Config) -> Environment:
         if (maker := config.env_maker(self._factory)) not in self._envs:
@@ -170,6 +214,8 @@ class Preparer:
 
 
 def _select(config: Config, episodes: list[Episode]) -> list[tuple[Episode, range]]:
+    if not episodes:
+        return []
     wanted = selection_settings(config, len(episodes))
     chosen = selection.select(episodes, wanted["trajectories"], wanted["stride"], wanted["seed"])
     if config.demos.actions:

@@ -19,8 +19,11 @@ from ail.agent.step import Agent, Due, State
 from ail.agent.tally import Tally
 from ail.benchmark.score import ScoreScale
 from ail.config.run import Config
-from ail.data.actions import codec_of
+from ail.data.actions import ActionCodec, codec_of
 from ail.data.expert import ExpertData, same_shape
+from ail.data.moments import Moments
+from ail.data.step import Step
+from ail.data.units import Origin
 from ail.envs.batch import EnvBatch
 from ail.envs.protocol import Environment
 from ail.errors import Divergence
@@ -40,6 +43,14 @@ class Position(NamedTuple):
     step: int = 0
 
 
+class Units(NamedTuple):
+    """What the host has measured of a run's columns."""
+
+    actions: ActionCodec
+    moments: Moments | None = None
+    origin: Origin = Origin()
+
+
 class Trainer:
     """One run in memory, or several that differ only in their seeds and traced settings."""
 
@@ -48,7 +59,9 @@ class Trainer:
         configs: Sequence[Config],
         make_env: Callable[[], Any],
         experts: Sequence[ExpertData] = (),
+        units: Sequence[Units] = (),
     ) -> None:
+        """`experts` are measured from the origins in `units`."""
         self.config = configs[0]
         self.pretrained = self.step = 0
         self._updates_by = functools.lru_cache(4)(self.config.updates_by)
@@ -56,8 +69,15 @@ class Trainer:
         self.policy_lag = int(not on_cpu) if lag == "auto" else lag
         padded = same_shape(experts) if experts else [None] * len(configs)
         with contextlib.closing(make_env()) as env:
-            agents = [agent_of(c, expert, env) for c, expert in zip(configs, padded, strict=True)]
-            self.observation_shapes = env.observation_shapes
+            units = units or [Units(codec_of(env))] * len(configs)
+            agents = [agent_of(*run, env) for run in zip(configs, padded, units, strict=True)]
+            self.parts = {name: part.shape for name, part in env.observation_parts.items()}
+        self.origins = [each.origin for each in units]
+        # With a row for each environment. Most tasks have no far column, and skip the subtraction.
+        self._origin = None
+        if any(map(np.any, itertools.chain(*self.origins))):
+            parts = zip(*self.origins, strict=True)
+            self._origin = Origin(*(np.repeat(part, self.config.envs, 0) for part in parts))
         self.population = Population(agents)
         envs = self.config.envs
         seeds = [reset_seeds(c.seed, Purpose.TRAINING_RESETS, 0, envs) for c in configs]
@@ -107,13 +127,27 @@ class Trainer:
         """Take a step in each environment, and make the updates that this brings due."""
         config, population = self.config, self.population
         if not self.step:
-            self.actions[:] = population.first_actions(self.envs.observations)
+            self.actions[:] = population.first_actions(self._observations())
         count = min(config.envs, config.steps - self.step)
         taken = self.training[:, None] & (np.arange(config.envs) < count)
-        step = self.envs.step(self.actions.reshape(taken.size, -1), taken.ravel())
+        step = self._step(self.actions.reshape(taken.size, -1), taken.ravel())
         before, self.step = self.step, self.step + count
         due = Due(self.step, *map(self._updates_by, (before, self.step, config.span)))
-        self.actions[:] = population.advance_all(step, self.envs.observations, due, self.policy_lag)
+        self.actions[:] = population.advance(step, self._observations(), due, self.policy_lag)
+
+    def _observations(self) -> np.ndarray:
+        observations = self.envs.observations
+        return observations - self._origin.observation if self._origin else observations
+
+    def _step(self, actions: np.ndarray, taken: np.ndarray) -> Step:
+        if not self._origin:
+            return self.envs.step(actions, taken)
+        step, origin = (
+            self.envs.step(actions + self._origin.action, taken),
+            self._origin.observation,
+        )
+        seen, later = step.observation - origin, step.next_observation - origin
+        return step._replace(observation=seen, action=actions, next_observation=later)
 
 
 class Member:
@@ -165,8 +199,9 @@ class Member:
         """Return a copy of the policy as it is now."""
         parts = self._population.read(self._number, lambda s: (s.learner.policy.params, s.scales))
         params, scales = jax.tree.map(jax.numpy.copy, parts)
-        env, step = (self.config.env_maker(), self._trainer.observation_shapes), self._trainer.step
-        return Policy(self.agent.policy, params, self.agent.encoding, scales, *env, step, scale)
+        trainer, agent = self._trainer, self.agent
+        task = trainer.origins[self._number], self.config.env_maker(), trainer.parts
+        return Policy(agent.policy, params, agent.encoding, scales, *task, trainer.step, scale)
 
     def spare_rows(self) -> int:
         """Return how many more rows its fullest ring can take before one is overwritten."""
@@ -209,20 +244,20 @@ def _backend(config: Config) -> Backend:
     return backend._replace(native_keys=all(name.startswith("ail.") for name in modules))
 
 
-def agent_of(config: Config, expert: ExpertData | None, env: Environment) -> Agent:
+def agent_of(config: Config, expert: ExpertData | None, units: Units, env: Environment) -> Agent:
     """Return the device's side of a run."""
-    assert env.time_limit
     return Agent(
         learner=config.learner,
         reward=config.reward,
         encoding=config.observations.on(env),
         expert=expert,
         seed=np.uint32(config.seed),
-        actions=codec_of(env),
+        actions=units.actions,
+        moments=units.moments,
         replay=config.replay,
         pretraining=config.pretrain,
         replay_shape=(config.envs, config.replay_rows(), env.observation_space.shape[0]),
-        time_limit=env.time_limit,
+        time_limit=env.time_limit or 1,  # which is open only while its memory is being sized
         backend=_backend(config),
         inverse_model=config.inverse_model,
     )

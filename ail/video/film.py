@@ -17,7 +17,7 @@ from ail.demos.selection import select
 from ail.envs.bodies import BODIES
 from ail.envs.maker import EnvMaker
 from ail.errors import InputError
-from ail.memory import Need, check_fit, limits
+from ail.memory import check_fit, limits
 from ail.saved.policy import Player, Policy
 from ail.training.evaluation import fresh_seeds
 
@@ -45,7 +45,7 @@ def film(
                 log.warning("%s cannot be put in a demonstration's states.", policy.env)
         length = max(1, round(seconds / step))
         pixels = min(length, env.time_limit or length) // every * len(sides) * size**2
-        check_fit([Need(_PIXEL_BYTES * pixels, "the frames", "--size or --seconds")], limits())
+        check_fit({"the frames": _PIXEL_BYTES * pixels}, 0, limits(), "--size or --seconds")
         films = []
         for label, (side, steps) in sides.items():
             with _camera(side, size) as draw:

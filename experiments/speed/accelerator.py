@@ -123,7 +123,7 @@ def _population(members: int, device: str, seconds: float) -> dict[str, Any]:
     step = trainer.envs.step(trainer.actions.reshape(len(everyone), -1), everyone)
     updates = map(config.updates_by, (trainer.step, trainer.step + config.envs, config.span))
     given = step, trainer.envs.observations, Due(trainer.step, *updates), trainer.policy_lag
-    busy = _seconds_each(lambda: trainer.population.advance_all(*given), trainer, seconds)
+    busy = _seconds_each(lambda: trainer.population.advance(*given), trainer, seconds)
     rate, waiting = members * config.envs / whole, max(0, 1 - busy / whole)
     return {"contest": "population", "members": members, "rate": rate, "waiting": waiting}
 

@@ -16,7 +16,7 @@ from ail.learners.sac import SAC
 from ail.rewards.discriminator import Discriminator
 from ail.settings.files import parse_assignment
 from ail.settings.tree import apply
-from ail.training.setup import Preparer
+from ail.training.setup import Preparer, trainer_of
 from ail.training.trainer import Member, Trainer
 from speed.laps import LEARNING_STARTS, serve
 
@@ -68,8 +68,7 @@ def make_trainer(
     config, prepare = build_config(env, preset, [changes, *layers]), Preparer()
     setups = [prepare(apply(config, {"seed": seed})) for seed in range(members)]
     jax.config.update("jax_default_device", setups[0].device)
-    experts = [expert for setup in setups if (expert := setup.expert())]
-    return Trainer([setup.config for setup in setups], setups[0].make_env, experts)
+    return trainer_of(setups)
 
 
 def main() -> None:

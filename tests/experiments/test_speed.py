@@ -8,8 +8,7 @@ import pytest
 
 from ail.config.presets import build_config
 from ail.errors import InputError
-from ail.training.setup import Preparer
-from ail.training.trainer import Trainer
+from ail.training.setup import Preparer, trainer_of
 from speed import benchmark, peers
 from speed.contest import contest
 from speed.ours import fill_replay, flops_per_step
@@ -76,7 +75,7 @@ def test_ratios_are_taken_within_a_round():
 @pytest.fixture(scope="module")
 def member():
     setup = Preparer()(build_config("hopper", "best", [{"steps": 800, "protocol": None}]))
-    return Trainer([setup.config], setup.make_env, [setup.expert()]).members[0]
+    return trainer_of([setup]).members[0]
 
 
 def test_the_arithmetic_of_a_step_is_as_counted_by_hand(member):

@@ -1,3 +1,5 @@
+from types import MappingProxyType
+
 import gymnasium
 import jax
 import jax.numpy as jnp
@@ -113,7 +115,8 @@ def test_a_falls_absorbing_row_is_trained_on_as_often_as_the_step_before_it():
 class Recall(gymnasium.Env):
     """Shows ±1, then two blanks, and pays for the third action times what it showed."""
 
-    time_limit, observation_shapes, action_shape = 3, [(2,)], (1,)
+    time_limit, action_shape = 3, (1,)
+    observation_parts = MappingProxyType({"": np.zeros(2)})
     observation_space, action_space = (
         gymnasium.spaces.Box(-9, 9, (2,)),
         gymnasium.spaces.Box(-1, 1, (1,)),

@@ -9,11 +9,10 @@ import pytest
 import ail
 from ail import memory
 from ail.cli.main import main
-from ail.config.memory import ON_DEVICE
 from ail.config.presets import build_config
 from ail.memory import Limit
 from ail.training.setup import Preparer
-from ail.training.trainer import Trainer
+from ail.training.trainer import agent_of
 
 GB = 10**9
 
@@ -82,19 +81,16 @@ def test_a_capacity_that_the_run_never_reaches_costs_nothing(small_machine):
 
 
 @pytest.mark.parametrize("learner", ["sac", "td3", "d4pg", "ppo"])
-def test_no_more_is_counted_than_a_run_holds(learner, monkeypatch):
+def test_no_more_is_counted_than_a_run_holds(learner):
     sizes = {"learner.critic_width": 1024, "learner.policy_width": 1024, "replay.batch_size": 8}
     changes = {"learner": learner, "reward": "task", "demos.source": None, **sizes}
     changes |= {"observations.normalisation": "none", "steps": 1000}
     setup = Preparer()(build_config("hopper", "expert", [changes]))
-    monkeypatch.setattr("ail.training.trainer.Population", lambda agents: None)
-    monkeypatch.setattr("ail.training.trainer.Member", lambda *arguments: arguments[-1])
-    (agent,) = Trainer([setup.config], setup.make_env).members
-    state = jax.eval_shape(agent.init)
-    gradients = [state.learner.policy.params, state.learner.critic.params]
-    held = sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves([state, gradients]))
-    counted = sum(part(setup.config, setup.make_env()).size for part in ON_DEVICE)
-    assert held / 2 < counted <= held
+    state = jax.eval_shape(agent_of(setup.config, None, setup.units, setup.make_env()).init)
+    held = sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(state))
+    Preparer().check_memory(setup.config, [Limit(int(1.1 * held), "here")])
+    with pytest.raises(ail.InputError, match="above all for the learner"):
+        Preparer().check_memory(setup.config, [Limit(int(0.9 * held), "here")])
 
 
 def test_a_clusters_jobs_are_held_to_its_memory_and_not_the_launchers(small_machine, capsys):

@@ -11,8 +11,7 @@ from ail.data.episode import Episode
 from ail.data.expert import ExpertData
 from ail.learners.inverse import InverseModel
 from ail.runs.directory import RunDirectory
-from ail.training.setup import Preparer
-from ail.training.trainer import Trainer
+from ail.training.setup import Preparer, trainer_of
 from tests.helpers import SHORT_RUN, Counter, make_batch, mlp, scramble
 from tests.training.probes import train
 
@@ -68,7 +67,7 @@ def test_no_action_leaks_with_demos_actions_off_and_a_resume_is_exact():
             trainer.advance()
         return trainer.members[0]
 
-    first, second = (Trainer([setup.config], setup.make_env, [setup.expert()]) for _ in "ab")
+    first, second = (trainer_of([setup]) for _ in "ab")
     second.members[0].restore(advanced(first, 200).snapshot())
     ends = [advanced(trainer, 300).snapshot().arrays for trainer in (first, second)]
     assert any("inverse_model" in name for name in ends[0])

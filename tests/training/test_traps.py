@@ -15,7 +15,7 @@ from ail.data.episode import Episode
 from ail.data.expert import ExpertData
 from ail.data.rows import STEP, draw
 from ail.rewards.base import Context
-from ail.training.setup import Preparer
+from ail.training.setup import Preparer, trainer_of
 from ail.training.trainer import Trainer
 from tests.helpers import SHORT_RUN, START, Counter
 from tests.training.probes import TRUE_REWARD, advance, counting_expert, probe, train
@@ -52,7 +52,7 @@ def test_steps_are_counted_exactly_and_replay_is_no_longer_than_the_run():
 def started(task, *changes):
     """Return a trainer that has taken some steps and made some updates."""
     setup = Preparer()(build_config(task, "fast", [SHORT_RUN, *changes]))
-    return advance(Trainer([setup.config], setup.make_env, [ExpertData.of(setup.chosen)]), 1000)
+    return advance(trainer_of([setup]), 1000)
 
 
 @pytest.mark.slow

@@ -8,13 +8,11 @@ import numpy as np
 from ail.data.episode import Episode
 from ail.demos.checks.replayer import clipped
 from ail.envs.protocol import Environment
-from ail.errors import InputError
 from ail.tasks import TASKS, limit_from_demos
 
 log = logging.getLogger(__name__)
 
 _USUAL_LIMIT, _LONGEST_TRIAL = 1000, 20_000
-_MARGIN = 1.1  # so that tanh can reach every demonstrated action
 
 
 def follows_demos(env: Environment) -> bool:
@@ -79,16 +77,3 @@ def _steps_to_truncation(
             return step, ended
         ended |= terminated
     return None, ended
-
-
-def action_limit_for(env: Environment, episodes: Sequence[Episode]) -> float | None:
-    """Return the bound for actions that have none, or None if all have."""
-    unbounded = ~np.isfinite(env.action_space.high - env.action_space.low)
-    if not unbounded.any():
-        return None
-    taken = [e.actions[:, unbounded] for e in episodes if e.actions is not None]
-    if not (largest := max((float(np.abs(part).max()) for part in taken), default=0)):
-        raise InputError(f"the actions of {env.name} have no bounds. Set action_limit.")
-    limit = float(f"{_MARGIN * largest:.3g}")
-    log.warning("the actions of %s have no bounds, so action_limit is %g.", env.name, limit)
-    return limit

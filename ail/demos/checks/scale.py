@@ -9,6 +9,7 @@ import numpy as np
 
 from ail.benchmark.score import ScoreScale
 from ail.data.episode import Episode
+from ail.data.units import action_bounds
 from ail.demos.checks.limits import follows_demos
 from ail.demos.checks.wholeness import RARE
 from ail.envs.protocol import Environment
@@ -33,10 +34,11 @@ def measure_scale(
         return ScoreScale()
     if remark:
         log.warning("the expert's return %s.", remark)
-    space, generator = env.action_space, np.random.default_rng(0)
+    low, high = action_bounds(env, [(episode, range(len(episode))) for episode in episodes])
+    generator = np.random.default_rng(0)
 
     def act(observations: np.ndarray) -> np.ndarray:
-        return generator.uniform(space.low, space.high, (len(observations), *space.shape))
+        return generator.uniform(low, high, (len(observations), len(low)))
 
     returns = [run.total_reward for run in roll_out(make_env, act, range(RANDOM_EPISODES))]
     random = float(np.mean(returns))
