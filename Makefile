@@ -8,7 +8,7 @@ CUDA := $(shell $(PYTHON) -B -c 'import ail.nvidia; print(ail.nvidia.best_extra(
 TO_RUN := .venv/.ready-run$(CUDA)
 TO_DEVELOP := .venv/.ready-dev$(CUDA)
 
-.PHONY: run sweep notebook test test-slow check install benchmark reference docs lock
+.PHONY: run sweep notebook test test-core test-slow test-lowest check install benchmark reference docs lock
 
 run: $(TO_RUN)
 	$(BIN)/python experiments/run.py --env hopper
@@ -18,6 +18,20 @@ sweep: $(TO_RUN)
 
 test: $(TO_DEVELOP)
 	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal -m 'not slow'
+
+# The losses, replay and the samplers, for use while you edit them.
+CORE := tests/data tests/networks tests/rewards tests/learners/test_sac.py
+test-core: $(TO_DEVELOP)
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal -m 'not slow' $(CORE)
+
+# Some of the tests, on the lowest version of each package that pyproject.toml allows.
+LOWEST := .venv/lowest
+test-lowest: $(TO_DEVELOP)
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable '.[slurm]'
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --constraint requirements.lock hypothesis pytest
+	$(LOWEST)/bin/python -m pytest -m 'not slow' tests/released tests/csv_files \
+		tests/demos/test_formats.py tests/sweeps/test_slurm.py tests/analysis/test_report.py
 
 test-slow: $(TO_DEVELOP)
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m slow
@@ -47,9 +61,9 @@ docs: $(TO_DEVELOP)
 	mv docs/choices.tmp docs/choices.md
 	PYTHONPATH=experiments $(BIN)/python -m reference.publish $(ARGS)
 
-# Needs uv. The lock holds names and versions for every platform, and no address.
-lock:
-	uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 \
+# The lock holds names and versions for every platform, and no address.
+lock: $(TO_DEVELOP)
+	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 \
 		--no-header --no-annotate --output-file requirements.lock
 
 # JAX's two CUDA builds clash, and these of their packages share files. It takes an extra and its CUDA.

@@ -2,9 +2,11 @@
 
 import contextlib
 import functools
+import itertools
 import logging
 import os
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -35,7 +37,13 @@ def find_device(name: str) -> Any:
     The settings made here take effect only if nothing in the process has used JAX yet.
     """
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    if _REPEATABLE not in (flags := os.environ.get("XLA_FLAGS", "")):
+    flags = os.environ.get("XLA_FLAGS", "").strip()
+    if flags and not flags.startswith("--"):  # XLA takes that for a file of flags
+        try:
+            flags = Path(flags).read_text()
+        except (OSError, ValueError):
+            raise InputError(f"XLA_FLAGS is {flags}, which is no flag and no text file.") from None
+    if _REPEATABLE not in flags:
         os.environ["XLA_FLAGS"] = f"{flags} {_REPEATABLE}=true".strip()
     _keep_compiled_programs()
     if name == "cpu":
@@ -100,8 +108,13 @@ def _keep_compiled_programs() -> None:
     folder = cache_folder() / "compiled" / processor()
     with contextlib.suppress(OSError):  # a cache only saves time, so a run can do without
         folder.mkdir(parents=True, exist_ok=True)
+        # Under JAX's own limit, one entry that a kill has cut short fails every later write.
+        entries = sorted(os.scandir(folder), key=lambda entry: -entry.stat().st_atime)
+        sizes = itertools.accumulate(entry.stat().st_size for entry in entries)
+        for entry, size in zip(entries, sizes, strict=True):
+            if size > _CACHE_BYTES or not entry.stat().st_size:
+                os.unlink(entry)
     if os.access(folder, os.W_OK):
         jax.config.update("jax_compilation_cache_dir", str(folder))
-        jax.config.update("jax_compilation_cache_max_size", _CACHE_BYTES)
         jax.config.update("jax_persistent_cache_min_compile_time_secs", _WORTH_CACHING)
         compilation_cache.reset_cache()  # in a notebook, JAX may have found that it has none

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ail.data.episode import Episode
-from ail.data.moments import Moments
 from ail.errors import InputError
 
 Selection = Sequence[tuple[Episode, range]]
@@ -51,15 +50,13 @@ def observed(chosen: Selection) -> np.ndarray:
     return np.concatenate([episode.observations[times] for episode, times in chosen], dtype=float)
 
 
-def moments_of(shown: np.ndarray, played: np.ndarray, origin: np.ndarray) -> Moments:
-    """Return the demonstrations' mean, and a spread that is at least that of random play.
+def widened_spread(shown: np.ndarray, played: np.ndarray) -> np.ndarray:
+    """Return the demonstrations' spread, or that of random play where that is wider.
 
     A column that the expert holds nearly still would otherwise give the agent away at once.
     """
     own = spread_of(shown)
-    spread = np.where(own > 0, np.clip(played, own, _MOST_WIDENING * own), played)
-    mean, variance = np.float32([shown.mean(0) - origin, spread**2])  # type: ignore[misc]
-    return Moments(np.int32(len(shown)), mean, variance)  # type: ignore[arg-type]
+    return np.where(own > 0, np.clip(played, own, _MOST_WIDENING * own), played)
 
 
 def in_order(chosen: Selection) -> list[tuple[Episode, range]]:

@@ -79,7 +79,8 @@ def extend(directory: RunDirectory, stored: Settings, identity: Identity) -> Non
 
 
 def _decays(config: Config) -> bool:
-    return any(value for key, (_, value) in active(config).items() if key.endswith(".decay"))
+    decays = (key for key, (_, value) in active(config).items() if key.endswith(".decay") and value)
+    return any(key != "pretrain.decay" for key in decays)
 
 
 def _redraws(old: Config, new: Config) -> bool:

@@ -116,7 +116,7 @@ def _train(job: Job, say: Callable[..., None]) -> None:
                 locks.enter_context(run.directory.lock())
             if job.is_current():  # a launcher restamps the sweep before it moves any run
                 # A rule can tell two seeds apart, by the demonstrations that each has selected.
-                programs = [jax.tree.structure(run.setup.config.learner) for run in runs]
+                programs: list[Any] = [jax.tree.structure(run.setup.config.learner) for run in runs]
                 for program in dict.fromkeys(programs):
                     train(
                         [r for r, p in zip(runs, programs, strict=True) if p == program],

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import logging
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -18,14 +18,15 @@ from ail.config.traits import Traits, traits_of
 from ail.data.actions import codec_of
 from ail.data.episode import Episode
 from ail.data.expert import ExpertData
+from ail.data.moments import Moments
 from ail.data.units import (
     Origin,
     Selection,
     action_bounds,
     in_order,
-    moments_of,
     observed,
     origin_of,
+    widened_spread,
 )
 from ail.demos import selection
 from ail.demos.checks.scale import measure_scale
@@ -182,7 +183,9 @@ class Preparer:
         shown = observed(chosen)
         origin = Origin(origin_of(shown), origin_of(bounds))
         origin.observation[config.observations.columns or len(shown.T) :] = 0
-        moments = moments_of(shown, self._played(config, chosen).spread, origin.observation)
+        spread = widened_spread(shown, self._played(config, chosen).spread)
+        measured: Any = np.array([shown.mean(0) - origin.observation, spread**2], np.float32)
+        moments = Moments(cast(Any, np.int32(len(shown))), *measured)
         return Units(codec_of(env, bounds - origin.action), moments, origin)
 
     def _tried(self, config: Config) -> Environment:

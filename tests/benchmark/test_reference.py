@@ -42,9 +42,11 @@ def drift(job, row):
     then = row[[*settings_of(row.to_frame().T), "demos_sha256"]].dropna()
     # A setting that is newer than the row must be at its default.
     defaults = {key: field.default for key, field, _ in walk(config)}
+    # The rows stand as release 764f868 made them, with one floor for all columns.
+    exempt = {"method", "env", "seed", "pretrain.evaluations", "observations.spread_floor"}
     return [
         key
-        for key in {*today, *then.index} - {"method", "env", "seed", "pretrain.evaluations"}
+        for key in {*today, *then.index} - exempt
         if value_text(today.get(key)) != value_text(then.get(key, defaults.get(key)))
     ]
 

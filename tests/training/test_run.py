@@ -10,10 +10,12 @@ import pytest
 import yaml
 
 import ail
+from ail.agent.device import find_device
 from ail.agent.tally import Tally
 from ail.config.run import Config
 from ail.extend import SAC, component
 from ail.kernels import choose
+from ail.machine import processor
 from ail.runs.directory import RunDirectory
 from ail.settings.tree import apply
 from ail.training import recorder
@@ -240,12 +242,33 @@ def test_compiled_programs_go_to_a_bounded_cache_unless_the_user_has_one(users, 
     variables = {name: v for name, v in os.environ.items() if "_CACHE" not in name}
     variables |= {"AIL_CACHE": str(tmp_path / "ail")}
     variables |= {"JAX_COMPILATION_CACHE_DIR": str(tmp_path / "users")} if users else {}
+    (ours := tmp_path / "ail/compiled" / processor()).mkdir(parents=True)
+    for age, (name, size) in enumerate({"cut": 0, "new": 2**29, "old": 2**29 + 1}.items()):
+        with (ours / f"{name}-cache").open("wb") as file:
+            file.truncate(size)
+        os.utime(ours / f"{name}-cache", (1000 - age, 1000 - age))
     script = (
         "import jax; from ail.agent.device import find_device; jax.numpy.ones(2) + 1\n"
         "find_device('cpu'); jax.config.update('jax_persistent_cache_min_compile_time_secs', 0)\n"
-        "jax.jit(jax.numpy.cos)(1.0); print(jax.config.jax_compilation_cache_max_size)"
+        "jax.jit(jax.numpy.cos)(1.0)"
     )
-    limit = subprocess.check_output([sys.executable, "-c", script], env=variables)
-    assert int(limit) == (-1 if users else 2**30)
+    subprocess.run(
+        [sys.executable, "-W", "error::UserWarning", "-c", script], env=variables, check=True
+    )
+    left = {path.name for path in ours.glob("???-cache")}
+    assert left == {"new-cache", *["cut-cache", "old-cache"] * users}
     folders = {path.relative_to(tmp_path).parts[0] for path in tmp_path.rglob("jit_cos*")}
     assert folders == {"users" if users else "ail"}
+
+
+def test_xla_flags_may_name_a_file(tmp_path, monkeypatch):
+    (tmp_path / "flags").write_text("--xla_backend_optimization_level=0\n")
+    monkeypatch.setenv("XLA_FLAGS", str(tmp_path / "flags"))
+    find_device("auto")
+    assert [flag[:13] for flag in os.environ["XLA_FLAGS"].split()] == [
+        "--xla_backend",
+        "--xla_gpu_det",
+    ]
+    monkeypatch.setenv("XLA_FLAGS", str(tmp_path / "gone"))
+    with pytest.raises(ail.InputError, match="no flag and no text file"):
+        find_device("auto")
