@@ -13,7 +13,8 @@ import numpy as np
 from ail.data.episode import Episode
 from ail.demos.checks import check_alike
 from ail.demos.checks.ends import settle
-from ail.demos.checks.findings import Finding, check_shapes, examine, other_versions, rewards_differ
+from ail.demos.checks.findings import Finding, check_shapes, examine, rewards_differ
+from ail.demos.checks.jumps import without_zeros
 from ail.demos.checks.limits import follows_demos, truncation_of
 from ail.demos.checks.probe import Probe
 from ail.demos.checks.scale import expert_return
@@ -84,7 +85,7 @@ def check_demos(source: Any, maker: EnvMaker) -> list[Finding]:
         except UnsoundError as error:
             return [Finding("values", "problem", str(error).rstrip("."))]
         if (shapes := check_shapes(recording.episodes, env)).level != "ok":
-            return [shapes, *other_versions(recording.episodes, env, None)]
+            return [shapes]
         episodes, findings = _fit(recording, env, _name(source), thorough=True)
         if not rewards_differ(findings) and not follows_demos(env):  # whose limit a run works out
             value, remark = expert_return(episodes, env)
@@ -102,8 +103,10 @@ def _fit(
     """Return episodes as the task would have them, with their flaws, and what the checks find."""
     if env.time_limit == env.own_limit:
         env.time_limit = truncation_of(env, recording.episodes) or env.own_limit
-    probe = Probe(env)
-    episodes = with_flaws(settle(recording, probe, name), probe)
+    episodes = settle(recording, probe := Probe(env, recording.episodes), name)
+    if list(map(len, episodes)) != list(map(len, recording.episodes)):
+        probe = Probe(env, episodes)
+    episodes = with_flaws(episodes, probe)
     return episodes, examine(episodes, probe, thorough=thorough)
 
 
@@ -117,7 +120,7 @@ def _read(source: Any, task: str | None, mirror: str | None) -> Recording:
     else:
         recording = source if isinstance(source, Recording) else read_arrays(source, ARRAYS)
     check_alike(recording.episodes, _name(source))
-    return recording
+    return without_zeros(recording, _name(source))
 
 
 def _flattened(recording: Recording, env: Environment, source: str) -> Recording:

@@ -11,7 +11,7 @@ import mujoco
 from PIL import Image, ImageDraw, ImageOps
 
 from ail.data.episode import Episode
-from ail.demos.checks.replaying import follow
+from ail.demos.checks.replayer import follow
 from ail.demos.loading import load_for
 from ail.demos.selection import select
 from ail.envs.bodies import BODIES

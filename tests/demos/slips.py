@@ -192,8 +192,6 @@ READ = {
     ),
     "rlds rows": rlds_rows,
     "unused rows": lambda c: {k: np.concatenate([v, np.zeros_like(v[:50])]) for k, v in c.items()},
-    "shuffled": lambda c: rows(c, _order(c)),
-    "flag stays on": flag_stays_on,
     "reset as step": reset_as_step,
     "reset as successor": reset_as_successor,
 }
@@ -202,8 +200,11 @@ READ = {
 FLAGGED = {
     "tails": (lambda c: rows(c, _left(c) <= 12), "only tails were kept"),
     "shuffled": (lambda c: rows(only(c, "terminals"), _order(c)), "shuffled"),
-    "late actions": (lambda c: late(c, "actions"), "actions are stored one row late"),
-    "late rewards": (lambda c: late(c, "rewards"), "rewards are stored one row late"),
+    "shuffled, with successors": (lambda c: rows(c, _order(c)), "shuffled"),
+    "reversed": (lambda c: rows(c, slice(None, None, -1)), "shuffled"),
+    "flag stays on": (flag_stays_on, "after an end"),
+    "late actions": (lambda c: late(c, "actions"), "actions: they are stored one row late"),
+    "late rewards": (lambda c: late(c, "rewards"), "rewards: they are stored one row late"),
     "standardised": (
         lambda c: (
             c

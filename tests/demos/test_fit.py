@@ -70,6 +70,13 @@ def test_a_done_is_a_termination_where_the_task_is_seen_to_terminate(caplog):
     assert (digest(episodes), value, found) == (digest(wanted), mean_return(wanted), "")
 
 
+@pytest.mark.parametrize("slip", [*slips.MORE, "padded with zeros", "reset as successor"])
+def test_where_nothing_replays_a_slip_gives_the_right_return_or_none(slip, caplog):
+    env, wanted = hidden(terminates=True)
+    value = fitted((slips.MORE | slips.READ)[slip](flat(wanted)), env, caplog)[1]
+    assert value in (None, mean_return(wanted))
+
+
 def swing(seen):
     return np.clip(slips.TASKS["pendulum"][1](seen), -2, 2)
 
@@ -149,3 +156,54 @@ def test_a_part_under_another_name_is_matched_if_no_other_is_left():
     )
     with pytest.raises(ail.InputError, match=r"'x': 2.* have \{'goal': 2, 'pos': 2, 'vel': 2\}"):
         ail.load_demos(with_parts("x", "q", "vel"), Point)
+
+
+class InUnits(gymnasium.Env):
+    """A mass whose first position and first action are `scale` times as large, plus `shift`."""
+
+    def __init__(self, scale, shift):
+        self.scale, self.shift = np.array([scale, 1, 1, 1]), np.array([shift, 0, 0, 0])
+        self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (4,), float)
+        low, high = (self.shift[:2] + side * self.scale[:2] for side in (-1, 1))
+        self.action_space = gymnasium.spaces.Box(low, high, dtype=float)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.time = 0
+        return self._at(np.r_[self.np_random.uniform(1, 2, 2), 0, 0]), {}
+
+    def step(self, action):
+        position, velocity = np.split((self.seen - self.shift) / self.scale, 2)
+        velocity = 0.8 * velocity + 0.2 * (action - self.shift[:2]) / self.scale[:2]
+        self.time += 1
+        seen = self._at(np.r_[position + 0.1 * velocity, velocity])
+        return seen, -np.abs(position).sum(), False, self.time == 30, {}
+
+    def _at(self, state):
+        self.seen = state * self.scale + self.shift
+        return self.seen
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1e-6, 0), (1e6, 0), (1, 1e6)])
+def test_the_checks_do_not_depend_on_a_columns_units(scale, shift):
+    def make():
+        return InUnits(scale, shift)
+
+    env, sound = make(), []
+    for seed in range(4):
+        actions = np.random.default_rng(seed).uniform(-0.9, 0.3, (30, 2))
+        actions = actions * [scale, 1] + [shift, 0]
+        first = env.reset(seed=seed)[0]
+        seen, rewards, *_ = zip(*map(env.step, actions), strict=True)
+        sound.append(ail.Episode(np.array([first, *seen]), actions, np.array(rewards)))
+    columns = flat(sound)
+    findings = {f.topic: f.level for f in check_demos(columns, EnvMaker.of(make))}
+    assert (findings["physics"], set(findings.values())) == ("ok", {"ok"})
+    unflagged = slips.only(columns, "next_observations")
+    assert digest(ail.load_demos(unflagged)) == digest(sound)
+
+    for names in (["actions"], ["observations", "next_observations"]):
+        slipped = columns | {name: columns[name].copy() for name in names}
+        for name in names:
+            slipped[name][:, 0] = shift + 0.9 * (columns[name][:, 0] - shift)
+        assert "physics" in problems(slipped, make)

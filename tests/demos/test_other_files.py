@@ -146,7 +146,10 @@ def zipped(path, name):
     [
         (lambda path: path.write_bytes(gzip.compress(b"obs\n1\n2")), "no tar archive"),
         (lambda path: path.write_text(json.dumps([{"obs": [1, 2]}])), "is JSON"),
-        (lambda path: path.write_bytes(b"SQLite format 3\0"), "SQLite"),
+        (
+            lambda path: path.write_bytes(b"SQLite format 3\0\x10\0\0"),
+            "in no format that ail knows",
+        ),
         (lambda path: zipped(path, "[Content_Types].xml"), "Excel"),
         (lambda path: zipped(path, "data/action/.zarray"), "Zarr"),
         (lambda path: path.mkdir() or (path / ".zgroup").touch(), "Zarr"),

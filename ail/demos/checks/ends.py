@@ -9,7 +9,7 @@ from ail.data.episode import Episode
 from ail.demos.checks.jumps import without_jumps
 from ail.demos.checks.limits import follows_demos
 from ail.demos.checks.probe import Probe
-from ail.demos.checks.replayer import is_known
+from ail.demos.checks.wholeness import SHUFFLED, are_no_steps
 from ail.demos.recording import Ends, Recording
 
 log = logging.getLogger(__name__)
@@ -19,11 +19,12 @@ _ROUND = 50  # time limits are multiples of this, and few terminations are
 
 def settle(recording: Recording, probe: Probe | None, source: str) -> list[Episode]:
     """Return episodes without resets inside, rightly `terminated`, and report what was inferred."""
-    recording = without_jumps(recording, probe, source)
     episodes, ends = recording.episodes, recording.ends
-    if not recording.bounded and probe and probe.env.time_limit and not follows_demos(probe.env):
-        episodes = _cut_at_limit(episodes, probe.env.time_limit, probe, source)
-    elif not recording.bounded:
+    if probe and are_no_steps(episodes, probe):
+        episodes = [dataclasses.replace(episode, flaw=SHUFFLED) for episode in episodes]
+    elif probe:
+        episodes = without_jumps(recording, probe, source)
+    if not (recording.bounded or (probe and probe.env.time_limit and not follows_demos(probe.env))):
         log.warning(
             "%s marks no time limits, so episodes that met one may be joined. Add timeouts, or "
             "name a task that has a time_limit.",
@@ -76,7 +77,7 @@ def _as_the_task_decides(
         doubted = ends is Ends.DONES or all(
             ending is False for ending, flag in zip(endings, flags, strict=True) if flag
         )
-        shown = probe.terminates_in_play(episodes)
+        shown = probe.terminates_in_play()
         if shown is False or (doubted and not shown):
             return [False] * len(episodes)
 
@@ -89,33 +90,10 @@ def _as_the_task_decides(
         if ending:  # an exact flag that contradicts its final observation is a flaw
             return flag or not (exact and seen)
         # Another's simulator may end on what no replay sets, so it only settles what is in doubt.
-        trusted = is_known(env) or (ends is Ends.DONES and (replays_end or episode is episodes[-1]))
+        trusted = probe.known or (ends is Ends.DONES and (replays_end or episode is episodes[-1]))
         return flag and not (ending is False and trusted)
 
     return list(map(judged, episodes, flags, endings))
-
-
-def _cut_at_limit(episodes: list[Episode], limit: int, probe: Probe, source: str) -> list[Episode]:
-    """Split streams in which every `limit`th step is followed by a reset, not by its successor."""
-    pieces, cuts = [], []
-    for episode in episodes:
-        for start in range(0, len(episode), limit):
-            stop = min(start + limit - 1, len(episode))
-            if stop > start:
-                whole = stop - start == len(episode)
-                pieces.append(episode if whole else episode.part(start, stop))
-            if start:
-                cuts.append(episode.observations[start - 1 : start + 1].astype(float))
-    if not cuts:
-        return pieces or episodes
-    log.warning("%s marks no time limits, so it is cut every %d steps.", source, limit)
-    before, after = np.array(cuts).swapaxes(0, 1)
-    found = np.abs(after - before).sum(axis=1)
-    of_a_reset = np.median(np.abs(probe.starts() - before[:, None]).sum(axis=2), axis=1)
-    if (found < 0.1 * of_a_reset).mean() <= 0.25:
-        return pieces
-    flaw = f"run on without a reset at the time limit of {limit} steps"
-    return [dataclasses.replace(piece, flaw=piece.flaw or flaw) for piece in pieces]
 
 
 def _until_they_terminate(episodes: list[Episode], probe: Probe, source: str) -> list[Episode]:

@@ -1,129 +1,85 @@
 """Play recorded actions in a simulator, to see whether it does what the recording did."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
-
 import numpy as np
 
-from ail.data.episode import Episode
+from ail.demos.checks import spread_of
 from ail.demos.checks.probe import Probe
-from ail.demos.checks.replayer import TOLERANCE, Replayer, Transition, clipped, replayer_of
-from ail.demos.checks.stored_states import set_stored_state
-from ail.envs.protocol import Environment
+from ail.demos.checks.replayer import Steps, clipped
 
-LEAST_SHARE = 0.25  # real files replay 46% to 100% on their own physics, and none on others
+LEAST_SHARE = 0.25  # real files replay 46% to 100% on their own physics, and hardly any on others
 
 
-class Replayed(NamedTuple):
-    """How transitions came out when each was played from its own observation."""
-
-    tried: int
-    share: float
-    """Of those that reached their successors. A median error misleads."""
-    pairs: Sequence[tuple[Transition, Transition]]
-    """Each of those, as recorded and as replayed."""
+def some(chosen: np.ndarray, count: int) -> np.ndarray:
+    """Return at most `count` evenly spread rows of those that are `chosen`."""
+    rows = np.flatnonzero(chosen)
+    return rows[np.linspace(0, len(rows) - 1, min(count, len(rows))).astype(int)]
 
 
-def replay(replayer: Replayer | None, steps: Sequence[Transition]) -> Replayed | None:
-    """Replay those of some transitions whose observations give the state, if any do."""
-    if replayer is None or not steps:
-        return None
-    usable, pairs = [step for step in steps if replayer.gives_state(step.observation)], []
-    for step in usable:
-        if replayer.reaches(played := replayer.play(*step[:2]), step.successor):
-            # An action beyond the bounds may have been charged for as recorded, or as clipped.
-            if ((within := clipped(step.action, replayer.env)) != step.action).any():
-                both = played, replayer.play(step.observation, within)
-                played = min(both, key=lambda either: abs(either.reward - step.reward))
-            pairs.append((step, played))
-    return Replayed(len(usable), len(pairs) / len(usable), pairs) if usable else None
-
-
-def spread(episodes: Sequence[Episode], count: int) -> list[tuple[Episode, int]]:
-    """Return the episode and the time of about `count` evenly spread steps."""
-    return _spread_over(episodes, [np.ones(len(episode), bool) for episode in episodes], count)
-
-
-def telling(episodes: Sequence[Episode], env: Environment, count: int) -> list[tuple[Episode, int]]:
-    """Return such steps among those that a slip would spoil.
+def telling(probe: Probe, count: int) -> Steps:
+    """Return steps that a slip would spoil.
 
     A step at rest replays at any rate, and an action that is idle or at its bounds at any scale.
     """
-    moving: list[Any] = [
-        (np.abs(np.diff(e.observations, axis=0)) > 4 * TOLERANCE).any(1) for e in episodes
-    ]
-    taken = [clipped(e.actions, env) for e in episodes if e.actions is not None]
-    least, space = 0.05 * max((np.abs(part).max() for part in taken), default=0), env.action_space
-    acting = [
-        moves & ((np.abs(part) > least) & (space.low < part) & (part < space.high)).any(axis=1)
-        for moves, part in zip(moving, taken, strict=False)
-    ]
-    for chosen in (acting, moving):
-        if sum(rows.sum() for rows in chosen) >= 10:
-            return _spread_over(episodes, chosen, count)
-    return spread(episodes, count)
+    space, actions = probe.env.action_space, probe.steps.actions
+    effort = np.abs(clipped(actions, probe.env) - np.median(actions, axis=0))
+    acting = (effort > 0.05 * effort.max(axis=0)) & (space.low < actions) & (actions < space.high)
+    moves = np.abs(probe.steps.moves)
+    moving = (moves > np.maximum(4 * probe.tolerance, 0.05 * moves.max(axis=0))).any(axis=1)
+    enough = (rows for rows in (moving & acting.any(axis=1), moving) if rows.sum() >= 10)
+    return probe.steps.at(some(next(enough, np.ones_like(moving)), count))
 
 
-def steps_at(places: Sequence[tuple[Episode, int]]) -> list[Transition]:
-    """Return the transitions at some times of some episodes, if those have actions."""
-    return [
-        Transition(
-            episode.observations[time],
-            episode.actions[time],
-            np.nan if episode.rewards is None else float(episode.rewards[time]),
-            episode.observations[time + 1],
-        )
-        for episode, time in places
-        if episode.actions is not None
-    ]
+def replayed(steps: Steps, probe: Probe) -> np.ndarray | None:
+    """Return whether each step that can be replayed reaches its successor, or None if none can."""
+    if not (probe.replayer and probe.acted and len(steps.rewards)):
+        return None
+    played = probe.replayer.replay(steps)
+    usable = ~np.isnan(played.rewards)
+    return probe.reaches(played.successors, steps.successors)[usable] if usable.any() else None
 
 
-def pace(episodes: Sequence[Episode], probe: Probe) -> float:
+def pace(probe: Probe) -> float:
     """Return how many times as far as the task's own steps the recorded ones go, or else 1.
 
-    It goes by the columns whose next move no action changes much, as velocities decide positions'.
+    Without actions it goes by the columns that none changes much, as velocities decide positions.
     """
-    replayer, places = probe.replayer, telling(episodes, probe.env, 40)
-    recorded = replay(replayer, steps_at(places))
-    if not replayer or (recorded and recorded.share >= LEAST_SHARE):
+    reached = replayed(steps := telling(probe, 40), probe)
+    if not probe.replayer or (reached is not None and reached.mean() >= LEAST_SHARE):
         return 1
-    before, after = (np.array([e.observations[t + k] for e, t in places], float) for k in (0, 1))
-
-    def moves(steps: Sequence[Transition]) -> np.ndarray:
-        pairs = zip(before, steps, strict=False)
-        return np.array([replayer.play(seen, step.action).successor - seen for seen, step in pairs])
-
-    one, other = moves(probe.steps), moves(probe.steps[len(places) :])
+    others = steps if probe.acted else steps._replace(actions=steps.actions[::-1])
+    one, other = probe.replayer.replay(steps).moves, probe.replayer.replay(others).moves
     usable = np.abs(one - other) < 0.25 * np.abs(one)
-    usable &= (usable.mean(axis=0) > 0.5) & (np.arange(usable.shape[1]) < replayer.columns)
-    if not usable.any() and recorded:
-        usable = np.isfinite(one := moves(steps_at(places)))
-    usable &= np.abs(one) > 4 * TOLERANCE
-    return float(np.median(np.abs((after - before)[usable] / one[usable]))) if usable.any() else 1
+    usable &= (usable.mean(axis=0) > 0.5) & (np.abs(one) > 4 * probe.tolerance)
+    usable[:, probe.replayer.columns :] = False
+    return float(np.median(np.abs(steps.moves[usable] / one[usable]))) if usable.any() else 1
 
 
-def follow(env: Environment, episode: Episode) -> Iterator[None] | None:
-    """Return what leaves `env` in each of an episode's states in turn, if anything can."""
-    replayer = replayer_of(env)
-    env.reset(seed=0)
-    if not (replayer or (episode.actions is not None and set_stored_state(env, episode.start))):
-        return None
-
-    def steps() -> Iterator[None]:
-        for time in range(len(episode)):
-            if replayer:
-                replayer.set_state(episode.observations[time])
-            yield
-            if episode.actions is not None:  # which carries on the positions that are not observed
-                env.step(episode.actions[time])
-
-    return steps()
+def actions_are_shifted(probe: Probe) -> bool:
+    """Whether the next row's actions, or the last's, explain the steps at which they differ."""
+    for lag in (1, -1) if probe.acted else ():
+        others = np.roll(actions := probe.steps.actions, -lag, axis=0)
+        differ = (np.abs(others - actions) > 0.1 * spread_of(actions)).any(axis=1)
+        rows = some(differ & (np.roll(probe.times, -lag) == probe.times + lag), 30)
+        if explain_better(others[rows], probe.steps.at(rows), probe):
+            return True
+    return False
 
 
-def _spread_over(
-    episodes: Sequence[Episode], chosen: Sequence[np.ndarray], count: int
-) -> list[tuple[Episode, int]]:
-    starts, rows = np.cumsum([0, *map(len, episodes)]), np.flatnonzero(np.concatenate(chosen))
-    rows = rows[np.unique(np.linspace(0, len(rows) - 1, count).astype(int))]
-    numbers = np.searchsorted(starts, rows, "right") - 1
-    return [(episodes[n], int(row - starts[n])) for n, row in zip(numbers, rows, strict=True)]
+def explain_better(actions: np.ndarray, steps: Steps, probe: Probe) -> bool:
+    """Whether other actions do, in a replay or else under a linear model of the task's steps."""
+    changed, own = steps._replace(actions=actions), probe.own
+    if (reached := replayed(steps, probe)) is not None:
+        better = replayed(changed, probe) if reached.mean() < 0.5 else None
+        return better is not None and bool(better.mean() > reached.mean() + 0.3)
+    known = np.c_[own.observations, own.actions]
+    if len(actions) < 10 or 4 * known.shape[1] > len(known):
+        return False
+
+    def inputs(given: Steps) -> np.ndarray:
+        both = np.c_[given.observations, clipped(given.actions, probe.env)]
+        return np.asarray(np.c_[(both - known.mean(axis=0)) / spread_of(known), np.ones(len(both))])
+
+    weights = np.linalg.lstsq(inputs(own), own.moves)[0]
+    linear = (own.moves - inputs(own) @ weights).var(axis=0) < 0.2 * own.moves.var(axis=0)
+    here, there = (np.median(np.abs(s.moves - inputs(s) @ weights), 0) for s in (steps, changed))
+    return bool((linear & (there < 0.3 * here) & (here > probe.tolerance)).any())

@@ -2,91 +2,83 @@
 
 import dataclasses
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
-from scipy import special
 
 from ail.data.episode import Episode
-from ail.demos.checks.jumps import continued
-from ail.demos.checks.probe import Probe, sample_rows, some
-from ail.demos.checks.replayer import usual_move
-from ail.demos.checks.replaying import replay, spread, steps_at
+from ail.demos.checks.probe import Probe
+from ail.demos.checks.replaying import pace, some
 
 RARE = 0.01
 """A share of flawed episodes so small that leaving them out does not bias the rest."""
+SHUFFLED = "do not move as steps do, as when rows are shuffled or thinned, or go on after an end"
 
-Flaws = Iterator[tuple[str, Sequence[bool]]]
-"""Words that follow "episodes", and the episodes that they are true of."""
+
+def are_no_steps(episodes: Sequence[Episode], probe: Probe) -> bool:
+    """Whether most rows stand alone, lie anywhere from the last, or go at another pace."""
+    lasting = probe.env.time_limit != 1 and probe.own.terminated.mean() < 0.3
+    if lasting and len(episodes) > 10 and np.median(list(map(len, episodes))) == 1:
+        return True
+    rows, moves = probe.steps.observations, np.abs(probe.steps.moves)
+    apart = np.abs(rows - np.random.default_rng(0).permutation(rows)).mean(axis=0)
+    too_far = (moves > 1.5 * np.abs(probe.own.moves).max(axis=0)).mean(axis=0) > 0.1
+    if len(rows) >= 50 and (moves.mean(axis=0) >= 0.5 * apart).all() and too_far.any():
+        return True
+    return not 1 / 1.5 < pace(probe) < 1.5
 
 
 def with_flaws(episodes: Sequence[Episode], probe: Probe) -> list[Episode]:
     """Return the episodes, each with the first reason why its return cannot be trusted."""
     marked = list(episodes)
-    for flaw, found in (*_of_order(episodes, probe), *_of_ends(episodes, probe)):
-        for i in np.flatnonzero(found):
-            if not marked[i].flaw:
-                marked[i] = dataclasses.replace(marked[i], flaw=flaw)
+    for flaw, found in _flaws(episodes, probe):
+        for i in np.flatnonzero(np.broadcast_to(found, len(marked))):
+            marked[i] = dataclasses.replace(marked[i], flaw=marked[i].flaw or flaw)
     return marked
 
 
-def misplaced_starts(firsts: np.ndarray, probe: Probe, slack: np.ndarray) -> np.ndarray:
-    """Return which first observations no reset gives, even by `slack`."""
-    if (near := probe.could_start(firsts, slack, 0.25)).all():
-        return ~near
-    # One start has to be far out to count, since noise has tails. Most of them need not be.
-    outside = ~probe.could_start(firsts, slack, 0.25, 256)
-    if outside.sum() > max(1, len(firsts) / 4):
-        return outside
-    return ~probe.could_start(firsts, slack, 1, 256)
-
-
-def _of_order(episodes: Sequence[Episode], probe: Probe) -> Flaws:
-    name, (_, moves) = probe.env.name, sample_rows(episodes)
-    firsts = np.array([episode.observations[0] for episode in episodes])
-    if np.ptp(firsts, axis=0).any():  # or else the task may well end where it always starts
-        words = "carry on from the one before without a reset, as when a recording is cut in chunks"
-        yield words, [False, *continued(episodes)]
-    words = f"do not start where {name} resets, as when only tails were kept or units differ"
-    yield words, misplaced_starts(firsts, probe, usual_move(moves)).tolist()
-    words = f"start much nearer their ends than {name} resets, as when only tails were kept"
-    yield words, [_have_a_head_start(some(episodes, 20), probe)] * len(episodes)
-
-
-def _have_a_head_start(episodes: Sequence[Episode], probe: Probe) -> bool:
-    """Whether episodes start nearer to where the others end than chance would put resets."""
-    firsts, lasts = (np.array([e.observations[time] for e in episodes], float) for time in (0, -1))
-    moving = (probe.moves != 0).mean(axis=0) > 0.5
-    if len(np.unique(firsts, axis=0)) < max(3, len(firsts)) or not moving.any():
-        return False
-
-    def way_to_go(starts: np.ndarray) -> np.ndarray:
-        apart = np.abs(starts[:, None] - lasts)[..., moving] / np.abs(probe.moves).mean(0)[moving]
-        return np.asarray(apart.sum(axis=(1, 2))[:, None] - apart.sum(axis=2))
-
-    here = way_to_go(firsts).diagonal()
-    if np.median(here) > 0.6 * np.median(way_to_go(probe.starts())):
-        return False
-    ranks = ((way_to_go(probe.starts(256)) <= here).sum(axis=0) + 1) / 257  # uniform, for resets
-    # Episodes that terminate seldom share a length, unless they were cut to it.
-    longest = max(episode.played for episode in episodes)
-    cut_alike = sum(e.terminated and e.played == longest for e in episodes) > len(episodes) / 2
-    chance = special.chdtrc(2 * len(ranks), -2 * np.log(ranks).sum())  # by Fisher's method
-    return bool(chance < (0.05 if cut_alike else 1e-3))
-
-
-def _of_ends(episodes: Sequence[Episode], probe: Probe) -> Flaws:
+def _flaws(episodes: Sequence[Episode], probe: Probe) -> Iterator[tuple[str, Any]]:
+    """Yield words that follow "episodes", and whether they are true of each or of all."""
     env, limit = probe.env, probe.env.time_limit or np.inf
+    firsts, lasts = (np.array([e.observations[time] for e in episodes], float) for time in (0, -1))
+    if np.ptp(firsts, axis=0).any():  # or else the task may well end where it always starts
+        words = "start where the one before ends, as with stored resets or rows after an end"
+        yield words, np.r_[False, (firsts[1:] == lasts[:-1]).all(axis=1)]
+    # One start has to be far out to count, since noise has tails. Most of them need not be.
+    if (outside := ~probe.could_start(firsts, 0.25, 1)).any():
+        most = (~probe.could_start(firsts, 0.25, 1, 256)).sum() > max(1, len(firsts) / 4)
+        outside = ~probe.could_start(firsts, 0.25 if most else 1, 1, 256)
+    words = f"do not start where {env.name} resets, as when only tails were kept or units differ"
+    yield words, outside | _have_a_head_start(firsts[:50], lasts[:50], probe)
     if probe.terminates is False:
         return
-    words = f"go on from a state where {env.name} terminates, as when flags are lost"
-    sample = some(episodes, 20)  # a few show whether there is a fault in how all were flagged
-    if env.terminates_at(episodes[0].observations[0]) is None:
-        places = spread(sample, 60) + [(episode, len(episode) - 2) for episode in sample]
-        found = replay(probe.replayer, steps_at([(e, t) for e, t in places if 0 <= t < len(e) - 1]))
-        if found and sum(played.terminated for _, played in found.pairs) > 1:
-            yield words, [True] * len(episodes)
-    elif any(any(map(env.terminates_at, e.observations[1:-1])) for e in sample):
-        yield words, [any(map(env.terminates_at, e.observations[1:-1])) for e in episodes]
 
+    words = f"go on from a state where {env.name} terminates, as when flags are lost"
+    if env.terminates_at(firsts[0]) is not None:
+        # A few show whether there is a fault in how all were flagged.
+        if any(any(map(env.terminates_at, e.observations[1:-1])) for e in probe.sample[:20]):
+            yield words, [any(map(env.terminates_at, e.observations[1:-1])) for e in episodes]
+    elif probe.replayer and probe.acted:
+        inner = np.r_[probe.times[1:] > 0, False]
+        last_but_one = inner & ~np.r_[inner[1:], False]
+        steps = probe.steps.at(np.union1d(some(inner, 60), some(last_but_one, 20)))
+        if inner.any():
+            played = probe.replayer.replay(steps)
+            ends = played.terminated & probe.reaches(played.successors, steps.successors)
+            yield words, ends.sum() > 1
     unflagged = [not e.terminated and e.played < limit and bool(probe.ending(e)) for e in episodes]
     yield f"end where {env.name} terminates, but are not flagged in terminals", unflagged
+
+
+def _have_a_head_start(firsts: np.ndarray, lasts: np.ndarray, probe: Probe) -> bool:
+    """Whether episodes start much nearer to where the others end than chance would put resets."""
+    if len(np.unique(firsts, axis=0)) < max(3, len(firsts)):
+        return False
+    goals = (lasts.sum(axis=0) - lasts) / (len(lasts) - 1)
+    here, there = (
+        np.abs((starts - goals) / probe.spread).sum(axis=-1)
+        for starts in (firsts, probe.starts()[:, None])
+    )
+    return bool(
+        there.mean() - here.mean() > max(0.4 * there.mean(), 3 * there.std() / len(here) ** 0.5)
+    )

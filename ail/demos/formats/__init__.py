@@ -25,36 +25,10 @@ _SIGNS = {
     "mat": rb"MATLAB 5.0 MAT-file",
     "lfs": rb"version https://git-lfs",
     "pickle": rb"\x80[\x02-\x05]|\([dl]p\d+\n|[\]}]q[\x00\x01]|c[\w.]+\n\w+\np\d+\n",
-}
-"""How files begin. One that has no sign is read as CSV."""
-_OTHERS = {
-    "a zstd-compressed file": rb"\x28\xb5\x2f\xfd",
-    "an LZ4-compressed file": rb"\x04\x22\x4d\x18",
-    "a zlib-compressed file, as joblib saves pickles": rb"\x78[\x01\x5e\x9c\xda].*\x00",
-    "a 7-Zip or RAR archive": rb"7z\xbc\xaf|Rar!\x1a",
-    "an old Excel workbook or another Office file": rb"\xd0\xcf\x11\xe0",
-    "an SQLite database": rb"SQLite format 3",
-    "a ROS recording": rb"#ROSBAG|\x89MCAP",
-    "a NetCDF file": rb"CDF[\x01\x02\x05]",
-    "a Riegeli or ArrayRecord file, apart from its dataset's folder": rb"\x83\xaf\x70\xd1",
-    "a safetensors file": rb".{4}\x00{4}\{\"",
-    "a TFRecord file, apart from its dataset's folder": rb".{4}\x00{4}.{4}\x0a",
-    "a video or a picture": rb".{4}ftyp|RIFF|\x89PNG|\xff\xd8\xff|GIF8",
     "JSON": rb"\s*(\[\s*)?\{\s*\"",
 }
-"""How the files of formats that have no reader here begin."""
-_SUFFIXES = (
-    ".npz",
-    ".npy",
-    ".hdf5",
-    ".h5",
-    ".mat",
-    ".parquet",
-    ".arrow",
-    ".feather",
-    ".csv",
-    ".tsv",
-)
+"""How files begin. One that has no sign is read as CSV, if it is text."""
+_SUFFIXES = re.compile(r"\.(np[yz]|hdf5|h5|mat|parquet|arrow|feather|[ct]sv)", re.I)
 _SPLIT = re.compile(r"(?<![a-z])(train|validation|valid|val|dev|test|eval)(?:ing|uation)?(?![a-z])")
 
 
@@ -90,7 +64,7 @@ def _kind(path: Path) -> str:
             start = file.read(4096)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from None
-    return next((k for k, sign in (_SIGNS | _OTHERS).items() if re.match(sign, start, re.S)), "csv")
+    return next((k for k, sign in _SIGNS.items() if re.match(sign, start, re.S)), "csv")
 
 
 def _read_file(path: Path) -> Recording:
@@ -111,9 +85,9 @@ def _read_file(path: Path) -> Recording:
         return read_mat(path)
     if kind == "lfs":
         raise InputError(f"{path} is a Git LFS pointer, not the data. Run `git lfs pull`.")
-    if kind == "pickle" or kind in _OTHERS:
-        raise pickled(path) if kind == "pickle" else unread_format(path, kind)
-    return read_npz(path) if kind == "npz" else read_npy(path) if kind == "npy" else read_csv(path)
+    if reader := {"npz": read_npz, "npy": read_npy, "csv": read_csv}.get(kind):
+        return reader(path)
+    raise pickled(path) if kind == "pickle" else unread_format(path, kind)
 
 
 def _read_folder(path: Path) -> Recording:
@@ -159,7 +133,7 @@ def _read_tables(files: list[Path], folder: Path) -> Recording:
 def _holds_data(path: Path) -> bool:
     if path.is_dir():
         return any(map(_holds_data, path.glob("[!.]*")))
-    return path.suffix.lower() in _SUFFIXES or _kind(path) in ("hdf5", "arrow", "mat")
+    return bool(_SUFFIXES.fullmatch(path.suffix)) or _kind(path) in ("hdf5", "arrow", "mat")
 
 
 def _one_split(paths: list[Path], folder: Path) -> list[Path]:

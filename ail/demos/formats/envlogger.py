@@ -8,7 +8,8 @@ import numpy as np
 
 from ail.data.episode import Episode
 from ail.demos.checks import numbered
-from ail.demos.formats.envlogger_values import Data, Datum, items, parse, to_array
+from ail.demos.formats.envlogger_values import Data, Datum, items, to_array
+from ail.demos.formats.guards import reading
 from ail.demos.formats.riegeli.container import read_records
 from ail.errors import InputError
 
@@ -35,17 +36,10 @@ def read_logs(root: Path, shown_as: Path | None = None) -> list[Episode]:
     episodes: list[Episode] = []
     for marker in sorted(root.rglob(MARKER)):
         for folder in sorted({path.parent for path in marker.parent.glob("*/step*.riegeli")}):
-            name = shown_as / folder.relative_to(root) / _STEPS
-            try:
+            with reading(shown_as / folder.relative_to(root) / _STEPS):
                 for steps in _split(_read_steps(folder)):
                     with numbered(shown_as, len(episodes)):
                         episodes.append(_episode(steps))
-            except InputError:
-                raise
-            except (ValueError, OSError) as error:
-                raise InputError(
-                    f"cannot read {name}: {error}. Copy or record the log again."
-                ) from None
     if not episodes:
         raise InputError(f"{shown_as} holds no EnvLogger log with an episode. Check the path.")
     return episodes
@@ -55,8 +49,8 @@ def _read_steps(folder: Path) -> Iterator[_Step]:
     count = 0
     for record in read_records(folder / _STEPS):
         count += 1
-        timestep, action, _ = items(parse(Data, record), 3)
-        kind, reward, discount, observation = items(timestep, 4)
+        timestep, action, _ = items(Data.FromString(record))
+        kind, reward, discount, observation = items(timestep)
         step_type = to_array(kind.datum, "type").item()
         seen = to_array(observation.datum, "observation")
         if step_type == _FIRST:
@@ -70,7 +64,7 @@ def _read_steps(folder: Path) -> Iterator[_Step]:
             raise ValueError(f"step type {step_type} is unknown")
     # A file cut between two chunks looks whole. Only the index beside it tells.
     if (folder / _OFFSETS).exists():
-        offsets = (parse(Datum, record) for record in read_records(folder / _OFFSETS))
+        offsets = map(Datum.FromString, read_records(folder / _OFFSETS))
         listed = sum(len(values) for datum in offsets for _, values in datum.values.ListFields())
         if count < listed:
             raise ValueError(f"it is cut short, at {count} of the {listed} steps in its index")

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
-from google.protobuf.message import DecodeError
 
 _SCALAR = -438  # the one size in a scalar's shape
 # A `Values` message holds one field: a list of numbers, or a string of big-endian ones.
@@ -54,20 +53,9 @@ def _message_classes() -> tuple[Any, Any]:
 Data, Datum = _message_classes()
 
 
-def parse(kind: Any, record: bytes) -> Any:
-    """Return a record as a `Data` or a `Datum`."""
-    try:
-        return kind.FromString(record)
-    except DecodeError:
-        raise ValueError("a record is not one of EnvLogger's messages") from None
-
-
-def items(data: Any, count: int) -> Any:
-    """Return the `count` members of a tuple or a list."""
-    members = data.tuple.items or data.list.items
-    if len(members) != count:
-        raise ValueError("a record is not a step as EnvLogger writes them")
-    return members
+def items(data: Any) -> Any:
+    """Return the members of a tuple or a list."""
+    return data.tuple.items or data.list.items
 
 
 def to_array(datum: Any, name: str) -> np.ndarray:

@@ -12,24 +12,26 @@ import numpy as np
 
 from ail.data.episode import Episode
 from ail.data.flatten import flatten, leaves
-from ail.demos.checks import numbered
+from ail.demos.checks import numbered, tolerance_of
 from ail.demos.formats.names import COLUMNS, END_FLAGS, FLAGS
-from ail.demos.formats.tidying import Columns, breaks, marked_ends, tidy
 from ail.demos.recording import Ends, Recording
 from ail.errors import InputError, UnsoundError
 
 log = logging.getLogger(__package__)
 
+Columns = dict[str, np.ndarray]
+
 
 def split(given: Mapping[str, Any], source: object) -> Recording:
     """Cut columns, under their own names, into episodes."""
     columns = _checked(given, source)
-    columns = tidy(columns | {"row": np.arange(len(columns["observations"]))}, source)
+    columns = _by_step(columns | {"row": np.arange(len(columns["observations"]))}, source)
     ends, flagged, kind = _ends(columns, source)
     if "next_observations" not in columns:
         log.warning("%s has no next_observations, so each episode loses its last action.", source)
     else:  # there a recording stopped unflagged
-        ends |= breaks(columns) | (columns.get("has_successor", 1) == 0)
+        ends[:-1] |= _breaks(columns["next_observations"][:-1], columns["observations"][1:])
+        ends |= columns.get("has_successor", 1) == 0
 
     episodes, stops = [], np.flatnonzero(ends) + 1
     for number, (start, stop) in enumerate(itertools.pairwise([0, *stops])):
@@ -132,11 +134,39 @@ def _are_parts(values: tuple[Any, ...]) -> bool:
     return any(np.ndim(part) > 1 for part in values) and len(values) < len(leaves(values)[0])
 
 
+def _by_step(columns: Columns, source: object) -> Columns:
+    """Sort rows by their episode and step, where the file numbers both and has mixed them."""
+    if not columns.keys() >= {"episode", "step"}:
+        return columns
+    order = np.lexsort((columns["step"], columns["episode"]))
+    episodes, steps = (np.diff(columns[name][order]) != 0 for name in ("episode", "step"))
+    # Numbers repeat where files were joined, and each counts its episodes afresh.
+    if not (episodes | steps).all() or (np.diff(order) == 1)[~episodes].all():
+        return columns
+    log.warning("%s has its rows out of order, so they are sorted by episode and step.", source)
+    return {name: values[order] for name, values in columns.items()}
+
+
+def _breaks(successors: np.ndarray, following: np.ndarray) -> np.ndarray:
+    """Return the rows whose successor is not the next row's observation."""
+    axes = tuple(range(1, successors.ndim))
+    if (broken := np.asarray((successors != following).any(axis=axes))).any():
+        gaps = np.abs(successors[broken].astype(float) - following[broken])
+        broken[broken] = (gaps > np.maximum(*map(tolerance_of, (successors, following)))).any(
+            axis=axes
+        )
+    return broken
+
+
 def _ends(columns: Columns, source: object) -> tuple[np.ndarray, np.ndarray, Ends]:
     """Return the rows that end an episode, those that may be terminations, and how sure that is."""
     nothing = np.zeros(len(columns["observations"]), bool)
     terminals, timeouts, dones = (columns.get(name, nothing) != 0 for name in END_FLAGS)
-    ends = marked_ends(columns)
+    ends = terminals | timeouts | dones | (columns.get("last_rows", nothing) != 0)
+    ends[:-1] |= columns.get("episode_starts", nothing)[1:] != 0
+    ends[:-1] |= columns.get("episode", nothing)[1:] != columns.get("episode", nothing)[:-1]
+    if "step" in columns:
+        ends[:-1] |= columns["step"][1:] <= columns["step"][:-1]
     if timeouts.any() and terminals[timeouts].all():
         log.warning("%s sets terminals at every time limit, so those are truncations.", source)
         terminals = terminals & ~timeouts

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ail.demos.formats import flat
+from ail.demos.formats.flat import Columns
 from ail.demos.formats.names import END_FLAGS, FLAGS, MARKS, note_unused
-from ail.demos.formats.tidying import Columns, without
 from ail.demos.recording import Recording
 from ail.errors import InputError
 
@@ -91,7 +91,7 @@ def _unstacked(columns: Columns) -> Columns:
     empty = np.asarray(np.isnan(columns["observations"].reshape(count, length, -1)).all(axis=2))
     valid = stated[0] if stated else ~np.logical_and.accumulate(empty[:, ::-1], axis=1)[:, ::-1]
     last = valid & ~np.pad(valid[:, 1:], [(0, 0), (0, 1)])
-    if stated or empty.any():
+    if stated or empty.any() or not seen[:, -1].reshape(count, -1).any(axis=1).all():  # if padded
         columns["last_rows"] = last
 
     # A lane of a vector environment holds several episodes.
@@ -203,27 +203,25 @@ def _from_flags(columns: Columns, marks: Columns) -> Columns:
         if name in marks and (marks[name] != absent).any() and (flag := take(name)) is not None:
             unwanted |= flag == absent
     final = take("is_last")
-    if final is None and columns.keys() >= {"episode_starts", "terminals", "actions", "rewards"}:
-        # RLDS steps may have been saved without `is_last`.
-        lasts = np.r_[columns["episode_starts"].ravel()[1:] != 0, True]
-        final = lasts if _are_fillers(columns, lasts, ("actions", "rewards")) else None
     if final is not None:
         columns["last_rows"] = final = final != 0
         if "terminals" in columns:  # which RLDS keeps for terminations alone
             columns.setdefault("timeouts", np.zeros_like(final))
-    if unwanted.any():
-        columns, final = without(columns, unwanted), None if final is None else final[~unwanted]
-    if final is not None and _are_fillers(columns, final, ("rewards",)):
+    if unwanted.any():  # the row before a gap is its episode's last
+        columns["last_rows"] = columns.get("last_rows", False) | np.r_[unwanted[1:], False]
+        columns = {name: values[~unwanted] for name, values in columns.items()}
+        final = None if final is None else final[~unwanted]
+    if final is not None and _are_fillers(columns, final):
         columns = with_successors(columns, final)
         columns["last_rows"] = np.r_[final[1:], False][~final]
     return columns
 
 
-def _are_fillers(columns: Columns, final: np.ndarray, names: tuple[str, ...]) -> bool:
+def _are_fillers(columns: Columns, final: np.ndarray) -> bool:
     """Whether `final` rows hold only an observation, as the last step of an RLDS episode does."""
     if "next_observations" in columns or final.all() or len(final) != len(columns["observations"]):
         return False
-    return not any(np.nan_to_num(columns[name][final]).any() for name in columns.keys() & names)
+    return "rewards" not in columns or not np.nan_to_num(columns["rewards"][final]).any()
 
 
 def _is_one_less_terminals(mask: np.ndarray, columns: Columns) -> bool:

@@ -17,11 +17,6 @@ from ail.demos.recording import Recording
 from ail.errors import InputError
 
 _WORDS = sorted(" ".join((names.COLUMNS | names.MARKS).values()).split(), key=len, reverse=True)
-_OTHER_ZIPS = {
-    "[Content_Types].xml": "an Excel workbook or another Office file",
-    ".zarray": "a Zarr store",
-    "zarr.json": "a Zarr store",
-}
 
 
 def read_npz(path: Path) -> Recording:
@@ -31,8 +26,7 @@ def read_npz(path: Path) -> Recording:
         if any(name.endswith("data.pkl") for name in members):  # as PyTorch saves
             raise pickled(path)
         if members and list(members) == archive.namelist():
-            kinds = (kind for end, kind in _OTHER_ZIPS.items() for n in members if n.endswith(end))
-            raise unread_format(path, next(kinds, "a zip archive of other files than arrays"))
+            raise unread_format(path, "a zip archive without arrays, as Excel and Zarr save")
         known = names.recognise(members, path)
         cuts = ["indices"] if "indices" in members and "next_observations" not in known else []
         names.note_unused(members, [*known.values(), *cuts], path)

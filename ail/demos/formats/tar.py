@@ -1,8 +1,5 @@
 """Tar archives of EnvLogger logs, plain or compressed."""
 
-import bz2
-import contextlib
-import gzip
 import lzma
 import shutil
 import tarfile
@@ -12,7 +9,6 @@ from pathlib import Path, PureWindowsPath
 
 from ail.data.episode import Episode
 from ail.demos.formats.envlogger import FILES, read_logs
-from ail.demos.formats.guards import unread_format
 from ail.errors import InputError
 from ail.files import writing
 
@@ -28,17 +24,10 @@ def read_tar(path: Path) -> list[Episode]:
         except _DAMAGE as error:
             if getattr(error, "errno", None):  # the system's complaint, not a decompressor's
                 raise
-            if _is_whole_but_no_tar(path):
-                raise unread_format(path, "a compressed file, but no tar archive") from None
-            raise InputError(f"{path} is cut short or damaged ({error}). Fetch it again.") from None
+            raise InputError(
+                f"{path} is cut short, or is no tar archive. Fetch it again, or unpack it."
+            ) from None
         return read_logs(Path(folder), shown_as=path)
-
-
-def _is_whole_but_no_tar(path: Path) -> bool:
-    for module in (gzip, bz2, lzma):
-        with contextlib.suppress(*_DAMAGE), module.open(path) as file:
-            return file.read(tarfile.BLOCKSIZE)[257:262] != b"ustar"
-    return False
 
 
 def _unpack(path: Path, folder: Path) -> None:

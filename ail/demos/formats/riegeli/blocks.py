@@ -5,7 +5,7 @@ import pyarrow as pa
 MAX_LENGTH = 256 * 2**20
 """The most that any length or count in a file may be. EnvLogger's chunks hold 1 MiB."""
 
-_CODECS = {0: None, ord("b"): "brotli", ord("z"): "zstd", ord("s"): "snappy"}
+_CODECS = {b"\0": None, b"b": "brotli", b"z": "zstd", b"s": "snappy"}
 
 
 def limited(length: int) -> int:
@@ -48,10 +48,7 @@ class Cursor:
 
     def codec(self) -> str | None:
         """Return the compression that the next byte names."""
-        (byte,) = self.take(1)
-        if byte not in _CODECS:
-            raise ValueError(f"compression {byte} is unknown")
-        return _CODECS[byte]
+        return _CODECS[self.take(1)]
 
 
 def to_varint(value: int) -> bytes:
@@ -70,13 +67,10 @@ def decompress(block: bytes, codec: str | None) -> bytes:
     cursor = Cursor(block)
     size, packed = limited(cursor.varint()), cursor.rest()
     # Arrow's one-call interface does not say how much it wrote, so the size is checked apart.
-    try:
-        if codec == "snappy":
-            content = pa.decompress(packed, size, codec, asbytes=True)[: Cursor(packed).varint()]
-        else:
-            content = pa.input_stream(pa.py_buffer(packed), compression=codec).read(size + 1)
-    except (OSError, pa.ArrowException):
-        raise ValueError(f"a {codec} block does not decompress") from None
+    if codec == "snappy":
+        content = pa.decompress(packed, size, codec, asbytes=True)[: Cursor(packed).varint()]
+    else:
+        content = pa.input_stream(pa.py_buffer(packed), compression=codec).read(size + 1)
     if len(content) != size:
         raise ValueError(f"a {codec} block is not of its stated size")
     return content

@@ -50,15 +50,10 @@ def decode_transposed(data: Cursor, count: int, decoded_size: int) -> list[bytes
 def _read_states(tags: list[int], header: Cursor, buffers: list[Cursor]) -> list[_State]:
     subtypes = iter(header.take(sum(tag >= 8 and tag & 7 == _VARINT for tag in tags)))
 
-    def next_buffer() -> Cursor:
-        if (number := header.varint()) >= len(buffers):
-            raise ValueError("a state reads a buffer that is not there")
-        return buffers[number]
-
     def state(tag: int) -> _State:
         wire, prefix = tag & 7, to_varint(tag)
         if tag <= _RECORD_START:
-            return _State(tag, b"", 0, next_buffer() if tag == _RAW_RECORD else None)
+            return _State(tag, b"", 0, buffers[header.varint()] if tag == _RAW_RECORD else None)
         if tag < 8 or wire > _SUBMESSAGE_END:
             raise ValueError(f"tag {tag} is not valid")
         if wire == _SUBMESSAGE_END:
@@ -66,10 +61,10 @@ def _read_states(tags: list[int], header: Cursor, buffers: list[Cursor]) -> list
         if wire in (_GROUP_START, _GROUP_END):
             return _State(tag, prefix, 0, None)
         if wire != _VARINT:
-            return _State(tag, prefix, _FIXED_SIZES.get(wire, 0), next_buffer())
+            return _State(tag, prefix, _FIXED_SIZES.get(wire, 0), buffers[header.varint()])
         if (subtype := next(subtypes)) >= _INLINE:
             return _State(tag, prefix + bytes([subtype - _INLINE]), 0, None)
-        return _State(tag, prefix, subtype + 1, next_buffer())
+        return _State(tag, prefix, subtype + 1, buffers[header.varint()])
 
     return [state(tag) for tag in tags]
 
@@ -104,8 +99,6 @@ def _assemble(
     written = 0
     for tag, piece, size, buffer in path:
         if tag == _SUBMESSAGE_START:
-            if not submessages:
-                raise ValueError("a submessage has no end")
             prefix, end = submessages.pop()
             piece = prefix + to_varint(written - end)
         elif tag & 7 == _SUBMESSAGE_END:
