@@ -1,12 +1,10 @@
 """One run's files as rows of a table."""
 
-import functools
-from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ail.runs.directory import Log
-from ail.runs.formats import damaged, type_check
+from ail.runs.formats import check_types, damaged
 from ail.runs.result import Result
 from ail.runs.search import Found
 from ail.settings.values import word
@@ -14,9 +12,7 @@ from ail.settings.values import word
 Row = dict[str, Any]
 
 RESULT_COLUMNS = [name for name in Result.__annotations__ if name not in ("directory", "versions")]
-_check_config = type_check(
-    {"method": str, "env": str, "seed": int, "sources": dict[str, str], "env_kwargs": dict}
-)
+_KINDS = {"method": str, "env": str, "seed": int, "sources": dict[str, str], "env_kwargs": dict}
 
 
 def result_row(found: Found, drawn: dict[tuple[int, str], set[str]]) -> Row:
@@ -26,18 +22,14 @@ def result_row(found: Found, drawn: dict[tuple[int, str], set[str]]) -> Row:
     if result := directory.read_result():
         row = {name: getattr(result, name) for name in RESULT_COLUMNS}
     if plan and planned and not directory.config_path.exists():
-        method = plan.trials[planned.trial].method
-        return row | {
-            "method": method,
-            "env": planned.task,
-            "seed": planned.seed,
-            "trial": planned.trial,
-        }
+        number, task, seed = planned
+        method = plan.trials[number].method
+        return row | {"method": method, "env": task, "seed": seed, "trial": number}
 
     config = directory.read_config()
     if not config or not config.keys() >= {"method", "env", "seed"}:
         raise damaged(directory.config_path)
-    _check_config(config, directory.config_path)
+    check_types(config, _KINDS, directory.config_path)
     settings = settings_row(config)
     if plan and planned:
         row["trial"], trial = planned.trial, plan.trials[planned.trial]
@@ -64,13 +56,8 @@ def log_rows(found: Found, name: Log) -> list[Row]:
     """Return the rows of one of a run's logs, all of whose values are numbers."""
     rows, path = found.directory.read_log(name), found.directory.path / f"{name}.jsonl"
     for row in rows:
-        _check_for(tuple(row))({"step": None, **row}, path)
+        check_types({"step": None, **row}, dict.fromkeys(row, float | None) | {"step": float}, path)
     return rows
-
-
-@functools.cache
-def _check_for(names: tuple[str, ...]) -> Callable[[Row, Path], None]:
-    return type_check(dict.fromkeys(names, float | None) | {"step": float})
 
 
 def _column(key: str, settings: Row) -> str:

@@ -12,6 +12,7 @@ import pandas as pd
 from ail.analysis.export import read_csv
 from ail.analysis.rows import RESULT_COLUMNS, Row, log_rows, result_row
 from ail.errors import InputError
+from ail.runs.directory import RunDirectory
 from ail.runs.formats import damaged
 from ail.runs.migrations import upgrade_table
 from ail.runs.result import Result
@@ -98,6 +99,13 @@ class Sources:
         return _led_by(
             pd.concat([self._live, *self._stored.values()], ignore_index=True), RUN_COLUMNS
         )
+
+    def results_of(self, runs: Iterable[RunDirectory]) -> pd.DataFrame:
+        """Return the rows of some runs, none of which may be missing."""
+        wanted = {str(run.path) for run in runs}
+        if lost := wanted - set(self.results["run"]):
+            raise InputError(f"{min(lost)} is damaged. Remove it, and launch its sweep again.")
+        return self.results[self.results["run"].isin(wanted)]
 
     def curves(self) -> pd.DataFrame:
         """Return the table of `load_curves`."""

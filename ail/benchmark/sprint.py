@@ -11,11 +11,9 @@ from typing import Any, NamedTuple
 import yaml
 
 from ail.benchmark.protocols import departures, value_text
-from ail.benchmark.score import ScoreScale
 from ail.errors import unknown
 
 HOME = Path(__file__).parent
-FOLDER = HOME / "sprint-1"
 HEADLINE = "sparse"
 
 
@@ -29,11 +27,6 @@ class Task(NamedTuple):
     expert_return: float
     settings: dict[str, Any]
     """The benchmark's, then the track's, then its own."""
-
-    @property
-    def scale(self) -> ScoreScale:
-        """What its returns are scored by."""
-        return ScoreScale(self.random_return, self.expert_return)
 
 
 class Track(NamedTuple):

@@ -4,26 +4,16 @@ import argparse
 import json
 from typing import Any
 
+from ail.config.run import Config
+from ail.config.tables import LEARNERS
+from ail.settings.choices import list_choices
 from ail.settings.values import word
 
 _HEADINGS = ("Key", "Study", "Default", "Values", "Needs", "Meaning")
 
 
-def register(commands: Any) -> None:
-    """Add the command."""
-    summary = "list every setting, with its number among the study's choices"
-    parser = commands.add_parser("choices", help=summary, description=summary)
-    formats = parser.add_mutually_exclusive_group()
-    formats.add_argument("--json", action="store_true", help="for programs")
-    formats.add_argument("--markdown", action="store_true", help="as in the manual")
-    parser.set_defaults(command=command)
-
-
 def command(options: argparse.Namespace) -> int:
     """Print the table."""
-    from ail.config.run import Config
-    from ail.settings.choices import list_choices
-
     choices = list_choices(Config)
     if options.json:
         shown = ("key", "study", "default", "values")
@@ -38,14 +28,12 @@ def command(options: argparse.Namespace) -> int:
         (c.key, c.study or "", word(c.default), _words(c.values, ", "), _needs(c.active), c.doc)
         for c in choices
     ]
-    (_print_markdown if options.markdown else _print_table)(cells)
+    (_print_markdown if options.markdown else _print_list)(cells)
     return 0
 
 
 def _requires(choice: Any) -> dict[str, Any]:
     """Return the first settings under which it is active, with what a run of those needs."""
-    from ail.config.tables import LEARNERS
-
     settings: dict[str, Any] = choice.active[0]
     learner: Any = LEARNERS[settings.get("learner.name", "sac")]
     expert_rows = {"replay.policy_per_expert": 1}
@@ -74,18 +62,7 @@ def _print_markdown(cells: list[tuple[str, ...]]) -> None:
         print("| " + " | ".join(cell.replace("|", r"\|") for cell in (f"`{key}`", *rest)) + " |")
 
 
-def _print_table(cells: list[tuple[str, ...]]) -> None:
-    from rich.console import Console
-    from rich.table import Column, Table
-
-    # A key is never folded, so that it can be copied. The rest share one column to fit beside it.
-    key = Column("Key", no_wrap=True, style="bold")
-    table = Table(key, Column("Study", min_width=5), "Meaning", box=None, pad_edge=False)
-    for name, study, default, values, needs, doc in cells:
-        facts = {"default": default, "values": values, "needs": needs}
-        table.add_row(
-            name, study, "\n".join([doc, "; ".join(f"{k}: {v}" for k, v in facts.items() if v)])
-        )
-    console = Console(markup=False, highlight=False)
-    console.width = max(console.width, 100)
-    console.print(table)
+def _print_list(cells: list[tuple[str, ...]]) -> None:
+    for key, *facts, doc in cells:
+        named = zip(_HEADINGS[1:], facts, strict=False)
+        print(key, doc, "; ".join(f"{name}: {fact}" for name, fact in named if fact), sep="\n    ")

@@ -4,35 +4,18 @@ import argparse
 import dataclasses
 from typing import Any
 
-from ail.cli.options import add_roll_out_flags, check_roll_out_flags, describe
+from ail.acme import play
+from ail.benchmark.score import ScoreScale
+from ail.cli.options import check_roll_out_flags, describe
 from ail.errors import InputError
-
-
-def register(commands: Any) -> None:
-    """Add the command."""
-    summary = "play a trained policy on fresh episodes, and print its score"
-    parser = commands.add_parser("eval", help=summary, description=summary)
-    add_roll_out_flags(parser, episodes=50)
-    parser.add_argument(
-        "--sample", action="store_true", help="draw actions, as training does, in place of the mode"
-    )
-    parser.add_argument(
-        "--set",
-        action="append",
-        default=[],
-        metavar="env_kwargs.NAME=VALUE",
-        help="play in a changed environment, where there is no score",
-    )
-    parser.set_defaults(command=command)
+from ail.saved.policy import load_policy
+from ail.settings.files import parse_assignment
+from ail.training.evaluation import fresh_seeds, summarise
 
 
 def command(options: argparse.Namespace) -> int:
     """Evaluate the policy. Nothing is written."""
     check_roll_out_flags(options)
-    from ail.acme import play
-    from ail.saved.policy import load_policy
-    from ail.training.evaluation import fresh_seeds, summarise
-
     policy = _elsewhere(load_policy(options.run, options.env), options.set)
     seeds = fresh_seeds(policy, options.seed, options.episodes)
     action_seed = options.seed if options.sample else None
@@ -48,9 +31,6 @@ def command(options: argparse.Namespace) -> int:
 
 def _elsewhere(policy: Any, assignments: list[str]) -> Any:
     """Return the policy with its environment changed, and with no scale to score it on if so."""
-    from ail.benchmark.score import ScoreScale
-    from ail.settings.files import parse_assignment
-
     keywords = policy.make_env.keywords
     for key, value in (item for text in assignments for item in parse_assignment(text).items()):
         if not key.startswith("env_kwargs."):

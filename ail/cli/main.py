@@ -1,33 +1,23 @@
 """Parse the command line, call the command, and turn errors into messages and exit codes."""
 
 import argparse
+import atexit
 import contextlib
-import importlib
+import gc
 import logging
 import os
 import re
 import signal
 import sys
+import time
 from collections.abc import Sequence
-from typing import Any, NoReturn
 
-from ail import __version__
+from ail.cli.parser import make_parser
 from ail.errors import InputError, StorageError
 from ail.training.signals import raised_signals
 
-_COMMANDS = ["run", "compare", "sweep", "resume", "report", "tune", "evaluate", "video", "weights"]
-_COMMANDS += ["reward", "demos", "choices"]
 _OUT_OF_MEMORY = re.compile("RESOURCE_EXHAUSTED|Out of memory|Could not allocate memory")
 """As JAX and MuJoCo word it, having no class of error for it."""
-
-
-class _Parser(argparse.ArgumentParser):
-    def __init__(self, **options: Any) -> None:
-        # An abbreviation that works today would break when a later flag shares its start.
-        super().__init__(allow_abbrev=False, **options)
-
-    def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message}. See `{self.prog} --help`.")
 
 
 class _Notices(logging.Handler):
@@ -41,19 +31,6 @@ class _Notices(logging.Handler):
             print(f"note: {message}", file=sys.stderr)
 
 
-def _parser() -> _Parser:
-    # Imported here, where Ctrl-C is already answered.
-    modules = [importlib.import_module(f"ail.cli.{name}") for name in _COMMANDS]
-    parser = _Parser(
-        prog="ail", description="A benchmark suite for adversarial imitation learning."
-    )
-    parser.add_argument("--version", action="version", version=f"ail {__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in modules:
-        module.register(commands)
-    return parser
-
-
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command. Exits 1 if a run went wrong, 2 on bad input, and 128 + n on signal n.
 
@@ -62,10 +39,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     logger, notices = logging.getLogger("ail"), _Notices()
     logger.addHandler(notices)
     logger.propagate = False
+    # Importing, tracing and planning make many objects that stay, and searching them takes seconds.
+    usual = gc.get_threshold()
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)  # so does the search as Python exits
     try:
         # SIGTERM keeps its default, which also ends a process that is deep in native code.
         with raised_signals("", [signal.SIGINT]):
-            options = _parser().parse_args(arguments)
+            options = make_parser().parse_args(
+                arguments, argparse.Namespace(started=time.monotonic())
+            )
             code = int(options.command(options))
             sys.stdout.flush()
         return code
@@ -92,5 +75,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
             os._exit(code)
         return code
     finally:
+        gc.set_threshold(*usual)
         logger.removeHandler(notices)
         logger.propagate = True

@@ -8,12 +8,6 @@ SOURCE_HELP = "bundled, official, official-human, tfds:NAME/CONFIG, minari:ID or
 TASK_HELP = "hopper, halfcheetah, walker2d, ant, humanoid, door, hammer, pen, or [MODULE:]ID"
 
 
-def add_keep_flag(parser: argparse.ArgumentParser) -> None:
-    """Add `--keep-runs`."""
-    meaning = "keep the runs so far, although code or a file that they loaded has changed"
-    parser.add_argument("--keep-runs", action="store_true", help=meaning)
-
-
 def add_roll_out_flags(
     parser: argparse.ArgumentParser, episodes: int | None, *, any_policy: bool = True
 ) -> None:

@@ -13,10 +13,10 @@ _WINDOW_SECONDS = 90  # time left follows the pace of this long, evaluations inc
 
 
 class Display:
-    """Shows `Progress` on standard error."""
+    """Shows `Progress` on standard error. The caller starts its `bar`, if that is a terminal."""
 
     def __init__(self) -> None:
-        self._bar = progress.Progress(
+        self.bar = progress.Progress(
             progress.TextColumn("{task.description}"),
             progress.BarColumn(bar_width=None),
             progress.TaskProgressColumn(),
@@ -28,18 +28,9 @@ class Display:
             transient=True,
             redirect_stdout=False,
         )
-        self._task = self._bar.add_task("starting", total=None, score="", left="")
+        self._task = self.bar.add_task("starting", total=None, score="", left="")
         self._shown: Progress | None = None
         self._shown_at = 0.0
-
-    def __enter__(self) -> "Display":
-        if CONSOLE.is_terminal:
-            self._bar.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if CONSOLE.is_terminal:
-            self._bar.stop()
 
     def show(self, now: Progress) -> None:
         """Take in where the run stands. Cheap enough to call on every iteration."""
@@ -52,15 +43,15 @@ class Display:
         if last is None and now.done:
             CONSOLE.print(f"Resuming {now.phase} at step {now.done:,}")
         if new_phase:
-            self._bar.reset(self._task, total=now.total, completed=now.done, description=now.phase)
-        self._bar.update(self._task, completed=now.done)
-        seconds = self._bar.tasks[0].time_remaining
+            self.bar.reset(self._task, total=now.total, completed=now.done, description=now.phase)
+        self.bar.update(self._task, completed=now.done)
+        seconds = self.bar.tasks[0].time_remaining
         left = f"{datetime.timedelta(seconds=seconds)} left" if seconds else ""
         score = ""
         if row:
             score = describe(row["score"], row["return"], row.get("success"))
             score += f"  likeness {row['likeness']:.2f}" if "likeness" in row else ""
-        self._bar.update(self._task, score=score, left=left)
+        self.bar.update(self._task, score=score, left=left)
         if row and new_row:
             count = "updates" if row.get("updates") and not row["step"] else "step"
             line = f"{count} {row[count]:>9,}  {score}"

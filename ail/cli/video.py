@@ -2,23 +2,9 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
 
-from ail.cli.options import SOURCE_HELP, add_roll_out_flags, check_roll_out_flags
+from ail.cli.options import check_roll_out_flags
 from ail.errors import InputError
-
-
-def register(commands: Any) -> None:
-    """Add the command."""
-    summary = "film a trained policy beside a demonstration; needs no display"
-    parser = commands.add_parser("video", help=summary, description=summary)
-    add_roll_out_flags(parser, episodes=None)
-    add = parser.add_argument
-    add("--out", type=Path, metavar="FILE", help=".gif or .mp4; default: video.gif in the run")
-    add("--demos", metavar="SOURCE", help=f"{SOURCE_HELP}, or none; default: the run's")
-    add("--seconds", type=float, default=8, help="at most; default: %(default)s")
-    add("--size", type=int, default=320, metavar="PIXELS", help="of each side; default: 320")
-    parser.set_defaults(command=command)
 
 
 def command(options: argparse.Namespace) -> int:

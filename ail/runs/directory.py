@@ -17,12 +17,11 @@ import yaml
 from ail.errors import InputError
 from ail.files import locked, open_npz, partial_path, replacing, write_text, writing
 from ail.runs.archive import Archive
-from ail.runs.formats import damaged, read_versioned, type_check
+from ail.runs.formats import check_types, damaged, read_versioned
 from ail.runs.migrations import VERSIONS
 from ail.runs.result import Result
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # the first is ten times as quick
-_check_result = type_check(Result.__annotations__)
 
 Row = dict[str, Any]
 Log = Literal["evaluations", "metrics"]
@@ -33,9 +32,6 @@ class Code(NamedTuple):
 
     hashes: dict[str, str]
     folders: list[str]
-
-
-_check_code = type_check(Code.__annotations__)
 
 
 def _file(name: str) -> functools.cached_property[Path]:
@@ -91,7 +87,7 @@ class RunDirectory:
         if not self._code.exists():
             return None
         content = read_versioned(self._code, "code", json.loads)
-        _check_code(content, self._code)
+        check_types(content, Code.__annotations__, self._code)
         if content.keys() != set(Code._fields):
             raise damaged(self._code)
         return Code(**content)
@@ -106,7 +102,7 @@ class RunDirectory:
         if not self._result.exists():
             return None
         content = read_versioned(self._result, "result", json.loads)
-        _check_result(content, self._result)
+        check_types(content, Result.__annotations__, self._result)
         try:
             return Result(directory=self.path, **content)
         except TypeError:

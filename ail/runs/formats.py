@@ -32,42 +32,23 @@ def damaged(path: Path, fault: str = "") -> InputError:
     )
 
 
-def type_check(kinds: Mapping[str, Any]) -> Callable[[Mapping[str, Any], Path], None]:
-    """Return what refuses a stored file in which a value is not of the type that `kinds` names."""
-    tests = {name: _test_for(kind) for name, kind in kinds.items()}
-    # A large sweep's status reads every result, and most values pass on their type alone.
-    sure = {
-        name: {float, str, type(None)} & {kind, *(typing.get_args(kind) * _is_union(kind))}
-        for name, kind in kinds.items()
-    }
-
-    def check(content: Mapping[str, Any], path: Path) -> None:
-        for name, value in content.items():
-            if name in sure and type(value) not in sure[name] and not tests[name](value):
-                raise damaged(path, f"{name} cannot be {reprlib.repr(value)}")
-
-    return check
+def check_types(content: Mapping[str, Any], kinds: Mapping[str, Any], path: Path) -> None:
+    """Refuse a stored file in which a value is not of the type that `kinds` names."""
+    for name, value in content.items():
+        if name in kinds and not _fits(value, kinds[name]):
+            raise damaged(path, f"{name} cannot be {reprlib.repr(value)}")
 
 
-def _is_union(kind: Any) -> bool:
-    return typing.get_origin(kind) in (typing.Union, types.UnionType)
-
-
-def _test_for(kind: Any) -> Callable[[Any], bool]:
-    """Return what tells whether a value from JSON or YAML fits an annotation."""
-    origin, arguments = typing.get_origin(kind) or kind, typing.get_args(kind)
+def _fits(value: Any, kind: Any) -> bool:
+    if isinstance(kind, (type, types.UnionType)):
+        if type(value) is int:  # it may stand for a float, and a table holds none beyond 64 bits
+            return abs(value) < 2**63 and (isinstance(0, kind) or isinstance(0.0, kind))
+        return isinstance(value, kind) and (type(value) is bool) == (kind is bool)
+    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if origin is typing.Literal:
-        return arguments.__contains__
-    parts = [_test_for(argument) for argument in arguments]
-    if _is_union(kind):
-        return lambda value: any(fits(value) for fits in parts)
-    if origin is dict and parts:
-        return lambda value: type(value) is dict and all(map(parts[1], value.values()))
-    if origin is list and parts:
-        return lambda value: type(value) is list and all(map(parts[0], value))
-    if origin in (int, float):  # a table holds no whole number beyond 64 bits
-        return lambda value: abs(value) < 2**63 if type(value) is int else type(value) is origin
-    return lambda value: kind is Any or type(value) is origin
+        return value in arguments
+    items = value.values() if type(value) is dict else value
+    return type(value) is origin and all(isinstance(item, arguments[-1]) for item in items)
 
 
 def read_versioned(path: Path, kind: str, parse: Callable[[bytes], Any]) -> dict[str, Any]:

@@ -35,8 +35,7 @@ def search(folder: Path, passed: Set[str] = frozenset()) -> Iterator[Found | Pat
         except InputError as error:
             log.warning("the sweep's runs are read on their own, since %s", error)
     if plan:
-        planned = sorted(run for runs in plan.populations for run in runs)
-        current = [Found(sweep.run(run), plan, run) for run in planned]
+        current = [Found(sweep.run(run), plan, run) for run in sorted(plan.runs())]
         passed = {*passed, *(str(found.directory.path) for found in current)}
         yield from current
     if run.exists():

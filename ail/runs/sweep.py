@@ -1,12 +1,10 @@
-"""The files of a sweep: its plan, a run directory for each run, and what its workers leave."""
+"""The files of a sweep: its plan, a run directory for each run, and its workers' logs."""
 
 import contextlib
 import itertools
 import json
 import os
 import shutil
-import socket
-import time
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,19 +16,12 @@ from ail.runs.directory import RunDirectory
 from ail.runs.formats import read_versioned
 from ail.runs.migrations import VERSIONS
 
-BEAT_SECONDS = 2
-_STALE_SECONDS = 120  # allows for a slow file system, and for clocks that differ a little
-
 
 class Trial(NamedTuple):
     """One configuration: a method, and the values that it took from the space."""
 
     method: str
     drawn: dict[str, Any]
-
-
-VACANT = Trial("", {})
-"""Holds a number that no trial has at present, so that the later ones keep theirs."""
 
 
 class PlannedRun(NamedTuple):
@@ -57,17 +48,9 @@ class Plan(NamedTuple):
     populations: list[list[PlannedRun]]
     """Every run, with those that it trains beside. A job is a number in this list."""
 
-
-class Beat(NamedTuple):
-    """A running job's sign of life."""
-
-    share: float
-    """Of its steps, taken so far."""
-    seconds: float
-    """That it has been running for."""
-    host: str
-    pid: int
-    time: float
+    def runs(self) -> list[PlannedRun]:
+        """Return every run."""
+        return [run for runs in self.populations for run in runs]
 
 
 class SweepDirectory:
@@ -81,7 +64,6 @@ class SweepDirectory:
         self._runs = self.path / "runs"
         self.superseded_path = self.path / "superseded"
         self._moving = self.path / ".moving"
-        self._beats = self.path / ".running"
 
     def lock(self) -> contextlib.AbstractContextManager[None]:
         """Create the directory and keep other launchers out, or raise `BusyError`."""
@@ -100,6 +82,12 @@ class SweepDirectory:
         trials = [Trial(*trial) for trial in content["trials"]]
         populations = [[PlannedRun(*run) for run in runs] for runs in content["populations"]]
         return Plan(content["definition"], content["demos"], trials, populations)
+
+    def plan(self) -> Plan:
+        """Return the plan, which the directory must have."""
+        if not (self.plan_path.exists() and (plan := self.read_plan())):
+            raise InputError(f"{self.path} holds no sweep. Give the --out of `ail sweep`.")
+        return plan
 
     def write_plan(self, plan: Plan) -> None:
         """Store the plan."""
@@ -122,20 +110,13 @@ class SweepDirectory:
         """Return a run's own directory."""
         return RunDirectory(self._runs / run.name)
 
-    def planned(self) -> list[PlannedRun]:
-        """Return the runs of the stored plan."""
-        plan = self.read_plan()
-        return [run for runs in plan.populations for run in runs] if plan else []
-
     @staticmethod
     def planning(run: RunDirectory) -> "SweepDirectory | None":
         """Return the sweep whose plan has this run, if there is one."""
         path = run.path.resolve()
         sweep = SweepDirectory(path.parent.parent)
-        if not (sweep.plan_path.exists() and (plan := sweep.read_plan())):
-            return None
-        names = (planned.name for runs in plan.populations for planned in runs)
-        return sweep if path.parent == sweep._runs and path.name in names else None
+        is_inside = path.parent == sweep._runs and sweep.plan_path.exists()
+        return sweep if is_inside and path.name in (r.name for r in sweep.plan().runs()) else None
 
     def started(self) -> set[str]:
         """Return the names of the runs that have a directory."""
@@ -181,29 +162,3 @@ class SweepDirectory:
     def log_path(self, first: PlannedRun) -> Path:
         """Return the file of what was printed while a run, or the population it heads, trained."""
         return self.path / "logs" / f"{first.name}.log"
-
-    def beat(self, job: int, share: float, seconds: float) -> None:
-        """Say that this process is at work on a job."""
-        beat = Beat(share, seconds, socket.gethostname(), os.getpid(), time.time())
-        partial = self._beats / f".{job}-{beat.host}-{beat.pid}"  # two launchers' jobs may overlap
-        with writing(self._beats):
-            self._beats.mkdir(exist_ok=True)
-            partial.write_text(json.dumps(beat))
-            partial.replace(self._beats / str(job))
-
-    def end_beat(self, job: int) -> None:
-        """Say that it no longer is."""
-        (self._beats / str(job)).unlink(missing_ok=True)
-
-    def read_beats(self) -> dict[int, Beat]:
-        """Return the latest beat of each job that is running."""
-        beats = {}
-        for path in self._beats.glob("[0-9]*"):
-            with contextlib.suppress(OSError, ValueError):  # ended meanwhile, or its process has
-                beat = Beat(*json.loads(path.read_bytes()))
-                if beat.host == socket.gethostname():
-                    with contextlib.suppress(PermissionError):  # alive, but another user's
-                        os.kill(beat.pid, 0)
-                if time.time() - beat.time < _STALE_SECONDS:
-                    beats[int(path.name)] = beat
-        return beats

@@ -19,7 +19,9 @@ def covering(trials: Sequence[Trial], tasks: Sequence[str]) -> list[tuple[int, s
     """
     everywhere, once = set(range(len(trials))), set[int]()
     if len(trials) * len(tasks) > _FEW:
-        table = pd.DataFrame([{"": trial.method, **trial.drawn} for trial in trials])
+        # To pandas, a value of None would be the same as a key that is not drawn.
+        rows = ({k: "none" if v is None else v for k, v in t.drawn.items()} for t in trials)
+        table = pd.DataFrame(rows).assign(method=[trial.method for trial in trials])
         columns = [_codes(table[key]) for key in table]
         everywhere = {place for column in columns for place in _firsts(column)}
         pairs = (a * (b.max() + 1) + b for a, b in itertools.combinations(columns, 2))

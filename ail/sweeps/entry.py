@@ -17,13 +17,10 @@ from ail.sweeps.trials import Design
 _FLAGS = {"methods": "the first argument", "tasks": "--tasks", "seeds": "--seeds"}
 
 
-def imposed_on(preset: Config, track: Track, task: str | None = None) -> dict[str, Any]:
-    """Return the changes that give a preset a task's demonstrations, budget and evaluation.
-
-    The task is the one named after the preset's environment, unless it is given.
-    """
+def imposed_on(preset: Config, track: Track, task: str) -> dict[str, Any]:
+    """Return the changes that give a preset a task's demonstrations, budget and evaluation."""
     interacts = preset.steps > 0 or "steps" in preset.by_rule
-    return track.imposed(task or preset.env, interacts=interacts)
+    return track.imposed(task, interacts=interacts)
 
 
 def entry(

@@ -1,8 +1,8 @@
 """Read a sweep file, with the changes made to it on the command line."""
 
-import contextlib
 import dataclasses
-from collections.abc import Callable, Iterator, Mapping
+import math
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -51,52 +51,6 @@ class Sweep(NamedTuple):
     options: Options
 
 
-def read_sweep(name: str, changes: Mapping[str, Any]) -> Sweep:
-    """Return a shipped sweep or a file. `changes` are to its own keys, or else to every run's."""
-    path = find_config("sweep", name, Path())
-    with _blaming(path):
-        layer = _load(path, ())
-    return _changed(path, layer, changes)
-
-
-def sweep_of(name: str, changes: Mapping[str, Any]) -> Sweep:
-    """Return the sweep that `changes` make of an empty file."""
-    return _changed(Path(f"{name}.yaml"), _Layer({}, {}, (), Options()), changes)
-
-
-def _changed(path: Path, layer: "_Layer", changes: Mapping[str, Any]) -> Sweep:
-    of_options = {key: value for key, value in changes.items() if _first(key) in _OPTIONS}
-    lists = {key: value for key, value in changes.items() if key in _LISTS}
-    of_runs = _flatten({k: v for k, v in changes.items() if k not in of_options | lists})
-    # Where a list comes from the command line, a mistake in it is not the file's.
-    with contextlib.nullcontext() if lists else _blaming(path):
-        given = layer.lists | {key: (value, Path()) for key, value in lists.items()}
-        tasks = _listed("tasks", given.get("tasks", [None])[0], env_name)
-        seeds = _seeds(given["seeds"][0]) if "seeds" in given else None
-        methods = _methods(*given.get("methods", ("fast", Path())), tasks, of_runs)
-    options = apply(layer.options, of_options)
-    sweep = Sweep(path.stem, methods, tasks, seeds, layer.settings, layer.space, options)
-    _check_size(sweep)
-    return sweep
-
-
-def _check_size(sweep: Sweep) -> None:
-    """Refuse too many trials or runs by counting them, since listing them would take minutes."""
-    trials = sweep.options.trials or 0
-    if sweep.options.design == "grid":
-        left = (spaces.pinned(sweep.space, method.fixed) for method in sweep.methods.values())
-        points = sum(map(spaces.grid_size, left))
-        trials = min(trials or points, points)
-    elif sweep.options.design != "random":  # it has no more trials than the file has values
-        return
-    runs = trials * len(sweep.tasks) * len(sweep.seeds or [0])
-    if trials > spaces.MOST_TRIALS or runs > _MOST_RUNS:
-        raise InputError(
-            f"the sweep has over {spaces.MOST_TRIALS:,} trials or {_MOST_RUNS:,} runs. Give it "
-            "fewer --trials, values or seeds."
-        )
-
-
 class _Layer(NamedTuple):
     """A file's content over that of those it extends. Each list has the folder that it is from."""
 
@@ -106,10 +60,49 @@ class _Layer(NamedTuple):
     options: Options
 
 
+_EMPTY = _Layer({}, {}, (), Options())
+
+
+def read_sweep(name: str, changes: Mapping[str, Any]) -> Sweep:
+    """Return a shipped sweep or a file. `changes` are to its own keys, or else to every run's."""
+    path = find_config("sweep", name, Path())
+    return sweep_of(path.stem, changes, _load(path, ()))
+
+
+def sweep_of(name: str, changes: Mapping[str, Any], layer: _Layer = _EMPTY) -> Sweep:
+    """Return the sweep that `changes` make of a file, by default an empty one."""
+    of_options = {key: value for key, value in changes.items() if _first(key) in _OPTIONS}
+    lists = {key: (value, Path()) for key, value in changes.items() if key in _LISTS}
+    of_runs = _flatten({k: v for k, v in changes.items() if k not in of_options | lists})
+    given = layer.lists | lists
+    tasks = _listed("tasks", given.get("tasks", [None])[0], env_name)
+    seeds = _seeds(given["seeds"][0]) if "seeds" in given else None
+    methods = _methods(*given.get("methods", ("fast", Path())), tasks, of_runs)
+    options = apply(layer.options, of_options)
+    sweep = Sweep(name, methods, tasks, seeds, layer.settings, layer.space, options)
+    _check_size(sweep)
+    return sweep
+
+
+def _check_size(sweep: Sweep) -> None:
+    """Refuse too many trials or runs by counting them, since listing them would take minutes."""
+    trials = sweep.options.trials or 0
+    if (design := sweep.options.design) != "random":
+        left = (spaces.pinned(sweep.space, method.fixed) for method in sweep.methods.values())
+        points = sum(spaces.size(space, math.prod if design == "grid" else sum) for space in left)
+        trials = min(trials or points, points)
+    runs = trials * len(sweep.tasks) * len(sweep.seeds or [0])
+    if trials > spaces.MOST_TRIALS or runs > _MOST_RUNS:
+        raise InputError(
+            f"the sweep has over {spaces.MOST_TRIALS:,} trials or {_MOST_RUNS:,} runs. Give it "
+            "fewer --trials, values or seeds."
+        )
+
+
 def _load(path: Path, children: tuple[Path, ...]) -> _Layer:
     if path.resolve() in children:
         raise InputError(f"{path} extends itself. Remove one `extends` from the circle.")
-    content, old = read_yaml(path), _Layer({}, {}, (), Options())
+    content, old = read_yaml(path), _EMPTY
     if "format_version" in content:
         check_version("sweep", content.pop("format_version"), path)
     if "extends" in content:
@@ -119,10 +112,7 @@ def _load(path: Path, children: tuple[Path, ...]) -> _Layer:
     for key in content:
         if key not in _KEYS and _first(key) not in _OPTIONS:
             raise unknown("key", key, _KEYS)
-    space, settings = (
-        spaces.parse(content.get("space", "")),
-        _flatten(content.get("settings")),
-    )
+    space, settings = spaces.parse(content.get("space")), _flatten(content.get("settings"))
     for choice in spaces.every(space):
         _refuse_own(choice.key)
     return _Layer(
@@ -131,14 +121,6 @@ def _load(path: Path, children: tuple[Path, ...]) -> _Layer:
         spaces.overlaid(spaces.pinned(old.space, settings), space),
         apply(old.options, {k: v for k, v in content.items() if _first(k) in _OPTIONS}),
     )
-
-
-@contextlib.contextmanager
-def _blaming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(str(error) if str(path) in str(error) else f"{path}: {error}") from None
 
 
 def _first(key: str) -> str:

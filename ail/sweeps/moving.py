@@ -20,29 +20,27 @@ _STOPPING_SECONDS = 60  # for a cluster's job to see that it has been disowned
 
 def carry_out(growth: Growth, design: Design, size: int, directory: SweepDirectory) -> Plan:
     """Store the new plan in a locked directory, with its added runs in populations of `size`."""
-    plan, stored = (
-        growth.plan._replace(populations=_populations(growth, design, size)),
-        growth.stored,
-    )
-    leaving = [run for runs in stored.populations for run in runs if run not in growth.untouched]
+    plan = growth.plan._replace(populations=_populations(growth, design, size))
+    leaving = [run for run in growth.stored.runs() if run not in growth.untouched]
     if not (leaving or growth.recognised):
-        if stored._replace(trials=plan.trials) != plan:
-            directory.write_plan(plan)
+        directory.write_plan(plan)
         return plan
 
     with directory.moving():
         if leaving:  # their jobs carry the old settings, and the others' numbers may change
             directory.restamp()
-        started, folders = directory.started(), {}
-        for run in (run for run in leaving if run.name in started):
+        started = directory.started()
+        for run in (leaving := [run for run in leaving if run.name in started]):
             _wait_for(directory.run(run))
-            if run not in growth.recognised or growth.recognised[run][0].place != run:
-                folders[run] = directory.set_aside(run)
+        # First, since a run that is kept across a change of code must still be so after a kill.
+        for found, identity in growth.recognised.values():
+            identity.adopt(found.directory, found.settings)
+        staying = {run for run, (found, _) in growth.recognised.items() if found.place == run}
+        folders = {run: directory.set_aside(run) for run in leaving if run not in staying}
         directory.write_plan(plan)
-        for run, (found, identity) in growth.recognised.items():
-            if found.place != run:
+        for run, (found, _) in growth.recognised.items():
+            if run not in staying:
                 directory.bring_back(folders[found.place] if found.place else found.directory, run)
-            identity.adopt(directory.run(run), found.settings)
     return plan
 
 

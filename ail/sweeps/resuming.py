@@ -32,14 +32,13 @@ def resume(
     for key in (key for key in changes if key.partition(".")[0] not in _OF_THE_EXECUTOR):
         raise InputError(f"a resumed sweep keeps its {key}. To change that, use `ail sweep`.")
     with directory.lock():
-        plan, preparer = directory.read_plan(), Preparer()
-        assert plan
+        plan, preparer = directory.plan(), Preparer()
         if directory.was_moving():
             raise InputError(f"{directory.path} was stopped as it changed. Repeat its `ail sweep`.")
         options = apply(apply(Options(), plan.definition["options"]), changes)
         options.slurm.check()
         settings = _StoredSettings(plan, directory, preparer)
-        kinds = {(plan.trials[run.trial].method, run.task): run for run in directory.planned()}
+        kinds = {(plan.trials[run.trial].method, run.task): run for run in plan.runs()}
         configs = [*map(settings.of, kinds.values()), *settings.begun.values()]
         for name, digest in read_demonstrations(configs, dry=False, preparer=preparer).items():
             if digest != plan.demos.get(name, digest):
@@ -57,8 +56,9 @@ def resume(
         now = {"sources": loaded_by(configs, preparer), "options": {"patience": options.patience}}
         request = Request(options, how.workers, {config.device for config in configs})
         with contextlib.closing(find_executor(how.executor)(directory, request)) as executor:
-            plan = plan._replace(definition=plan.definition | now)
-            return Dispatcher(plan, directory, settings.of).run(executor, how)
+            status = Status(directory, plan._replace(definition=plan.definition | now))
+            Dispatcher(status, settings.of).run(executor, how)
+            return status
 
 
 class _StoredSettings:
@@ -66,7 +66,7 @@ class _StoredSettings:
 
     def __init__(self, plan: Plan, directory: SweepDirectory, preparer: Preparer) -> None:
         self._plan, self._rules, definition = plan, preparer.ruled, plan.definition
-        found = {run: settings_to_resume(directory.run(run)) for run in directory.planned()}
+        found = {run: settings_to_resume(directory.run(run)) for run in plan.runs()}
         self.begun = {run: config for run, config in found.items() if config}
         self._alike: dict[tuple[int | str, str], PlannedRun] = {
             (kind, run.task): run
@@ -100,7 +100,7 @@ class _StoredSettings:
             {key: value for key, _, value in walk(each)}
             for each in (self.begun[like], *map(self._rules, (self._planned(like), config)))
         )
-        shared = (key for key in config.by_rule if key in ours and key in theirs)
+        shared = (key for key in config.by_rule if key in then and key in ours and key in theirs)
         kept = {key: then[key] for key in shared if ours[key] == theirs[key]}
         return apply(config, kept | ({"method": then["method"]} if like.trial == run.trial else {}))
 

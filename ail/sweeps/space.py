@@ -5,7 +5,7 @@ import contextlib
 import functools
 import hashlib
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ail.errors import InputError, unknown
@@ -35,11 +35,9 @@ class Range(NamedTuple):
             return min(int(self.high), math.floor(self._at(share, self.high + 1)))
         return self._rounded(self._at(share, self.high))
 
+    @functools.lru_cache  # noqa: B019  # every draw asks for them
     def spaced(self) -> tuple[float, ...]:
         """Return `points` evenly spaced numbers."""
-        return _spaced(self)
-
-    def _space_out(self) -> tuple[float, ...]:
         assert self.points
         numbers = (self._at(i / (self.points - 1), self.high) for i in range(self.points))
         return tuple(dict.fromkeys(map(round if self.whole else self._rounded, numbers)))
@@ -52,9 +50,6 @@ class Range(NamedTuple):
     def _rounded(self, number: float) -> float:
         """Drop the last digits, in which two machines' arithmetic may differ."""
         return min(self.high, max(self.low, float(f"{number:.6g}")))
-
-
-_spaced = functools.lru_cache(Range._space_out)  # every draw asks for them
 
 
 class Choice(NamedTuple):
@@ -247,10 +242,11 @@ def grid(space: Space) -> Iterator[Point]:
             yield {first.key: value, **point}
 
 
-def grid_size(space: Space) -> int:
-    """Return how many points `grid` yields, without making them."""
-    return math.prod(
-        sum(grid_size(choice.under.get(value, ())) for value in choice.listed) for choice in space
+def size(space: Space, combine: Callable[[Iterator[int]], int]) -> int:
+    """Count points without making them. A grid combines its choices' by their product."""
+    return combine(
+        sum(max(1, size(choice.under.get(value, ()), combine)) for value in choice.listed)
+        for choice in space
     )
 
 

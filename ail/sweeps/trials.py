@@ -1,7 +1,5 @@
 """From a sweep file to its trials, and from a trial to a run's settings."""
 
-import contextlib
-import dataclasses
 import functools
 import itertools
 import logging
@@ -13,7 +11,7 @@ import numpy as np
 from ail.config.checks import check
 from ail.config.presets import with_swaps_named
 from ail.config.run import Config
-from ail.errors import InputError
+from ail.errors import InputError, without_notices
 from ail.runs.sweep import PlannedRun, Trial
 from ail.saved.warm_start import is_inherited
 from ail.settings.spelling import KEYWORDS
@@ -48,16 +46,6 @@ class Trials:
     def __init__(self, sweep: Sweep, method: str, rules: Rules) -> None:
         self._sweep, self._method, self._rules = sweep, method, rules
         self._presets, self._fixed, self._is_preset = sweep.methods[method]
-        # Most presets are the same on every task, and are then worked on once.
-        alike: dict[Config, Config] = {}
-        self._like = {
-            task: alike.setdefault(dataclasses.replace(preset, env=""), preset)
-            for task, preset in self._presets.items()
-        }
-        self._distinct = list(alike.values())
-        self._applied = functools.lru_cache(len(alike))(
-            lambda preset, items: apply(preset, dict(items))
-        )
         self._traced = functools.cache(self._find_traced)
         self.used: set[str] = set()
         self.idle: Point = {}
@@ -69,7 +57,7 @@ class Trials:
             if choice.key in _DECIDING and sweep.options.design != "one_at_a_time"
             for value in choice.listed
         ]
-        with _quietly():
+        with without_notices():
             for key, value in (sweep.settings | self._fixed).items():
                 self._try(key, value, {})
             self.space = self._typed(space, {})
@@ -93,11 +81,11 @@ class Trials:
         """Return the settings of a run."""
         changes = self._changes(trial.drawn)
         effective = self._effective(changes)
-        items = tuple(item for item in changes.items() if item[0] in effective)
-        config = self._applied(self._like[task], items)
-        if self._is_preset:
-            config = with_swaps_named(config, self._like[task])
-        return dataclasses.replace(config, env=self._presets[task].env, seed=seed)
+        preset = self._presets[task]
+        config = apply(
+            preset, {k: v for k, v in changes.items() if k in effective} | {"seed": seed}
+        )
+        return with_swaps_named(config, preset) if self._is_preset else config
 
     def check(self, trial: Trial, task: str) -> Config:
         """Return a trial's settings on a task, or refuse them."""
@@ -122,9 +110,7 @@ class Trials:
 
     def _trial(self, point: Point) -> Trial:
         effective = self._effective(self._changes(point))
-        for key in [*itertools.filterfalse(effective.__contains__, point)]:
-            del point[key]
-        return Trial(self._method, point)
+        return Trial(self._method, {key: value for key, value in point.items() if key in effective})
 
     def _effective(self, changes: Mapping[str, Any]) -> dict[str, bool]:
         """Return the keys that have an effect under `changes`, and whether each is traced."""
@@ -134,8 +120,8 @@ class Trials:
         return traced | {key: False for key in changes if key.startswith(KEYWORDS)}
 
     def _find_traced(self, deciding: tuple[tuple[str, Any], ...]) -> dict[str, bool]:
-        with _quietly():
-            configs = [apply(preset, dict(deciding)) for preset in self._distinct]
+        with without_notices():
+            configs = [apply(preset, dict(deciding)) for preset in self._presets.values()]
         return {
             key: field.metadata.get("static") is False or key == "demos.seed"
             for config in configs
@@ -166,7 +152,7 @@ class Trials:
             changes = self._changes(components | parents | {key: value})
             if key in self._effective(changes):
                 changes = {name: changes[name] for name in (*_DECIDING, key) if name in changes}
-                for preset in self._distinct:
+                for preset in self._presets.values():
                     if found := active(apply(preset, changes)).get(key):
                         self.used.add(key)
                         return found[1]
@@ -188,17 +174,10 @@ class Design:
         self.methods = {name: Trials(sweep, name, rules) for name in sweep.methods}
         self._check_idle_keys()
 
-    def __iter__(self) -> Iterator[Trial]:
-        turns = itertools.chain.from_iterable(itertools.zip_longest(*self.methods.values()))
-        return filter(None, turns)
-
     def trials(self, count: int | None) -> list[Trial]:
         """Return the first `count` trials, or all."""
-        most = min(count or MOST_TRIALS + 1, MOST_TRIALS + 1)
-        trials = list(itertools.islice(self, most))
-        if len(trials) > MOST_TRIALS:
-            raise InputError(f"the sweep has over {MOST_TRIALS:,} trials. Give it fewer --trials.")
-        return trials
+        turns = itertools.chain.from_iterable(itertools.zip_longest(*self.methods.values()))
+        return list(itertools.islice(filter(None, turns), count))
 
     def check(self, trials: Sequence[Trial], also: Check) -> list[Config]:
         """Refuse the first trial that cannot run, and return settings that stand for them all."""
@@ -222,6 +201,10 @@ class Design:
         seeds = self.sweep.seeds or [draw]
         return [PlannedRun(number, task, seed) for task in self.sweep.tasks for seed in seeds]
 
+    def asks_for(self, run: PlannedRun) -> bool:
+        """Whether a run is of one of the first `trials`."""
+        return run.trial < (self.sweep.options.trials or MOST_TRIALS)
+
     def config(self, trial: Trial, run: PlannedRun) -> Config:
         """Return the settings of a run."""
         return self.methods[trial.method].config(trial, run.task, run.seed)
@@ -231,18 +214,7 @@ class Design:
         used = {key for trials in self.methods.values() for key in trials.used}
         for name, trials in self.methods.items():
             for key in sorted(trials.idle.keys() - used):
-                with _quietly():
+                with without_notices():
                     preset = self.sweep.methods[name].presets[self.sweep.tasks[0]]
                     apply(preset, {key: trials.idle[key]})
                 log.warning("%s has no effect in any trial.", key)
-
-
-@contextlib.contextmanager
-def _quietly() -> Iterator[None]:
-    """Hold back notices about settings that are only being tried."""
-    logger = logging.getLogger(apply.__module__)
-    before, logger.disabled = logger.disabled, True
-    try:
-        yield
-    finally:
-        logger.disabled = before

@@ -44,9 +44,15 @@ class Job(NamedTuple):
         parts = track, self.task, self.method, self.candidate, f"seed{self.seed}"
         return "-".join(filter(None, parts))
 
+    @property
+    def env(self) -> str:
+        """Of its task, whose name may be another."""
+        return self.track.tasks[self.task].env if self.track else self.task
+
     def settings(self) -> dict[str, Any]:
         """Return what it changes in its preset."""
-        imposed = imposed_on(build_config(self.task, self.preset), self.track) if self.track else {}
+        preset = build_config(self.env, self.preset)
+        imposed = imposed_on(preset, self.track, self.task) if self.track else {}
         return {**imposed, "seed": self.seed, "method": self.method}
 
 
@@ -83,7 +89,7 @@ def run(job: Job, out: Path, core: int, commit: str) -> bool:
     commit = _commit_of(directory, commit)
     code = commits.checkout(out / "code", commit)
     command = ["env", f"PYTHONPATH={code}", sys.executable, "-P", "-m", "ail", "run"]
-    command += [f"--env={job.task}", f"--preset={job.preset}", f"--out={directory}"]
+    command += [f"--env={job.env}", f"--preset={job.preset}", f"--out={directory}"]
     command += [f"--set={key}={word(value)}" for key, value in job.settings().items()]
     with log.open("a") as file, on_cores(1, core):
         exit_code = subprocess.run(command, stdout=file, stderr=file, check=False).returncode
@@ -102,7 +108,7 @@ def run(job: Job, out: Path, core: int, commit: str) -> bool:
 def store(job: Job, directory: Path, commit: str) -> None:
     """Add a run that has ended to its table, with what made it."""
     runs, curves = analysis.load_results(directory), analysis.load_curves(directory)
-    if job.track and (departures := job.track.departures(runs.iloc[0])):
+    if job.track and (departures := job.track.departures(runs.iloc[0], job.task)):
         raise InputError(f"{directory} departs from its track: {'; '.join(departures)}.")
     result = RunDirectory(directory).read_result()
     assert result

@@ -21,7 +21,7 @@ BEST_SEED = 101
 def cells() -> list[Job]:
     """Return every reference run, seed by seed. Its preset is empty while that awaits a search."""
     jobs = [
-        Job(sprint.FOLDER, method, preset, task, seed, track)
+        Job(track.folder, method, preset, task, seed, track)
         for track in sprint.tracks().values()
         for method, preset in ((name, search.preset(name) or "") for name in track.references)
         for seed in track.seeds

@@ -8,8 +8,7 @@ from ail import analysis
 from ail.analysis.scores import figures
 from ail.benchmark.likeness import ENOUGH
 from ail.benchmark.sprint import find_track, tracks
-from ail.settings.values import word
-from reference import make, search
+from reference import make
 from reference.jobs import lacking
 from reference.stored import runs_of
 
@@ -32,22 +31,6 @@ def every_seed(method: str) -> pd.DataFrame:
     table = cells.groupby([runs["track"], runs["env"]]).agg(", ".join).unstack()
     table = table.reindex(index=list(tracks()), columns=list(find_track("sparse").tasks))
     return table.fillna("").rename("`{}`".format).rename_axis("Track").reset_index()
-
-
-def candidates() -> pd.DataFrame:
-    """Return each candidate of each search that has ended, with its scores."""
-    rows = []
-    for method in search.methods():
-        if (scores := search.scores(method)) is None:
-            rows.append({"Method": f"`{method}`", "Candidate": "not run yet"})
-            continue
-        for number, point in enumerate(search.points(method)):
-            mean, each = scores.loc[number].mean(), scores.loc[number].map("{:z.2f}".format)
-            settings = ", ".join(f"`{key}` {word(value)}" for key, value in point.items())
-            bold = "**" * (number == search.chosen(method))
-            cells = {"Method": "" if number else f"`{method}`", "Candidate": settings}
-            rows.append({**cells, **each, "Mean": f"{bold}{mean:z.2f}{bold}"})
-    return pd.DataFrame(rows).fillna("")
 
 
 def full_length() -> pd.DataFrame:

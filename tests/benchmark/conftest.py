@@ -23,7 +23,6 @@ def tiny(tmp_path, monkeypatch):
     (folder := tmp_path / "benchmarks/sprint-1").mkdir(parents=True)
     (folder / "manifest.yaml").write_text(yaml.dump(manifest, sort_keys=False))
     monkeypatch.setattr(sprint, "HOME", folder.parent)
-    monkeypatch.setattr(sprint, "FOLDER", folder)
     tables = zip(runs_of("fast", 900), runs_of("bc", -1000), strict=True)
     stored.add(folder, *map(pd.concat, tables))
     return folder

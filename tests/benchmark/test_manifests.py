@@ -59,7 +59,7 @@ def test_what_sprint_1_fixes_never_changes():
             track.unset,
             name,
             t.demos_sha256,
-            t.scale,
+            (t.random_return, t.expert_return),
             t.env,
             track.imposed(name),
         ]

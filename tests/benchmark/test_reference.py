@@ -12,6 +12,7 @@ from ail.analysis.rows import settings_row
 from ail.analysis.scores import settings_of
 from ail.benchmark import sprint
 from ail.benchmark.protocols import value_text
+from ail.benchmark.score import ScoreScale
 from ail.config.checks import check
 from ail.config.presets import build_config
 from ail.settings.tree import dump, walk
@@ -31,13 +32,14 @@ def test_every_reference_run_is_a_cell_of_the_benchmark_with_its_curve_and_origi
         assert run["demos_sha256"] == track.tasks[run["env"]].demos_sha256
         if run["status"] == "finished":
             assert last[run["run"]] == run["final_return"]
-            score = track.tasks[run["env"]].scale.score(run["final_return"])
+            task = track.tasks[run["env"]]
+            score = ScoreScale(task.random_return, task.expert_return).score(run["final_return"])
             assert run["final_score"] == pytest.approx(score, abs=1e-3)
 
 
 def drift(job, row):
     """Return the settings that a job would have today and that its stored row has otherwise."""
-    config, _, identity = PREPARER.resolve(build_config(job.task, job.preset, [job.settings()]))
+    config, _, identity = PREPARER.resolve(build_config(job.env, job.preset, [job.settings()]))
     today = settings_row(dump(config)) | {"demos_sha256": identity.demos}
     then = row[[*settings_of(row.to_frame().T), "demos_sha256"]].dropna()
     # A setting that is newer than the row must be at its default.
@@ -81,7 +83,7 @@ def test_every_baseline_has_as_many_candidates_and_the_best_is_its_preset():
 def test_a_candidate_is_sound_and_has_one_setting_for_all_tasks(method, tmp_path):
     search.write_candidates(method, tmp_path)
     for job in search.jobs(method, tmp_path)[::3]:
-        check(PREPARER.ruled(build_config(job.task, job.preset, [job.settings()])))
+        check(PREPARER.ruled(build_config(job.env, job.preset, [job.settings()])))
         each = [dump(build_config(task, job.preset)) | {"env": ""} for task in job.track.tasks]
         assert each == each[:1] * 5
 

@@ -2,13 +2,11 @@ import json
 import math
 import re
 from pathlib import Path
-from typing import Any
 
 import pytest
 
 from ail.errors import InputError
 from ail.runs.directory import RunDirectory
-from ail.runs.formats import type_check
 
 STORED = json.loads((Path(__file__).parents[1] / "released/format_1/result.json").read_text())
 
@@ -38,10 +36,3 @@ def test_any_number_may_stand_for_a_figure(tmp_path):
     result = read(tmp_path, final_score=1, final_return=math.nan, average_score=None)
     assert (result.final_score, result.average_score) == (1, None)
     assert math.isnan(result.final_return)
-
-
-def test_nested_annotations_are_followed():
-    check = type_check({"a": list[int] | None, "b": dict[str, Any], "c": bool})
-    check({"a": [1], "b": {"x": [None]}, "c": False, "other": 1}, Path("f"))
-    with pytest.raises(InputError, match="a cannot be"):
-        check({"a": [1.5]}, Path("f"))

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from ail.cli.main import main
 from ail.config.run import Config
+from ail.runs.sweep import Trial
 from ail.settings.choices import list_choices
 from ail.settings.files import shipped
 from ail.settings.tree import walk
@@ -235,6 +236,11 @@ def test_the_trials_checked_of_a_large_sweep_hold_every_pair_of_values(file):
     assert pairs(found[place] for place, _ in checked) == pairs(found)
     widest = max(range(3000), key=lambda place: found[place].drawn["reward.width"])
     assert {(widest, "a"), (widest, "b")} <= set(checked)
+
+
+def test_a_value_of_none_is_checked_although_earlier_trials_lack_its_key():
+    found = [Trial("m", {})] * 1000 + [Trial("m", {"a": 1}), Trial("m", {"a": None})]
+    assert covering(found, ["t"]) == [(0, "t"), (1000, "t"), (1001, "t")]
 
 
 def test_a_control_does_not_pass_for_its_preset():

@@ -84,9 +84,11 @@ def test_an_ablation_counts_a_rules_value_as_the_presets(own_modules):
 
 def test_a_tuned_preset_leaves_to_the_rules_what_they_gave():
     change = {"learner.tau": 0.5, "learner.critic_width": 64}
-    runs = [dump(PREPARER.resolve(build_config("walker2d", "fast", [change]))[0])]
-    preset = preset_of(runs, ["learner.tau"], "fast", "fast", PREPARER.ruled)
-    assert preset == {"extends": "fast", **change}
+    config = build_config("walker2d", "fast", [change])
+    runs, presets = ({"walker2d": dump(each)} for each in (PREPARER.resolve(config)[0], config))
+    assert preset_of(runs, presets, {}, ["fast"]) == {"extends": "fast", **change}
+    other = preset_of(runs, presets, {}, ["best"])["tasks"]["walker2d"]
+    assert set(other["by_rule"]) == set(config.by_rule)
 
 
 def test_a_warm_start_takes_its_runs_sizes(unbroken):

@@ -13,7 +13,6 @@ from distributed.comm.addressing import get_address_host
 
 from ail import nvidia
 from ail.errors import InputError, StorageError
-from ail.machine import cores
 from ail.runs.sweep import SweepDirectory
 from ail.sweeps.executors import machine
 from ail.sweeps.executors.base import Executor, News, Request, label
@@ -123,11 +122,11 @@ class _Task:
         return _thread.worker.run(self._job)
 
 
-def local_cluster(workers: int | None) -> distributed.LocalCluster:
+def local_cluster(workers: int) -> distributed.LocalCluster:
     """Start a scheduler and its workers on this machine, listening on loopback only."""
     # With another host, or threads for workers, Dask calls a public address to learn its own.
     return distributed.LocalCluster(
-        n_workers=workers or len(cores()),
+        n_workers=workers,
         threads_per_worker=1,
         host="127.0.0.1",
         protocol="tcp://",

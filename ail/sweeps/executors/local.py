@@ -1,9 +1,8 @@
 """A worker pinned to each core of this machine, or to each GPU, or one for a TPU."""
 
 import logging
-import queue
-import threading
 from collections.abc import Sequence
+from concurrent import futures
 
 from ail.runs.sweep import SweepDirectory
 from ail.sweeps.executors.base import Executor, News, Request
@@ -21,15 +20,8 @@ class Local(Executor):
         self._layout = lay_out(request)
         self._workers = [Worker(place) for place in self._layout.places]
         self.capacity = self.workers = len(self._workers)
-        self._jobs = queue.SimpleQueue[Job | None]()
-        self._back = queue.SimpleQueue[tuple[int, str | Exception | None]]()
-        self._out: set[int] = set()
-        self._threads = [
-            threading.Thread(target=self._serve, args=[worker], daemon=True)
-            for worker in self._workers
-        ]
-        for thread in self._threads:
-            thread.start()
+        self._threads, self._idle = futures.ThreadPoolExecutor(self.workers), self._workers.copy()
+        self._out: dict[int, futures.Future[str | None]] = {}
 
     def gpu_memory(self) -> int | None:
         """Return what JAX may use of the smallest GPU, shared among the workers that it has."""
@@ -37,21 +29,15 @@ class Local(Executor):
 
     def submit(self, jobs: Sequence[Job]) -> set[int]:
         """Queue jobs for the next free workers."""
-        for job in jobs:
-            self._out.add(job.number)
-            self._jobs.put(job)
+        self._out |= {job.number: self._threads.submit(self._run, job) for job in jobs}
         return {job.number for job in jobs}
 
     def poll(self) -> News:
         """Wait for a job to come back, or for a second."""
-        try:
-            number, cut = self._back.get(timeout=1 if self._out else 0)
-        except queue.Empty:
-            return News(set(self._out), {})
-        if isinstance(cut, Exception):
-            raise cut
-        self._out.remove(number)
-        return News(set(self._out), {number: cut} if cut else {})
+        futures.wait(self._out.values(), 1, futures.FIRST_COMPLETED)
+        back = [number for number, future in self._out.items() if future.done()]
+        cut = {number: self._out.pop(number).result() for number in back}
+        return News(set(self._out), cut)
 
     def close(self) -> None:
         """Stop the jobs once they have written checkpoints."""
@@ -59,14 +45,13 @@ class Local(Executor):
             log.warning("stopping, once the workers have written their checkpoints.")
         for worker in self._workers:
             worker.stop()
-            self._jobs.put(None)
-        for thread in self._threads:
-            thread.join()
+        self._threads.shutdown()
+        for worker in self._workers:
+            worker.close()
 
-    def _serve(self, worker: Worker) -> None:
-        while job := self._jobs.get():
-            try:
-                self._back.put((job.number, worker.run(job)))
-            except Exception as error:
-                self._back.put((job.number, error))
-        worker.close()
+    def _run(self, job: Job) -> str | None:
+        worker = self._idle.pop()  # there are as many as there are threads
+        try:
+            return worker.run(job)
+        finally:
+            self._idle.append(worker)
