@@ -66,9 +66,12 @@ def overall(means: pd.DataFrame) -> pd.DataFrame:
 
 
 def performance_profiles(
-    results: pd.DataFrame, metric: str = "final_score", by: str | None = None
+    results: pd.DataFrame, metric: str = "final_score", by: str | None = None, seed: int = 0
 ) -> pd.DataFrame:
-    """Return the `share` of each method's runs above each `threshold`, on the tasks of them all."""
+    """Return the `share` of each method's runs above each `threshold`, on the tasks of them all.
+
+    Its interval draws nothing at random, so `seed` has no effect, here or in `improvement`.
+    """
     runs = on_shared_tasks(labelled(results, metric, by))
     if runs.empty:
         raise InputError("the methods have no task in common. Compare fewer of them.")
@@ -87,6 +90,7 @@ def improvement(
     results: pd.DataFrame,
     metric: str = "final_score",
     by: str | None = None,
+    seed: int = 0,
     method: str | None = None,
 ) -> pd.DataFrame:
     """Return the `probability` that a run of `method` beats one of `other`, a tie counting half.

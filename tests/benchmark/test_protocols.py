@@ -12,7 +12,7 @@ def protocol(env, changes, steps=300):
     """Return the protocol that is left to a run of `best`, on demonstrations of so many steps."""
     simulator = SimpleNamespace(name=env, own_limit=200)
     simulator.action_space = ail.make_env("hopper").action_space
-    config = build_config(env, "best", [changes])
+    config = build_config(env, "best", [{"demos.source": "official"}, changes])
     return resolve(config, simulator, [make_episode(steps)] * 11, {}).protocol
 
 

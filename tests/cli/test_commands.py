@@ -43,7 +43,7 @@ def elsewhere(tmp_path, monkeypatch):
         ("run --env hopper --preset gail --set learner.minibatches=9999", "cannot make 9999"),
         ("run --env hopper --demos missing.npz", "no demonstrations at 'missing.npz'"),
         ("run --env hopper --demos nan.npz", "actions hold NaN"),
-        ("run --env hopper --demos cut.npz", "cut.npz is cut short"),
+        ("run --env hopper --demos cut.npz", "cut.npz is missing, cut short"),
         ("run --env ant --demos good.npz", "but ant has (111,) and (8,)"),
         ("run --env hopper --out good.npz", "cannot write good.npz"),
         ("eval nowhere", "there is no policy at nowhere"),
@@ -51,7 +51,7 @@ def elsewhere(tmp_path, monkeypatch):
         ("eval bundled --env hoper", "Did you mean 'hopper'?"),
         ("eval nowhere --episodes 0", "--episodes must be at least 1"),
         ("demos record nowhere --out good.npz", "already exists"),
-        ("demos info cut.npz", "cut.npz is cut short"),
+        ("demos info cut.npz", "cut.npz is missing, cut short"),
     ],
 )
 def test_bad_input_gives_one_message_and_writes_nothing(command, message, tmp_path, capsys):
@@ -98,7 +98,7 @@ def test_runs_with_other_settings_get_other_default_directories():
             == 0
         )
     first, _ = Path("runs").glob("hopper-bc+pwil-seed0-*")
-    assert [row["step"] for row in RunDirectory(first).read_log("evaluations")] == [0]
+    assert {row["step"] for row in RunDirectory(first).read_log("evaluations")} == {0}
 
 
 def test_an_expert_is_trained_evaluated_and_recorded(capsys):

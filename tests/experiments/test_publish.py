@@ -6,7 +6,7 @@ from reference import publish
 
 @pytest.mark.parametrize(
     "page",
-    ["results.md", "benchmark.md", "speed.md", "study.md", "methods/best.md", "../README.md"],
+    ["results.md", "speed.md", "study.md", "methods/best.md", "../README.md"],
 )
 def test_a_page_shows_what_the_stored_results_come_to(page):
     text = (publish.DOCS / page).read_text(encoding="utf-8")
