@@ -1,7 +1,6 @@
 """`ail status`."""
 
 import argparse
-import os
 
 from ail.runs.sweep import SweepDirectory
 from ail.settings.values import word
@@ -35,4 +34,4 @@ def print_status(status: Status) -> None:
         print(f"{first}{f' and {len(others):,} more' if others else ''} failed: {reason}")
     if names:
         print("What they printed is in logs/. Launch with --retry-failed to try them again.")
-    print(f"{os.path.relpath(status.sweep.path)}: {status.summary()}")
+    print(f"{status.sweep.path}: {status.summary()}")

@@ -42,7 +42,7 @@ class RunDirectory:
     """Reads and writes one run. Each file is replaced in one step, or only appended to."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path).expanduser()
+        self.path = (path if isinstance(path, Path) else Path(path)).expanduser()
 
     # Paths are made when asked for, since a large sweep's status opens only the results.
     config_path = _file("config.yaml")

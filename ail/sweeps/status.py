@@ -1,6 +1,7 @@
 """Where a sweep stands, read from its directory. Nothing here loads JAX."""
 
 import collections
+import operator
 import statistics
 from collections.abc import Iterable
 
@@ -21,7 +22,8 @@ class Status:
         self.sweep, self.plan = sweep, plan
         self.results: dict[PlannedRun, Result] = {}
         self._runs = {run.name: run for run in plan.runs()}
-        self._read(self._started())
+        started = sweep.started()
+        self._read(run for name, run in self._runs.items() if name in started)
 
     def ended(self, job: int) -> bool:
         """Return whether every run of a job has a result, looking again at those that had none."""
@@ -41,7 +43,8 @@ class Status:
     def summary(self) -> str:
         """Word how many runs are in each state, and the time left with as many at work as now."""
         counts = collections.Counter(result.status for result in self.results.values())
-        begun, left = len(self._started()) - len(self.results), len(self._runs) - len(self.results)
+        begun = len(self.sweep.started() & self._runs.keys()) - len(self.results)
+        left = len(self._runs) - len(self.results)
         said = (
             f"{counts['finished']:,} of {len(self._runs):,} runs done, {begun:,} begun, "
             f"{counts['diverged']:,} diverged, {counts['failed']:,} failed"
@@ -54,12 +57,11 @@ class Status:
 
     def ranking(self) -> pd.DataFrame:
         """Return each trial's means, the best first. Those with runs still to end come last."""
-        runs = pd.DataFrame(
-            {"trial": run.trial, "env": run.task, **vars(result)}
-            for run, result in self.results.items()
-            if result.status != "failed"
-        )
-        if runs.empty:
+        columns = ["status", "random_return", "expert_return", *_RANKED_BY]
+        read = operator.attrgetter(*columns)
+        rows = [(*run, *read(result)) for run, result in self.results.items()]
+        runs = pd.DataFrame(rows, columns=["trial", "env", "seed", *columns])
+        if (runs := runs[runs["status"] != "failed"]).empty:
             return runs
         trials = pd.DataFrame({name: figures(runs, name) for name in _RANKED_BY}).groupby(
             runs.trial
@@ -71,9 +73,6 @@ class Status:
         figure = "final_score" if table["final_score"].notna().all() else "final_return"
         table = table.sort_values(figure, ascending=False, kind="stable")
         return table.sort_values("lacking", key=lambda lacking: lacking > 0, kind="stable")
-
-    def _started(self) -> list[PlannedRun]:
-        return [self._runs[name] for name in self.sweep.started() & self._runs.keys()]
 
     def _read(self, runs: Iterable[PlannedRun]) -> None:
         for run in runs:
