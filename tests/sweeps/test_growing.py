@@ -261,6 +261,8 @@ def test_resuming_refuses_edited_code_and_other_settings(launch, monkeypatch, ca
 
 def test_a_sweep_of_the_last_release_grows_until_its_code_is_edited(own_modules, pretend):
     shutil.copytree(SECOND, own_modules, dirs_exist_ok=True)
+    with Path("tiny.yaml").open("a") as preset:  # what `fast` gave it in that release
+        preset.write("observations.spread_floor: 0.2\n")
 
     def launch(name="sweep.yaml", old="", new=""):
         Path(name).write_text(Path(name).read_text().replace(old, new))
