@@ -23,7 +23,7 @@ def _spread_floor(task: Traits, settings: Settings) -> float | None:
 def _absorbing_distance(task: Traits, settings: Settings) -> float:
     if not settings["observations.absorbing"]:
         return settings["observations.absorbing_distance"]
-    return max(10, 10 * round((task.spread[: task.columns] > 0).sum().item() / 15))
+    return max(10, 10 * round((task.spread > 0).sum().item() / 15))
 
 
 def _discount(task: Traits, settings: Settings) -> float:

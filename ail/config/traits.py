@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ail.data.units import spread_of
+from ail.data.units import measure_play
 from ail.envs.protocol import Environment
 from ail.tasks import TASKS
 
 _TRIALS, _LONGEST_TRIAL = 3, 500
+_BLOWN_UP = 1e18  # whose square is too large for float32
 _STEPS, _LONGEST_EPISODE = 2000, 200  # of the random play that each column's spread is taken from
 
 
@@ -19,7 +20,9 @@ class Traits(NamedTuple):
     columns: int | None
     """The leading columns that hold the whole state, if the task declares that."""
     spread: np.ndarray
-    """Each column's standard deviation under random actions."""
+    """Each column's standard deviation under random actions. It is 0 past `columns`."""
+    floor: np.ndarray
+    """What is added to each column's standard deviation in the demonstrations."""
     terminates: bool
     """Whether it falls, or random actions or a demonstration end an episode."""
     falls: bool
@@ -31,12 +34,14 @@ def traits_of(env: Environment, bounds: np.ndarray) -> Traits:
     """Measure a task by playing it a little, with actions within `bounds` and the same seeds."""
     falls = any(_play(env, bounds, 0, seed, _LONGEST_TRIAL)[1] for seed in range(_TRIALS))
     ends = falls or any(_play(env, bounds, 1, seed, _LONGEST_TRIAL)[1] for seed in range(_TRIALS))
-    rows: list[np.ndarray] = []
-    while len(rows) < _STEPS:
-        rows += _play(env, bounds, 1, len(rows), _LONGEST_EPISODE)[0]
-    usable = [row for row in rows if np.abs(row).max() < 1e18] or [np.zeros_like(rows[0])]
     columns = TASKS[env.name].state_columns if env.name in TASKS else None
-    return Traits(bounds.shape[1], columns, spread_of(np.array(usable)), ends, falls)
+    played: list[np.ndarray] = []
+    while (steps := sum(map(len, played))) < _STEPS:
+        played.append(np.array(_play(env, bounds, 1, steps, _LONGEST_EPISODE)[0], float))
+        played[-1][:, columns or len(played[-1].T) :] = 0
+    sound = [rows for rows in played if np.abs(rows).max() < _BLOWN_UP]
+    measured = measure_play(sound or [np.zeros_like(played[0])])
+    return Traits(bounds.shape[1], columns, *measured, ends, falls)
 
 
 def _play(

@@ -32,8 +32,8 @@ class Encoding:
     )
     spread_floor: float | None = setting(
         0.0,
-        "Added to each column's standard deviation. If none, fixed statistics give each column at "
-        "least its spread under random actions, in any units.",
+        "Added to each column's standard deviation. If none, fixed statistics take a floor for "
+        "each column from random play, in that column's own units.",
         least=0,
         traced=True,
     )

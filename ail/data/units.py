@@ -14,7 +14,8 @@ from ail.errors import InputError
 Selection = Sequence[tuple[Episode, range]]
 
 _FAR = 1000  # spreads from zero, beyond which float32 would blur a column
-_MOST_WIDENING = 10  # of the demonstrations' spread, since random actions can make a task blow up
+_SLOWEST = 1.5  # the weight of the slowest columns
+_MOST_FLOOR = 5  # of the demonstrations' spread, since random actions can make a task blow up
 _MARGIN = 1.1  # so that tanh can reach every demonstrated action
 _NOISE = 1e-12
 
@@ -50,13 +51,25 @@ def observed(chosen: Selection) -> np.ndarray:
     return np.concatenate([episode.observations[times] for episode, times in chosen], dtype=float)
 
 
-def widened_spread(shown: np.ndarray, played: np.ndarray) -> np.ndarray:
-    """Return the demonstrations' spread, or that of random play where that is wider.
+def measure_play(played: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Return each column's spread in episodes of random play, and the floor that it gets.
 
-    A column that the expert holds nearly still would otherwise give the agent away at once.
+    A slow column that the expert holds nearly still, such as a height, would give the agent away
+    for many steps, whatever it did next. So the floor is the column's spread under random actions,
+    weighted by how slowly it changes beside the other columns.
     """
+    spread = spread_of(np.concatenate(played))
+    if not (varies := spread > 0).any():
+        return spread, spread
+    steps = np.concatenate([np.diff(rows, axis=0) for rows in played])
+    pace = steps.std(0) / np.where(varies, spread, 1)
+    return spread, _SLOWEST * spread / (1 + (pace / (np.median(pace[varies]) or 1)) ** 4)
+
+
+def widened_spread(shown: np.ndarray, played: np.ndarray, floor: np.ndarray) -> np.ndarray:
+    """Return the demonstrations' spread with its floor, or where they have none, random play's."""
     own = spread_of(shown)
-    return np.where(own > 0, np.clip(played, own, _MOST_WIDENING * own), played)
+    return np.where(own > 0, own + np.minimum(floor, _MOST_FLOOR * own), played)
 
 
 def in_order(chosen: Selection) -> list[tuple[Episode, range]]:

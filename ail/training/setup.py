@@ -183,7 +183,8 @@ class Preparer:
         shown = observed(chosen)
         origin = Origin(origin_of(shown), origin_of(bounds))
         origin.observation[config.observations.columns or len(shown.T) :] = 0
-        spread = widened_spread(shown, self._played(config, chosen).spread)
+        task = self._played(config, chosen)
+        spread = widened_spread(shown, task.spread, task.floor)
         measured: Any = np.array([shown.mean(0) - origin.observation, spread**2], np.float32)
         moments = Moments(cast(Any, np.int32(len(shown))), *measured)
         return Units(codec_of(env, bounds - origin.action), moments, origin)

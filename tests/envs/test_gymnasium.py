@@ -122,8 +122,10 @@ def prepared(factory, arrays, **settings):
 
 def test_missing_action_bounds_come_from_the_demonstrations():
     factory = functools.partial(Drift, low=-1, high=np.inf)
-    space = prepared(factory, shown()).make_env().action_space
-    assert (space.low.tolist(), space.high.tolist()) == ([-1, -1], pytest.approx([3.3, 3.3]))
+    setup = prepared(factory, shown())
+    taken = np.concatenate([episode.actions for episode, _ in setup.chosen]).clip(-1)
+    assert setup.units.actions.low.tolist() == [-1, -1]
+    assert setup.units.actions.high == pytest.approx(taken.max(0) + 0.05 * np.ptp(taken, axis=0))
     with pytest.raises(ail.InputError, match="Set action_limit"):
         prepared(factory, shown(actions=False))
 
