@@ -4,7 +4,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 COMMA := ,
 # The extra that suits the GPUs and their driver: cuda, cuda12 or none. `make CUDA=cuda12` chooses.
-CUDA := $(shell $(PYTHON) -B -c 'import ail.nvidia; print(ail.nvidia.best_extra())' 2>/dev/null)
+CUDA := $(shell $(PYTHON) -B -c 'import ail.machine.nvidia; print(ail.machine.nvidia.best_extra())' 2>/dev/null)
 TO_RUN := .venv/.ready-run$(CUDA)
 TO_DEVELOP := .venv/.ready-dev$(CUDA)
 

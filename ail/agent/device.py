@@ -13,10 +13,10 @@ import jax
 import jax.extend.backend
 from jax.experimental.compilation_cache import compilation_cache
 
-from ail import nvidia
 from ail.errors import InputError
 from ail.kernels import XLA, Backend, using
-from ail.machine import cache_folder, processor
+from ail.machine import nvidia
+from ail.machine.host import cache_folder, processor
 
 log = logging.getLogger(__name__)
 

@@ -6,18 +6,14 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ail.analysis import method_figures
-from ail.analysis.cells import spread
+from ail.analysis import findings, method_figures
+from ail.analysis.cells import INTERVAL, RANGE, spread
 from ail.analysis.leaderboard import Leaderboard
 from ail.analysis.page import Page
 from ail.analysis.paper import paper_table
 from ail.errors import without_notices
 from ail.files import writing
 
-_KEY = (
-    "IQM is the interquartile mean of the final scores, as is each task's figure. Brackets hold a "
-    "95% interval, and parentheses only a range, where the runs are too few or too alike."
-)
 _FILES = [
     "report.html",
     *(f"tables/{name}.csv" for name in ("standings", "scores", "improvement")),
@@ -41,10 +37,19 @@ def standings(board: Leaderboard) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def key(board: Leaderboard) -> str:
+    """Say what the cells of `standings` are."""
+    kinds = set(board.summary()["interval"])
+    said = ["IQM is the interquartile mean of the final scores, as is each task's figure."]
+    said += ["Brackets hold a 95% interval."] * (INTERVAL in kinds or bool(board.entrant))
+    said += ["Parentheses hold only a range: the runs are too few or too alike."] * (RANGE in kinds)
+    return " ".join(said)
+
+
 def in_words(board: Leaderboard) -> str:
     """Return the standings as lines of text, with their title and notes."""
     table = standings(board).to_string(index=False)
-    return "\n".join([board.track.title, table, _KEY, *board.notes()])
+    return "\n".join([board.track.title, table, key(board), *board.notes()])
 
 
 def verdict(board: Leaderboard) -> str:
@@ -70,7 +75,7 @@ def write_comparison(board: Leaderboard, folder: Path) -> Path:
     """Write the page on an entrant, with its tables and figures beside it, and return the page."""
     page, means = Page(folder), board.means()
     page.heading("Scores")
-    page.table("standings", standings(board), _KEY)
+    page.table("standings", standings(board), key(board))
     table = paper_table(means, bold=True)
     said = [f"{board.track.title}.", table.attrs["caption"], *board.notes()]
     table.attrs["caption"] = " ".join(said)
@@ -83,7 +88,8 @@ def write_comparison(board: Leaderboard, folder: Path) -> Path:
         page.figure("improvement", figure)
     page.heading("Learning curves")
     page.figure("curves", plot_leaderboard(board))
-    return page.write(board.track.title, verdict(board), board.notes())
+    counts = findings.of_counts(board.runs)
+    return page.write(board.track.title, [verdict(board)], counts, board.notes())
 
 
 def remove_comparison(folder: Path) -> None:

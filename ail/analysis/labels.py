@@ -1,19 +1,24 @@
 """Which runs are of one configuration, and what each configuration is called."""
 
+import collections
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
 
 from ail.analysis.cells import counted
-from ail.analysis.scores import choosable
+from ail.analysis.scores import choosable, settings_of
 from ail.benchmark.protocols import value_text
 from ail.errors import unknown
 
 DEMONSTRATIONS = "demos.trajectories"
 POOLED = " (all trials)"
-_MOST_VARIANTS, _LONGEST = 40, 100
+NUMBERED = r": (?:trial|variant) \d+$"
+"""How a name ends that does not say its settings."""
+_MOST_VARIANTS, _LONGEST = 40, 44
+_SELF_EVIDENT = ("name", "function", "regularisers", "env_kwargs")
+"""How the keys end whose values say enough alone."""
 _PATHS = {"demos.source": "demos_sha256", "start_from": "sources", "reward.frozen": "sources"}
 """Each with the column that hashes what it leads to, which stays the same when that is moved."""
 
@@ -114,17 +119,22 @@ def _names(runs: pd.DataFrame, settings: pd.DataFrame) -> pd.DataFrame:
     method = str(runs["method"].iloc[0])
     if _numbered(settings).max() >= _MOST_VARIANTS:
         return pd.DataFrame(method + POOLED, runs.index, ["label", "name"])
+    endings = collections.Counter(key.rpartition(".")[2] for key in settings_of(runs))
     labels = [" ".join([method, *map("=".join, made)]) for made in _changes(runs, settings)]
+    others = settings.drop(columns=DEMONSTRATIONS, errors="ignore")
+    briefs = [", ".join(_brief(*pair, endings) for pair in made) for made in _changes(runs, others)]
+    names, numbers = [], _numbered(others)
+    for number, brief in enumerate(briefs):
+        if len(brief) <= _LONGEST and briefs.count(brief) == 1:
+            names.append(f"{method}: {brief}" if brief else method)
+        elif _is_one_sweep(runs) and len(trials := set(runs["trial"][numbers == number])) == 1:
+            names.append(f"{method}: trial {trials.pop():.0f}")
+        else:
+            names.append(f"{method}: variant {number + 1}")
     # Values that differ past the digits that are shown must still not be pooled.
     labels = [text + f" ({n + 1})" * (labels.count(text) > 1) for n, text in enumerate(labels)]
-    others = settings.drop(columns=DEMONSTRATIONS, errors="ignore")
-    briefs = [", ".join(map(" ".join, made)) for made in _changes(runs, others)]
-    briefs = [
-        brief if len(brief) <= _LONGEST and briefs.count(brief) == 1 else f"variant {n + 1}"
-        for n, brief in enumerate(briefs)
-    ]
-    names = np.take([f"{method}: {b}" if b else method for b in briefs], _numbered(others))
-    return pd.DataFrame({"label": np.take(labels, _numbered(settings)), "name": names}, runs.index)
+    columns = {"label": np.take(labels, _numbered(settings)), "name": np.take(names, numbers)}
+    return pd.DataFrame(columns, runs.index)
 
 
 def _changes(runs: pd.DataFrame, settings: pd.DataFrame) -> list[list[tuple[str, str]]]:
@@ -138,3 +148,15 @@ def _changes(runs: pd.DataFrame, settings: pd.DataFrame) -> list[list[tuple[str,
         [(str(key), value_text(value)) for key, value in row.dropna().items()]
         for _, row in distinct.iterrows()
     ]
+
+
+def _brief(key: str, value: str, endings: Mapping[str, int]) -> str:
+    *sections, ending = key.split(".")
+    if ending in _SELF_EVIDENT and value != "none":
+        return f"{value} reward" if ending == "function" else value
+    # `decay` could be the learner's or the reward's, while `discount` needs no section.
+    needs_section = (endings[ending] > 1 and sections != ["config"]) or sections == ["eval"]
+    words = " ".join([*sections[-1:] * needs_section, ending]).replace("_", " ")
+    if value in ("true", "false", "none"):
+        return words if value == "true" else f"no {words}"
+    return f"{words} {value}"

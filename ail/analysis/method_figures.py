@@ -27,10 +27,12 @@ def plot_means(results: pd.DataFrame, metric: str = "final_score", by: str | Non
 def draw_means(means: pd.DataFrame) -> Figure:
     """Draw a table from `interquartile_means`."""
     ranked, looks = methods.overall(means), _looks(means)
-    order = ranked.groupby("name")["iqm"].mean().sort_values(ascending=False).index
-    figure, _ = _intervals(ranked, "iqm", {name: looks[name] for name in order})
+    lacking = means[~means["method"].isin(ranked["method"])].drop_duplicates("method")
+    table = pd.concat([ranked, lacking[["name", "demonstrations"]]])
+    order = table.groupby("name")["iqm"].mean().sort_values(ascending=False).index
+    figure, _ = _intervals(table, "iqm", {name: looks[name] for name in order})
     meaning = f"{metric_name(means['metric'].iloc[0])} on {ranked['panel'].iloc[0]}"
-    figure.supxlabel(f"{text(meaning, 70)},\ninterquartile mean{_spread(ranked)}", fontsize=10)
+    figure.supxlabel(f"{text(meaning, 70)},\ninterquartile mean{_spread(table)}", fontsize=10)
     return figure
 
 
@@ -84,7 +86,12 @@ def plot_demonstrations(results: pd.DataFrame, metric: str = "final_score") -> F
         methods.summarise(group.assign(demonstrations=count), metric)
         for count, group in runs.groupby(counts)
     ]
-    looks, table = _looks(runs), pd.concat(tables)
+    return draw_demonstrations(pd.concat(tables))
+
+
+def draw_demonstrations(means: pd.DataFrame) -> Figure:
+    """Draw a table from `interquartile_means` in which the number of demonstrations varies."""
+    looks, table = _looks(means), means.dropna(subset="demonstrations")
     panels = list(table.sort_values(["tasks", "panel"])["panel"].unique())
     figure, grid = _lines(panels, looks)
     for axes, panel in zip(grid, panels, strict=True):
@@ -93,7 +100,7 @@ def plot_demonstrations(results: pd.DataFrame, metric: str = "final_score") -> F
             band = [rows["low"], rows["high"]] * (len(looks) <= _MOST_BANDS)
             _line(axes, rows["demonstrations"], [rows["iqm"], *band], looks[name])
         axes.set(xticks=table["demonstrations"].unique(), xlabel="demonstrations")
-    grid[0].set_ylabel(f"{metric_name(metric)},\ninterquartile mean")
+    grid[0].set_ylabel(f"{metric_name(means['metric'].iloc[0])},\ninterquartile mean")
     return figure
 
 
@@ -161,15 +168,19 @@ def _over_training(
 ) -> Figure:
     """Return a panel for each task and number of demonstrations, with each method drawn in it."""
     groups, tasks = dict(labels.by_demonstrations(runs)), sorted(runs["env"].unique())
-    panels = [(title, task) for task in tasks for title in groups]
-    figure, grid = _lines([", ".join(filter(None, panel[::-1])) for panel in panels], looks)
+    panels = [(title, task) for title in groups for task in tasks]
+    in_rows = len(groups) > 1 and 1 < len(tasks) <= 5  # a row for each number of demonstrations
+    titles = [task if in_rows or not title else f"{task}, {title}" for title, task in panels]
+    figure, grid = _lines(titles, looks, len(tasks) if in_rows else None)
     quantiles = [0.5, 0.25, 0.75] if len(looks) <= _MOST_BANDS else [0.5]
     for axes, (title, task) in zip(grid, panels, strict=True):
-        axes.sharey(grid[tasks.index(task) * len(groups)])
+        axes.sharey(grid[tasks.index(task)])
+        if in_rows and task == tasks[0]:
+            axes.set_ylabel(title, fontsize=9)
         group = groups[title]
         for (_, name), rows in group[group["env"] == task].groupby(["label", "name"]):
-            draw(axes, rows, looks[name], quantiles)
-        ticks = MaxNLocator(4, steps=[1, 2, 5, 10], integer=True)
+            draw(axes, rows, looks[name] | {"markersize": 2.5 if in_rows else 4}, quantiles)
+        ticks = MaxNLocator(3 if in_rows else 4, steps=[1, 2, 5, 10], integer=True)
         axes.xaxis.set(major_formatter=EngFormatter(sep=""), major_locator=ticks)
         axes.set(xlim=(0, max(1, 1.04 * axes.dataLim.x1)), xlabel=along)
     figure.supylabel(f"{text(height)}, median{' and quartiles' * (len(quantiles) > 1)}", size=10)
@@ -198,7 +209,7 @@ def _spread(table: pd.DataFrame) -> str:
 def _intervals(
     table: pd.DataFrame, values: str, looks: dict[str, Look]
 ) -> tuple[Figure, list[Axes]]:
-    """Return panels with a row for each of `looks`."""
+    """Return panels with a row for each of `looks`, which says so where it has no value."""
     groups = dict(labels.by_demonstrations(table)) or {"": table}
     names, places = [text(name, 44) for name in looks], {name: -i for i, name in enumerate(looks)}
     lines = max([1, *(name.count("\n") + 1 for name in names)])
@@ -207,6 +218,10 @@ def _intervals(
     for axes, group in zip(grid, groups.values(), strict=True):
         for row in group.to_dict("records"):
             place, look = places[row["name"]], {**looks[row["name"]], "markersize": 6}
+            if pd.isna(row[values]):
+                along = axes.get_yaxis_transform()
+                axes.text(0.02, place, "lacks a task", transform=along, va="center", size=8)
+                continue
             axes.hlines(place, row["low"], row["high"], look["color"], linewidth=6, alpha=0.35)
             axes.plot(row[values], place, clip_on=False, **look)
         is_first = axes.get_subplotspec().is_first_col()  # type: ignore[union-attr]
@@ -219,10 +234,14 @@ def _intervals(
     return figure, grid
 
 
-def _lines(titles: list[str], looks: dict[str, Look]) -> tuple[Figure, list[Axes]]:
+def _lines(
+    titles: list[str], looks: dict[str, Look], columns: int | None = None
+) -> tuple[Figure, list[Axes]]:
     """Return panels with a legend of `looks`."""
-    figure, grid = style.panel_grid(titles)
-    style.legend(figure, [Line2D([], [], **look) for look in looks.values()], list(looks))
+    names = list(looks)
+    height = 1.9 if (columns or 0) > 3 else 2.3
+    figure, grid = style.panel_grid(titles, style.legend_height(names), columns, height)
+    style.legend(figure, [Line2D([], [], **look) for look in looks.values()], names)
     return figure, grid
 
 

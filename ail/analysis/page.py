@@ -11,11 +11,12 @@ import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ail.analysis.cells import Heading, cell_text
+from ail.analysis.cells import Estimate, Heading, cell_text
 from ail.analysis.export import write_csv
 from ail.analysis.latex import to_latex
 from ail.files import replacing, write_text, writing
 
+_MOST_ROWS = 60
 _HEAD = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -56,6 +57,10 @@ class Page:
         """Start a section."""
         self._parts.append(f"<h2>{escape(words)}</h2>")
 
+    def say(self, words: str) -> None:
+        """Add a paragraph."""
+        self._parts.append(f"<p>{escape(words)}</p>")
+
     def figure(self, name: str, figure: Figure, caption: str = "") -> None:
         """Add a figure, and store it as PDF."""
         path, drawn = self._path("figures", name, ".pdf"), io.BytesIO()
@@ -73,7 +78,9 @@ class Page:
         path = self.data(name, shown if exact is None else exact).with_suffix(".tex")
         write_text(path, to_latex(shown))
         rows = [_row("th", shown.columns)]
-        rows += [_row("td", cells) for cells in shown.itertuples(index=False)]
+        rows += [_row("td", cells) for cells in shown.head(_MOST_ROWS).itertuples(index=False)]
+        if len(shown) > _MOST_ROWS:
+            caption += f" The first {_MOST_ROWS} of {len(shown):,} rows."
         self._add(f'<div class="scroll"><table>{"".join(rows)}</table></div>', caption, path.name)
 
     def data(self, name: str, table: pd.DataFrame) -> Path:
@@ -81,12 +88,17 @@ class Page:
         write_csv(table, path := self._path("tables", name, ".csv"))
         return path
 
-    def write(self, title: str, opening: str, caveats: list[str]) -> Path:
-        """Store the page, and return its path."""
-        lines = [_HEAD, f"<title>{escape(title)}</title>\n<h1>{escape(title)}</h1>"]
-        lines += [f"<p>{escape(opening)}</p>"]
-        lines += [f'<p class="caveat">Take care: {escape(caveat)}</p>' for caveat in caveats]
-        write_text(path := self._folder / "report.html", "\n".join([*lines, *self._parts, ""]))
+    def write(self, title: str, findings: list[str], counts: str, caveats: list[str]) -> Path:
+        """Store the page, opening with its findings, and return its path."""
+        opening = [
+            f"<title>{escape(title)}</title>\n<h1>{escape(title)}</h1>",
+            f"<ul>{''.join(f'<li>{escape(finding)}</li>' for finding in findings)}</ul>",
+            f"<p>{escape(counts)}</p>",
+            *(f'<p class="caveat">Take care: {escape(caveat)}</p>' for caveat in caveats),
+        ]
+        write_text(
+            path := self._folder / "report.html", "\n".join([_HEAD, *opening, *self._parts, ""])
+        )
         return path
 
     def _add(self, content: str, caption: str, file: str) -> None:
@@ -103,7 +115,10 @@ class Page:
 
 def _row(tag: str, cells: Iterable[object]) -> str:
     def element(cell: object) -> str:
-        name = "th" if isinstance(cell, Heading) or getattr(cell, "best", False) else tag
-        return f"<{name}>{escape(cell_text(cell))}</{name}>"
+        name = "th" if isinstance(cell, Heading) else tag
+        text = escape(cell_text(cell))
+        if isinstance(cell, Estimate) and cell.best:
+            text = f"<b>{text}</b>"
+        return f"<{name}>{text}</{name}>"
 
     return f"<tr>{''.join(map(element, cells))}</tr>"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ail.analysis import method_figures, methods, scores
+from ail.analysis import findings, labels, method_figures, methods, scores
 from ail.analysis.choices.section import add_choices
 from ail.analysis.export import write_csv
 from ail.analysis.page import Page
@@ -24,7 +24,7 @@ def write_report(
     """Write a report on the runs under `paths`, and return its page.
 
     It goes to `out`, or else to `report` in the first of them. `names` maps methods to what its
-    figures and tables of scores call them.
+    figures, findings and tables of scores call them.
     """
     folders = listed(paths)
     folder = Path(out).expanduser() if out else folders[0] / REPORT_FOLDER
@@ -32,12 +32,15 @@ def write_report(
         sources = Sources(folders, replaced=folder)
         results, curves = sources.results, sources.curves()
         renamed = _renamed(results, names or {})
-        page = Page(folder)
-        for of_choices, metric in ("average_score", "final_score"), ("final_return",) * 2:
-            if scores.figures(results, metric).notna().any():
-                _add_methods(page, renamed, curves, metric)
-                add_choices(page, renamed, of_choices)
-                break
+        page, said = Page(folder), ["No run has ended yet."]
+        if scores.figures(results, "final_score").notna().any():
+            said = add_choices(page, renamed, "average_score")
+            said += _add_methods(page, renamed, curves, "final_score")
+        elif scores.figures(results, "final_return").notna().any():
+            said = add_choices(page, renamed, "final_return")
+            said += _add_methods(page, renamed, curves, "final_return")
+        elif (results["status"] != "unfinished").any():
+            said = ["No run has ended with a score or a return."]
     # A report is shared, so it does not say where the runs are kept.
     root = os.path.commonpath([os.path.dirname(run) for run in results["run"]] or [""])
     results, curves = (
@@ -50,9 +53,8 @@ def write_report(
         page.table("lost", lost[["run", "status", "reason"]], "Why each ended.")
     write_csv(results, folder / RUNS_FILE)
     write_csv(curves, folder / CURVES_FILE)
-    counts = ", ".join(f"{n:,} {status}" for status, n in results["status"].value_counts().items())
-    said = f"Runs: {counts}. A diverged one counts as a random policy, and a failed one not at all."
-    return page.write(", ".join(path.resolve().name for path in folders), said, list(caveats))
+    title = ", ".join(path.resolve().name for path in folders[:3]) + ", …" * (len(folders) > 3)
+    return page.write(title, said, findings.of_counts(results), list(caveats))
 
 
 def _renamed(results: pd.DataFrame, names: Mapping[str, str]) -> pd.DataFrame:
@@ -63,32 +65,37 @@ def _renamed(results: pd.DataFrame, names: Mapping[str, str]) -> pd.DataFrame:
     return results.assign(method=shown)
 
 
-def _add_methods(page: Page, results: pd.DataFrame, curves: pd.DataFrame, metric: str) -> None:
+def _add_methods(page: Page, results: pd.DataFrame, curves: pd.DataFrame, metric: str) -> list[str]:
     runs = methods.labelled(results, metric)
-    means = methods.summarise(runs, metric)
+    means, shared = methods.summarise(runs, metric), methods.on_shared_tasks(runs)
     page.heading("Scores")
     _table(page, "scores", means)
     if results["final_success"].notna().any():
         with_goals = results["env"].isin(results["env"][results["final_success"].notna()])
         _table(page, "success", methods.interquartile_means(results[with_goals], "final_success"))
-    if len(numbered := runs[runs["name"].str.contains(r": variant \d+$")]):
+    if len(numbered := runs[runs["name"].str.contains(labels.NUMBERED)]):
         key = numbered[["name", "label"]].drop_duplicates().rename(columns={"label": "settings"})
         page.table("names", key, "The configurations whose settings are too many for a name.")
     if runs["name"].nunique() > 1:
         page.figure("means", method_figures.draw_means(means))
         best = methods.overall(means)["name"].iloc[0]
         page.figure("improvement", method_figures.plot_improvement(results, best, metric))
-    if runs["name"].nunique() > 1 and len(methods.on_shared_tasks(runs)):
+    if runs["name"].nunique() > 1 and len(shared):
         caption = "Performance profiles, on the tasks that every method has."
         page.figure("profiles", method_figures.plot_profiles(results, metric), caption)
     if runs["demonstrations"].nunique() > 1:
         caption = "The bands are the intervals and ranges of the table of scores."
-        page.figure("demonstrations", method_figures.plot_demonstrations(results, metric), caption)
+        page.figure("demonstrations", method_figures.draw_demonstrations(means), caption)
 
     page.heading("Learning curves")
     for name, against in ("steps", "step"), ("time", "train_seconds"):
         figure = method_figures.plot_curves(results, curves, against, metric)
         page.figure(f"curves by {name}", figure)
+    if len(shared) in (0, len(runs)):
+        return findings.of_methods(means, metric)
+    on_shared = methods.summarise(shared, metric)
+    on_shared["panel"] = on_shared["panel"].replace(scores.ALL, ", ".join(sorted({*shared["env"]})))
+    return findings.of_methods(means, metric, on_shared)
 
 
 def _table(page: Page, name: str, means: pd.DataFrame) -> None:

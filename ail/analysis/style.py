@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+import zlib
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -31,24 +32,34 @@ _PRESETS = {
     "csil": "#ddcc44",
     "gaifo": "#117733",
 }
-_OTHERS = ("#ee3377", "#225555", "#88cc22", "#9988ee", "#ee8866", "#aa4499", "#44bb99", "#cc3311")
+_OTHERS = ("#ee3377", "#cc3311", "#44bb99", "#aa4499", "#225555", "#ee8866", "#88cc22", "#9988ee")
+_COLOURS = (*_PRESETS.values(), *_OTHERS)
 _MARKERS, _DASHES = "osD^vP*X<>p", ("-", "--", ":", "-.")
 
 
 def looks(names: Iterable[str]) -> dict[str, Look]:
-    """Return a look for each method. A preset always has the same; the rest go by the alphabet."""
-    names = list(names)
-    others, found = sorted(set(names) - _PRESETS.keys()), {}
-    for name in names:
-        place = [*_PRESETS, *others].index(name)
-        rounds, colour = divmod(max(0, place - len(_PRESETS)), len(_OTHERS))
-        found[name] = {
-            "color": _PRESETS.get(name, _OTHERS[colour]),
+    """Return a look of its own for each method, which depends on its name and not on its rank.
+
+    A preset in `_PRESETS` always has the same. Any other name picks its colour by a hash, and
+    moves on to the next only if a name before it in the alphabet has taken that one.
+    """
+    names, presets = list(dict.fromkeys(names)), list(_PRESETS)
+    places: dict[int, str] = {}
+    for name in sorted(names, key=lambda name: (name.lower() not in _PRESETS, name)):
+        start = zlib.crc32(name.encode(errors="replace"))
+        wanted = [presets.index(name.lower())] if name.lower() in _PRESETS else []
+        wanted += [len(presets) + (start + i) % len(_OTHERS) for i in range(len(_OTHERS))]
+        places[next(place for place in [*wanted, *range(len(names))] if place not in places)] = name
+    found = {
+        name: {
+            "color": _COLOURS[place % len(_COLOURS)],
             "marker": _MARKERS[place % len(_MARKERS)],
-            "linestyle": _DASHES[rounds % len(_DASHES)],
+            "linestyle": _DASHES[place // len(_COLOURS) % len(_DASHES)],
             "markersize": 4,
         }
-    return found
+        for place, name in places.items()
+    }
+    return {name: found[name] for name in names}
 
 
 def text(name: Any, width: int = 48) -> str:
@@ -66,23 +77,37 @@ def tidy(axes: Axes, grid: Any = "y") -> None:
     axes.tick_params(labelsize=9)
 
 
-def panel_grid(titles: Sequence[str], height: float = 2) -> tuple[Figure, list[Axes]]:
-    """Return a figure with a titled panel for each title."""
-    columns = min(len(titles), 2 if len(titles) == 4 else 3)
+def panel_grid(
+    titles: Sequence[str], extra: float = 0, columns: int | None = None, height: float = 2.3
+) -> tuple[Figure, list[Axes]]:
+    """Return a figure with a titled panel for each title, and `extra` inches for a legend."""
+    columns = columns or min(len(titles), 2 if len(titles) == 4 else 3)
     rows = -(-len(titles) // columns)
-    figure = Figure(figsize=(WIDTH, 0.7 + height * rows), layout="constrained")
+    figure = Figure(figsize=(WIDTH, 0.6 + height * rows + extra), layout="constrained")
     panels = [figure.add_subplot(rows, columns, 1 + i) for i in range(len(titles))]
     for axes, title in zip(panels, titles, strict=True):
         tidy(axes, "both")
-        axes.set_title(text(title, 90 // columns), fontsize=9)
+        axes.set_title(text(title, 70 // columns), fontsize=10)
     return figure, panels
 
 
 def legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) -> None:
-    """Make room for a legend under the panels, and put it there in as many columns as fit."""
-    columns = max(1, 100 // (9 + max(map(len, labels), default=0)))
-    figure.set_figheight(figure.get_figheight() + 0.17 * -(-len(labels) // columns))
-    names = [text(label, 110) for label in labels]
+    """Put a legend under the panels, in as many columns as fit."""
+    wrapped = [text(label, 100) for label in labels]
     figure.legend(
-        handles, names, loc="outside lower center", ncols=columns, frameon=False, fontsize=8
+        handles,
+        wrapped,
+        loc="outside lower center",
+        ncols=_legend_columns(labels),
+        frameon=False,
+        fontsize=8,
     )
+
+
+def legend_height(labels: Sequence[str]) -> float:
+    """Return the inches that `legend` takes."""
+    return 0.17 * -(-len(labels) // _legend_columns(labels))
+
+
+def _legend_columns(labels: Sequence[str]) -> int:
+    return max(1, 100 // (9 + max(map(len, labels), default=0)))

@@ -25,11 +25,11 @@ def command(options: argparse.Namespace) -> int:
     try:
         if departures:
             raise leaderboard.departing(track, departures)
-        results = sources.results_of(map(directory.run, ended.plan.runs()))
+        results = sources.results_of(map(directory.run, directory.plan().runs()))
         board = leaderboard.rank(options.track, results, sources.curves())
     except leaderboard.Unranked as why:
         print(f"Not ranked, since {why}")
-        return int(bool(ended.failures()))
+        return int(bool(ended.failures))
     page = comparison.write_comparison(board, folder)
     print(f"\n{comparison.in_words(board)}\n\n{comparison.verdict(board)}")
     print(f"Curves and tables: {os.path.relpath(page)}")

@@ -14,7 +14,7 @@ from collections.abc import Sequence
 
 from ail.cli.parser import make_parser
 from ail.errors import InputError, StorageError
-from ail.training.signals import raised_signals
+from ail.machine.signals import raised_signals
 
 _OUT_OF_MEMORY = re.compile("RESOURCE_EXHAUSTED|Out of memory|Could not allocate memory")
 """As JAX and MuJoCo word it, having no class of error for it."""

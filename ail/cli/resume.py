@@ -22,7 +22,7 @@ def command(options: argparse.Namespace) -> int:
         keep_to_cpu()  # accelerators are for the workers
         changes = parse_assignments(options.set)
         start = functools.partial(resume, directory, changes, any_code=options.keep_runs)
-        return int(bool(sweep.follow(options, start).failures()))
+        return int(bool(sweep.follow(options, directory, start).failures))
     if options.set or options.workers or options.retry_failed or options.executor != "local":
         raise InputError(
             f"a run takes only --debug and --keep-runs, and {directory.path} is no sweep."

@@ -7,7 +7,7 @@ import sys
 import traceback
 from collections.abc import Callable
 
-from ail.benchmark.likeness import ENOUGH
+from ail.cli.advice import next_step
 from ail.cli.options import describe
 from ail.cli.progress import Display
 from ail.runs.result import Result
@@ -15,8 +15,6 @@ from ail.settings.files import parse_assignments
 from ail.terminal import CONSOLE
 from ail.training.debug import NaNFound
 from ail.training.launch import Options, launch
-
-_GOOD_SCORE = 0.8
 
 
 def command(options: argparse.Namespace) -> int:
@@ -58,11 +56,6 @@ def train(options: argparse.Namespace, start: Callable[[Options], Result]) -> in
         f"{result.steps:,} steps and {result.train_seconds:,.0f} s of training. "
         f"{likeness_said}Policy, learning curve and logs: {result.directory}"
     )
-    if likeness is not None and likeness < ENOUGH and (result.final_score or 0) < _GOOD_SCORE:
-        print(
-            f"This run may have failed: its likeness to the demonstrations is under {ENOUGH}. See "
-            "whether they fit the task, with `ail demos check`. Then try more --steps if the "
-            "likeness was still rising, and otherwise another --seed or more demonstrations.",
-            file=sys.stderr,
-        )
+    if suggestion := next_step(result):
+        print(suggestion, file=sys.stderr)
     return 0

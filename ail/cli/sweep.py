@@ -8,21 +8,16 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from rich.filesize import decimal
-from rich.text import Text
-
 from ail import analysis
 from ail.agent.device import keep_to_cpu
-from ail.analysis.cells import counted
-from ail.cli.status import print_status
+from ail.cli.standings import Display, describe_cost, print_status
+from ail.machine.signals import raised_signals
 from ail.runs.sweep import SweepDirectory
 from ail.settings.files import parse_assignments
 from ail.sweeps import launch
 from ail.sweeps.dispatch import How
 from ail.sweeps.file import Sweep, read_sweep
 from ail.sweeps.status import Status
-from ail.terminal import CONSOLE
-from ail.training.signals import raised_signals
 
 
 def command(options: argparse.Namespace) -> int:
@@ -30,7 +25,7 @@ def command(options: argparse.Namespace) -> int:
     changes = parse_assignments(options.set)
     changes |= {} if options.trials is None else {"trials": options.trials}
     ended = carry_out(options, *propose(options, read_sweep(options.sweep, changes), changes))
-    return int(bool(ended and ended.failures()))
+    return int(bool(ended and ended.failures))
 
 
 def propose(
@@ -49,33 +44,24 @@ def carry_out(
     options: argparse.Namespace, proposal: launch.Proposal, directory: SweepDirectory
 ) -> Status | None:
     """Say what a sweep will take. Unless the run is dry, launch it and write its report."""
-    seconds, disk, memory, _ = proposal.cost
-    print(
-        f"{proposal.design.sweep.name}: {counted(proposal.trials, 'trial')}, "
-        f"{counted(proposal.runs)}; about {float(f'{seconds / 3600:.2g}'):,.10g} core-hours and "
-        f"{decimal(int(disk))} of disk, plus up to {decimal(int(memory))} for each run in progress."
-    )
-    if proposal.growth.stored.trials:
+    size = describe_cost(len(proposal.plan.trials), proposal.runs, proposal.cost)
+    print(f"{proposal.design.sweep.name}: {size}")
+    if proposal.growth:
         print(proposal.growth.describe(), flush=True)
     if options.dry_run:
         return None
-    return follow(options, functools.partial(launch.launch, proposal, directory))
+    return follow(options, directory, functools.partial(launch.launch, proposal, directory))
 
 
-def follow(options: argparse.Namespace, start: Callable[[How], Status]) -> Status:
+def follow(
+    options: argparse.Namespace, directory: SweepDirectory, start: Callable[[How], Status]
+) -> Status:
     """Show the progress of `start`, print how its sweep ended, and write the report."""
-
-    def show(line: str) -> None:
-        if CONSOLE.is_terminal:
-            spinner.update(Text(line))
-        else:
-            CONSOLE.print(line, soft_wrap=True)
-
     left = "its jobs are left to Slurm" if options.executor == "slurm" else "no ended run is lost"
-    with CONSOLE.status("starting") as spinner, raised_signals(left):
-        ended = start(How(options.executor, options.workers, options.retry_failed, show))
-    print_status(ended)
-    print(f"Report: {os.path.relpath(analysis.write_report(ended.sweep.path))}")
+    with Display() as display, raised_signals(left):
+        ended = start(How(options.executor, options.workers, options.retry_failed, display.show))
+    print_status(ended, directory)
+    print(f"Report: {os.path.relpath(analysis.write_report(directory.path))}")
     return ended
 
 

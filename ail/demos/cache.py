@@ -11,7 +11,7 @@ import numpy as np
 from ail.data.episode import Episode
 from ail.errors import InputError
 from ail.files import writing
-from ail.machine import cache_folder
+from ail.machine.host import cache_folder
 from ail.tasks import Download
 
 log = logging.getLogger(__name__)

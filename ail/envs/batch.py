@@ -11,7 +11,7 @@ from ail.data.step import Step
 from ail.envs.locomotion import Locomotion
 from ail.envs.locomotion_batch import LocomotionBatch
 from ail.envs.simulators import NotFinite, OneByOne, Simulators, check_finite
-from ail.machine import cores
+from ail.machine.host import cores
 
 log = logging.getLogger(__name__)
 

@@ -19,7 +19,7 @@ from pathlib import Path
 from ail import __version__
 from ail.errors import InputError
 from ail.files import write_text
-from ail.machine import cache_folder
+from ail.machine.host import cache_folder
 from ail.settings import watch
 
 OURS = f"ail {__version__}"

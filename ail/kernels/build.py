@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import jax
 
-from ail.machine import cache_folder, processor_features
+from ail.machine.host import cache_folder, processor_features
 
 SOURCE = Path(__file__).with_name("kernels.cc")
 # No flag may assume that numbers are finite, or name this processor rather than a set.

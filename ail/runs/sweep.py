@@ -1,10 +1,12 @@
-"""The files of a sweep: its plan, a run directory for each run, and its workers' logs."""
+"""The files of a sweep: its plan, a run directory for each run, and what its workers leave."""
 
 import contextlib
 import itertools
 import json
 import os
 import shutil
+import socket
+import time
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,12 +18,19 @@ from ail.runs.directory import RunDirectory
 from ail.runs.formats import read_versioned
 from ail.runs.migrations import VERSIONS
 
+BEAT_SECONDS = 2
+_STALE_SECONDS = 120  # allows for a slow file system, and for clocks that differ a little
+
 
 class Trial(NamedTuple):
     """One configuration: a method, and the values that it took from the space."""
 
     method: str
     drawn: dict[str, Any]
+
+
+VACANT = Trial("", {})
+"""Holds a number that no trial has at present, so that the later ones keep theirs."""
 
 
 class PlannedRun(NamedTuple):
@@ -53,6 +62,18 @@ class Plan(NamedTuple):
         return [run for runs in self.populations for run in runs]
 
 
+class Beat(NamedTuple):
+    """A running job's sign of life."""
+
+    share: float
+    """Of its steps, taken so far."""
+    seconds: float
+    """That it has been running for."""
+    host: str
+    pid: int
+    time: float
+
+
 class SweepDirectory:
     """Reads and writes one sweep. No other class knows the names of its files."""
 
@@ -64,6 +85,7 @@ class SweepDirectory:
         self._runs = self.path / "runs"
         self.superseded_path = self.path / "superseded"
         self._moving = self.path / ".moving"
+        self._beats = self.path / ".running"
 
     def lock(self) -> contextlib.AbstractContextManager[None]:
         """Create the directory and keep other launchers out, or raise `BusyError`."""
@@ -162,3 +184,29 @@ class SweepDirectory:
     def log_path(self, first: PlannedRun) -> Path:
         """Return the file of what was printed while a run, or the population it heads, trained."""
         return self.path / "logs" / f"{first.name}.log"
+
+    def beat(self, job: int, share: float, seconds: float) -> None:
+        """Say that this process is at work on a job."""
+        beat = Beat(share, seconds, socket.gethostname(), os.getpid(), time.time())
+        partial = self._beats / f".{job}-{beat.host}-{beat.pid}"  # two launchers' jobs may overlap
+        with writing(self._beats):
+            self._beats.mkdir(exist_ok=True)
+            partial.write_text(json.dumps(beat))
+            partial.replace(self._beats / str(job))
+
+    def end_beat(self, job: int) -> None:
+        """Say that it no longer is."""
+        (self._beats / str(job)).unlink(missing_ok=True)
+
+    def read_beats(self) -> dict[int, Beat]:
+        """Return the latest beat of each job that is running."""
+        beats = {}
+        for path in self._beats.glob("[0-9]*"):
+            with contextlib.suppress(OSError, ValueError):  # ended meanwhile, or its process has
+                beat = Beat(*json.loads(path.read_bytes()))
+                if beat.host == socket.gethostname():
+                    with contextlib.suppress(PermissionError):  # alive, but another user's
+                        os.kill(beat.pid, 0)
+                if time.time() - beat.time < _STALE_SECONDS:
+                    beats[int(path.name)] = beat
+        return beats

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from ail.machine import cache_folder
+from ail.machine.host import cache_folder
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _LIBRARIES = {"site-packages", "dist-packages", "__pycache__"}

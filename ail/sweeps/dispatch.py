@@ -8,16 +8,15 @@ from typing import Any, NamedTuple
 from ail.config.run import Config
 from ail.demos.sources import canonical
 from ail.errors import BusyError, InputError
-from ail.runs.sweep import PlannedRun
+from ail.runs.sweep import Plan, PlannedRun, SweepDirectory
 from ail.settings import plugins
 from ail.settings.tree import apply, dump
 from ail.sweeps.executors.base import Executor
 from ail.sweeps.job import Job
-from ail.sweeps.status import Status
+from ail.sweeps.status import Status, Tracker
 
 _TRIES = 10
 _HOPELESS = 5  # jobs given up, with none ended, before the fault is taken to be in them all
-_LOST = "its worker was lost, for a reason that the sweep's or the cluster's logs may give"
 _CUT_SHORT = f"cut short {_TRIES} times without reaching a checkpoint"
 
 
@@ -27,22 +26,24 @@ class How(NamedTuple):
     executor: str
     workers: int | None
     retry_failed: bool
-    show: Callable[[str], None]
+    show: Callable[[Status, str], None]
 
 
 class Dispatcher:
     """Hands out a locked sweep's jobs, and again any that comes back before its runs have ended."""
 
-    def __init__(self, status: Status, config_of: Callable[[PlannedRun], Config]) -> None:
-        self._plan, self._directory, self._config_of = status.plan, status.sweep, config_of
-        self._status, self._waiting = status, collections.deque[int]()
+    def __init__(
+        self, plan: Plan, directory: SweepDirectory, config_of: Callable[[PlannedRun], Config]
+    ) -> None:
+        self._plan, self._directory, self._config_of = plan, directory, config_of
+        self._tracker, self._waiting = Tracker(directory, plan), collections.deque[int]()
         self._tries: collections.Counter[tuple[int, tuple[int | None, ...]]] = collections.Counter()
         self._given_up, self._any_ended = 0, False
-        self._stamp = status.sweep.stamp(make=True)
+        self._stamp = directory.stamp(make=True)
 
-    def run(self, executor: Executor, how: How) -> None:
-        """Run all that has not ended."""
-        results = self._status.results
+    def run(self, executor: Executor, how: How) -> Status:
+        """Run all that has not ended, and return how the sweep then stands."""
+        results = self._tracker.results
         for run, result in list(results.items()):
             # A kill says nothing of the run, so those are tried again without being asked.
             again = how.retry_failed or (result.reason or "").startswith(_CUT_SHORT)
@@ -50,14 +51,15 @@ class Dispatcher:
                 with contextlib.suppress(InputError):  # a damaged result is the user's to look at
                     self._directory.run(run).forget_failure()
                     del results[run]
-        self._waiting.extend(self._status.waiting())
+        self._waiting.extend(self._tracker.waiting())
         self._supply(executor, how.show)
         for run, result in results.items():
             if result.status == "finished":  # a kill can come between the result and this
                 self._directory.run(run).drop_checkpoint()
+        return self._tracker.status()
 
-    def _supply(self, executor: Executor, show: Callable[[str], None]) -> None:
-        out, shown = set[int](), ""
+    def _supply(self, executor: Executor, show: Callable[[Status, str], None]) -> None:
+        out: set[int] = set()
         while self._waiting or out:
             news = executor.poll()
             if self._directory.stamp() != self._stamp:
@@ -65,23 +67,22 @@ class Dispatcher:
             if news.out is not None:
                 ours = {job for job in news.out if job < len(self._plan.populations)}
                 for number in sorted(out - ours):
-                    self._take_back(number, news.cut.get(number) or _LOST)
+                    self._take_back(number, news.cut.get(number) or "its worker was lost")
                 jobs = self._next(ours, executor.capacity - len(news.out))
                 out = ours | (executor.submit(jobs) if jobs else set())
                 self._waiting.extendleft(job.number for job in jobs[::-1] if job.number not in out)
-            if (line := "; ".join(filter(None, [self._status.summary(), news.note]))) != shown:
-                show(shown := line)
+            show(self._tracker.status(), news.note)
 
     def _next(self, out: set[int], room: int) -> list[Job]:
         jobs: dict[int, Job] = {}
         while self._waiting and len(jobs) < room:
             number = self._waiting.popleft()
-            if number not in out and not self._status.ended(number):
+            if number not in out and not self._tracker.ended(number):
                 jobs[number] = self._job(number)
         return list(jobs.values())
 
     def _take_back(self, number: int, why: str) -> None:
-        if self._status.ended(number):
+        if self._tracker.ended(number):
             self._any_ended = True
             return
         runs = map(self._directory.run, self._plan.populations[number])

@@ -23,7 +23,8 @@ def carry_out(growth: Growth, design: Design, size: int, directory: SweepDirecto
     plan = growth.plan._replace(populations=_populations(growth, design, size))
     leaving = [run for run in growth.stored.runs() if run not in growth.untouched]
     if not (leaving or growth.recognised):
-        directory.write_plan(plan)
+        if growth.stored._replace(trials=plan.trials) != plan:
+            directory.write_plan(plan)
         return plan
 
     with directory.moving():

@@ -8,7 +8,7 @@ from typing import Any
 from ail.config.run import Config
 from ail.demos.sources import canonical, may_download
 from ail.identity.run import code_of
-from ail.runs.sweep import PlannedRun, Trial
+from ail.runs.sweep import Plan, PlannedRun, Trial
 from ail.saved.trained import Trained
 from ail.saved.warm_start import load_inheritance
 from ail.settings import plugins
@@ -94,6 +94,29 @@ def ruled(config: Config, preparer: Preparer, *, dry: bool) -> Config:
     """Return the settings with the keys in `by_rule` worked out, as far as a dry run can."""
     source = config.demos.source
     return preparer.ruled(config, unread=dry and bool(source and may_download(canonical(source))))
+
+
+def unchanged(stored: Plan, new: Plan) -> set[tuple[str, str]]:
+    """Return each method and task for which the same draws are sure to give the same runs."""
+    was, now = stored.definition, new.definition
+    if not (
+        was["sources"].items() <= now["sources"].items()
+        and stored.demos.items() <= new.demos.items()
+        and _same(was["settings"], now["settings"])
+    ):
+        return set()
+    return {
+        (name, task)
+        for name, method in now["methods"].items()
+        if (old := was["methods"].get(name)) and _same(old["settings"], method["settings"])
+        for task, preset in method["preset"].items()
+        if task in old["preset"] and _same(old["preset"][task], preset)
+    }
+
+
+def _same(old: Any, new: Any) -> bool:
+    """Compare as text: regularisers act in their order, and an environment may tell 1 from 1.0."""
+    return json.dumps(old) == json.dumps(new)
 
 
 def group(

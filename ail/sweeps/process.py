@@ -1,6 +1,6 @@
 """The process that trains, which a `Worker` starts with the cores to keep to as its arguments.
 
-It reads a job from each line of its input, and answers in lines of JSON: signs of life, then
+It reads a job from each line of its input, and answers in lines of JSON: its progress, then
 `done` with any `error`. What it prints goes to the job's log.
 """
 
@@ -89,7 +89,7 @@ def _train(job: Job, say: Callable[..., None]) -> None:
     from ail.settings import plugins
     from ail.settings.tree import apply
     from ail.training.launch import train
-    from ail.training.loop import Run
+    from ail.training.loop import Progress, Run
 
     for folder in job.folders:
         plugins.search(Path(folder))
@@ -104,11 +104,11 @@ def _train(job: Job, say: Callable[..., None]) -> None:
     if setup.demos_sha256 != job.demos.get(name):
         raise InputError(f"the demonstrations at {name} have changed since the sweep's launch.")
 
-    def show(_: object) -> None:
+    def show(now: Progress) -> None:
         nonlocal said
-        if time.monotonic() > said + 1:
+        if time.monotonic() > said + 0.5:
             said = time.monotonic()
-            say()
+            say(share=now.done / now.total if now.total and now.phase == "training" else 0)
 
     while True:
         with contextlib.suppress(BusyError), contextlib.ExitStack() as locks:
@@ -124,6 +124,6 @@ def _train(job: Job, say: Callable[..., None]) -> None:
                         started,
                     )
             return
-        say()  # an earlier launcher's job has them, and may yet end them
+        say(share=0)  # an earlier launcher's job has them, and may yet end them
         time.sleep(1)
         started = time.monotonic()

@@ -2,8 +2,7 @@
 
 import collections
 import contextlib
-import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from ail.config.run import Config
@@ -35,7 +34,7 @@ class EarlierRuns:
     def __init__(self, preparer: Preparer, demos: Mapping[str, str], *, any_code: bool) -> None:
         self._preparer, self._demos, self._any_code = preparer, demos, any_code
         self._runs: dict[str, list[Earlier]] = collections.defaultdict(list)
-        self._starts: set[tuple[str, int]] = set()
+        self.starts: set[tuple[str, int]] = set()
         """The task and the seed of each, which rule most new runs out at no cost."""
 
     def add(self, run: RunDirectory, place: PlannedRun | None, demos: Mapping[str, str]) -> None:
@@ -47,20 +46,9 @@ class EarlierRuns:
                 planned = demos.get(demos_name(config.demos.source or "", config.env))
                 earlier = Earlier(run, settings, demos_learnt_from(run, planned), place)
                 self._runs[outline(config)].append(earlier)
-                self._starts.add((config.env, config.seed))
+                self.starts.add((config.env, config.seed))
 
-    def match(
-        self, runs: Sequence[PlannedRun], config_of: Callable[[PlannedRun], Config]
-    ) -> dict[PlannedRun, tuple[Earlier, Identity]]:
-        """Pair runs with earlier ones. A method has first claim on those that bear its name."""
-        likely = (run for run in runs if (run.task, run.seed) in self._starts)
-        identities, found = {run: self._identify(config_of(run)) for run in likely}, {}
-        for relabelling, (run, identity) in itertools.product((False, True), identities.items()):
-            if identity and run not in found and (earlier := self._take(identity, relabelling)):
-                found[run] = earlier, identity
-        return found
-
-    def _identify(self, config: Config) -> Identity | None:
+    def identify(self, config: Config) -> Identity | None:
         """Return what a new run would be, unless only a download would tell."""
         source = canonical(config.demos.source) if config.demos.source else ""
         if may_download(source) and demos_name(source, config.env) not in self._demos:
@@ -68,7 +56,7 @@ class EarlierRuns:
         with without_notices():  # checking the trials has given them once already
             return self._preparer.identify(config)
 
-    def _take(self, identity: Identity, relabelling: bool) -> Earlier | None:
+    def take(self, identity: Identity, relabelling: bool) -> Earlier | None:
         """Remove and return the same run. Unless `relabelling`, it is of the same method."""
         alike = self._runs[outline(identity.config)]
         for earlier in alike:

@@ -53,12 +53,17 @@ def resume(
         }
         for run, identity in identities.items():
             identity.adopt(directory.run(run), stored[run] or {})
-        now = {"sources": loaded_by(configs, preparer), "options": {"patience": options.patience}}
+        now: dict[str, Any] = {
+            "sources": loaded_by(configs, preparer),
+            "options": {"patience": options.patience},
+        }
+        for path in {path for config in configs for path in config.named_runs().values()}:
+            if plan.definition["sources"].get(path) not in (None, now["sources"][path]):
+                raise InputError(f"the weights in {path} have changed. Put the old ones back.")
         request = Request(options, how.workers, {config.device for config in configs})
         with contextlib.closing(find_executor(how.executor)(directory, request)) as executor:
-            status = Status(directory, plan._replace(definition=plan.definition | now))
-            Dispatcher(status, settings.of).run(executor, how)
-            return status
+            plan = plan._replace(definition=plan.definition | now)
+            return Dispatcher(plan, directory, settings.of).run(executor, how)
 
 
 class _StoredSettings:

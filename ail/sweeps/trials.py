@@ -20,7 +20,7 @@ from ail.settings.values import word
 from ail.sweeps import space as spaces
 from ail.sweeps.covering import covering
 from ail.sweeps.file import Sweep
-from ail.sweeps.space import MOST_TRIALS, Choice, Point, Range, Space
+from ail.sweeps.space import Choice, Point, Range, Space
 
 log = logging.getLogger(__name__)
 
@@ -174,10 +174,13 @@ class Design:
         self.methods = {name: Trials(sweep, name, rules) for name in sweep.methods}
         self._check_idle_keys()
 
+    def __iter__(self) -> Iterator[Trial]:
+        turns = itertools.chain.from_iterable(itertools.zip_longest(*self.methods.values()))
+        return filter(None, turns)
+
     def trials(self, count: int | None) -> list[Trial]:
         """Return the first `count` trials, or all."""
-        turns = itertools.chain.from_iterable(itertools.zip_longest(*self.methods.values()))
-        return list(itertools.islice(filter(None, turns), count))
+        return list(itertools.islice(self, count))
 
     def check(self, trials: Sequence[Trial], also: Check) -> list[Config]:
         """Refuse the first trial that cannot run, and return settings that stand for them all."""
@@ -200,10 +203,6 @@ class Design:
         draw = number // len(self.methods) if self.sweep.options.design == "random" else 0
         seeds = self.sweep.seeds or [draw]
         return [PlannedRun(number, task, seed) for task in self.sweep.tasks for seed in seeds]
-
-    def asks_for(self, run: PlannedRun) -> bool:
-        """Whether a run is of one of the first `trials`."""
-        return run.trial < (self.sweep.options.trials or MOST_TRIALS)
 
     def config(self, trial: Trial, run: PlannedRun) -> Config:
         """Return the settings of a run."""

@@ -10,9 +10,11 @@ import selectors
 import signal
 import subprocess
 import sys
+import time
 from typing import Any, NamedTuple
 
 from ail.errors import BusyError, StorageError
+from ail.runs.sweep import BEAT_SECONDS, SweepDirectory
 from ail.sweeps.job import Job
 
 _JOBS_A_PROCESS = 20  # each job leaves its compiled programs in memory
@@ -42,7 +44,8 @@ class Worker:
 
     def run(self, job: Job) -> str | None:
         """Carry a job to its end, or return what cut it short through no fault of its own."""
-        if not job.is_current():
+        sweep = SweepDirectory(job.sweep)
+        if sweep.stamp() != job.stamp:
             return _GONE
         # A process keeps the code and the demonstrations that it has loaded, and its device.
         kept = job.sweep, job.stamp, job.sources, job.demos, job.settings[0]["device"]
@@ -55,7 +58,10 @@ class Worker:
         process, self._jobs = self._process, self._jobs + 1
         if self._stopping:
             return "stopped"
-        answer = self._watch(process, job)
+        try:
+            answer = self._watch(process, job, sweep)
+        finally:
+            sweep.end_beat(job.number)
         if "storage" in answer:
             raise StorageError(answer["storage"])
         if answer.keys() & {"error", "cut"}:
@@ -97,19 +103,25 @@ class Worker:
         pipe = subprocess.PIPE
         return subprocess.Popen(command, stdin=pipe, stdout=pipe, env=variables, bufsize=0)
 
-    def _watch(self, process: subprocess.Popen[bytes], job: Job) -> dict[str, Any]:
+    def _watch(
+        self, process: subprocess.Popen[bytes], job: Job, sweep: SweepDirectory
+    ) -> dict[str, Any]:
         """Hand over a job, and return the last answer, or one made up for a process that died."""
         assert process.stdin
         assert process.stdout
         with contextlib.suppress(BrokenPipeError):
             process.stdin.write(json.dumps(job).encode() + b"\n")
-        answer: dict[str, Any] = {}
-        silence = 0  # counted, not timed, so that Ctrl-Z is not a hang
+        answer: dict[str, Any] = {"share": 0}
+        silence, beaten = 0, -float("inf")  # counted, not timed, so that Ctrl-Z is not a hang
+        started = time.monotonic()
         with selectors.DefaultSelector() as selector:
             selector.register(process.stdout, selectors.EVENT_READ)
             while "done" not in answer:
-                if not job.is_current():
-                    return {"cut": _GONE}
+                if time.monotonic() > beaten + BEAT_SECONDS:
+                    if sweep.stamp() != job.stamp:
+                        return {"cut": _GONE}
+                    sweep.beat(job.number, answer["share"], time.monotonic() - started)
+                    beaten = time.monotonic()
                 if not selector.select(1):
                     silence += 1
                     if self._stopping and silence >= _GRACE_SECONDS:

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 from ail.errors import Divergence, StorageError
+from ail.machine.signals import Interrupted, deferred_signals
 from ail.runs.directory import Row, RunDirectory
 from ail.training.debug import stopping_at_nan
 from ail.training.loggers import Logger
 from ail.training.recorder import Recorder, Stopwatch
 from ail.training.setup import Setup, trainer_of
-from ail.training.signals import Interrupted, deferred_signals
 
 
 class Run(NamedTuple):

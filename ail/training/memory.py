@@ -16,7 +16,7 @@ from ail.data.expert import ExpertData
 from ail.data.units import Selection
 from ail.envs.protocol import Environment
 from ail.errors import InputError
-from ail.memory import Limit, check_fit
+from ail.machine.memory import Limit, check_fit
 from ail.settings.tree import own_components, walk
 from ail.training.trainer import Units, agent_of
 

@@ -21,7 +21,7 @@ from ail.config.run import Config
 from ail.data.clock import MAX_STEPS
 from ail.data.replay import ROWS_A_STEP
 from ail.errors import Divergence
-from ail.machine import processor
+from ail.machine.host import processor
 from ail.runs.archive import Archive
 from ail.runs.directory import Log, Row, RunDirectory
 from ail.runs.result import Result, Status

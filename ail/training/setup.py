@@ -37,7 +37,7 @@ from ail.envs.protocol import Environment
 from ail.errors import InputError
 from ail.identity.run import Identity, code_of
 from ail.kernels import choose
-from ail.memory import Limit, limits
+from ail.machine.memory import Limit, limits
 from ail.saved.warm_start import Inheritance, load_inheritance, with_sizes_taken
 from ail.tasks import NAMED
 from ail.training.loggers import summary_writer

@@ -17,7 +17,7 @@ from ail.demos.selection import select
 from ail.envs.bodies import BODIES
 from ail.envs.maker import EnvMaker
 from ail.errors import InputError
-from ail.memory import check_fit, limits
+from ail.machine.memory import check_fit, limits
 from ail.saved.policy import Player, Policy
 from ail.training.evaluation import fresh_seeds
 

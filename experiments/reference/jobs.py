@@ -14,7 +14,7 @@ from ail.benchmark.sprint import Track
 from ail.config.presets import build_config
 from ail.errors import InputError
 from ail.files import write_text
-from ail.machine import cores
+from ail.machine.host import cores
 from ail.runs.directory import RunDirectory
 from ail.runs.search import RUNS_FILE
 from ail.settings.values import word

@@ -44,8 +44,8 @@ def _options(arguments: list[str]) -> argparse.Namespace:
     parser.add_argument("--out", type=Path, default=OUT, help="where the runs' directories go")
     parser.add_argument(
         "--commit",
-        default="HEAD",
-        help="whose code makes new runs, and made any that you began by hand in --out",
+        default="764f868",
+        help="whose code makes new runs, or made any in --out; default: that of the stored ones",
     )
     parser.add_argument("--dry-run", action="store_true", help="list what is lacking")
     options = parser.parse_args(arguments)

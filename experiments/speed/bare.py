@@ -10,7 +10,7 @@ from mujoco.batch import Batch
 
 from ail.envs.batch import EnvBatch
 from ail.envs.locomotion import Locomotion
-from ail.machine import cores
+from ail.machine.host import cores
 from speed.laps import serve
 
 _RECORDED = 60

@@ -10,6 +10,7 @@ import yaml
 
 import ail
 from ail import analysis
+from ail.analysis import findings
 from ail.analysis.export import write_csv
 from ail.identity.run import stored_config
 from ail.settings.tree import apply, dump
@@ -103,10 +104,10 @@ def test_a_diverged_run_does_not_take_over_a_report_without_scores(tmp_path):
     rows = {"status": ["finished", "diverged"], "final_score": np.nan, "final_return": -200}
     for run in write_runs(table(rows), tmp_path):
         (run.path / "evaluations.jsonl").write_text('{"step": 1, "return": -200, "score": null}\n')
-    assert "<td>-200 (1)" in analysis.write_report(tmp_path).read_text()
+    assert "the final return was -200.00" in analysis.write_report(tmp_path).read_text()
 
 
-def test_the_report_names_a_method_that_lacks_a_task(tmp_path):
+def test_the_headline_names_a_method_that_lacks_a_task(tmp_path):
     rows = {
         "method": ["all", "all", "most", "lost"],
         "env": ["ant", "hopper", "hopper", "ant"],
@@ -115,7 +116,8 @@ def test_the_report_names_a_method_that_lacks_a_task(tmp_path):
     }
     write_runs(table(rows), tmp_path)
     page = analysis.write_report(tmp_path).read_text()
-    assert "most has no final_score on ant, so it has no figure for all tasks" in page
+    assert "That leaves out most, which has no final score on ant." in page
+    assert "every method has, most had the highest final score: 0.90 on hopper" in page
     assert "no run of lost has a final_score" in page
 
 
@@ -125,11 +127,11 @@ def test_an_ablation_of_a_preset_that_differs_by_task_has_a_row_a_trial(tmp_path
     means = over_all_tasks(results)
     assert means[["method", "name", "iqm", "runs"]].to_numpy().tolist() == [
         ["fast", "fast", 0, 4],
-        ["fast learner.discount=0.9", "fast: learner.discount 0.9", 1, 4],
-        ["fast learner.discount=0.99", "fast: learner.discount 0.99", 2, 4],
-        ["fast config.steps=1000", "fast: config.steps 1000", 3, 4],
+        ["fast learner.discount=0.9", "fast: discount 0.9", 1, 4],
+        ["fast learner.discount=0.99", "fast: discount 0.99", 2, 4],
+        ["fast config.steps=1000", "fast: steps 1000", 3, 4],
         ["fast+td3", "fast+td3", 4, 4],
-        ["fast observations.absorbing=false", "fast: observations.absorbing false", 5, 4],
+        ["fast observations.absorbing=false", "fast: no absorbing", 5, 4],
     ]
     # A table that an earlier release stored has the trials, and not what they changed.
     assert over_all_tasks(results.drop(columns="changed"))["iqm"].tolist() == list(range(6))
@@ -139,7 +141,7 @@ def test_two_trials_that_have_ended_on_different_tasks_are_not_pooled(tmp_path):
     text = "tasks: [hopper, ant]\nspace: {reward.width: [8, 16]}"
     write_sweep(tmp_path, text, lambda run: 1 if run.trial == (run.task == "ant") else None)
     means = analysis.interquartile_means(ail.load_results(tmp_path / "sweep"))
-    assert means["name"].tolist() == ["fast: reward.width 8", "fast: reward.width 16"]
+    assert means["name"].tolist() == ["fast: reward width 8", "fast: reward width 16"]
 
 
 def test_runs_outside_a_sweep_are_matched_across_tasks_only_where_that_is_clear():
@@ -168,9 +170,10 @@ def test_only_enough_runs_give_a_95_percent_interval(seeds, tasks, kind):
     envs = np.repeat(list("abcde")[:tasks], seeds)
     results = table({"env": envs, "final_score": np.linspace(0, 1, len(envs))})
     means = analysis.interquartile_means(results)
-    words = analysis.plot_means(results).get_supxlabel()
-    assert kind in words
-    assert ("95%" in words) == (kind == "95%")
+    said = findings.of_methods(means, "final_score")[0]
+    for words in (said, analysis.plot_means(results).get_supxlabel()):
+        assert kind in words
+        assert ("95%" in words) == (kind == "95%")
     assert ("[" in analysis.paper_table(means).iloc[0, -1]) == (kind == "95%")
     if tasks == 1:
         assert means[["low", "high"]].to_numpy().tolist() == [[0, 1]]

@@ -150,7 +150,7 @@ def test_a_reports_table_groups_by_demonstrations_and_takes_display_names(tmp_pa
 
 
 def test_a_method_has_one_colour_in_every_figure_and_none_is_dropped():
-    names = ["bc", "constant", "fast", *(f"idea {letter}" for letter in "abcdefgh")]
+    names = ["bc", "constant", "fast", *(f"idea {letter}" for letter in "abcdefghi")]
     results = comparison(names, counts=(1, 4), tasks=["hopper"], seeds=2)
     found = colours(figure := analysis.plot_curves(results, curves_of(results)))
     assert list(found) == names

@@ -93,10 +93,13 @@ def test_a_sweep_has_rows_for_runs_yet_to_start_and_no_value_for_what_was_not_dr
 @pytest.mark.parametrize(
     ("rows", "words"),
     [
-        ({"final_score": [0.5]}, "<td>made-up</td><td>0.50 (1)</td>"),
-        ({"final_score": [0.5], "status": "unfinished"}, "Runs: 1 unfinished."),
-        ({"final_score": [0.5], "status": "diverged"}, "Runs: 1 diverged."),
-        ({"final_score": [0.1, 0.2, 0.8, 0.9], "method": list("aabb")}, "is only a range"),
+        (
+            {"final_score": [0.5]},
+            "For made-up, the final score was 0.50 on hopper (1 run; mean return 500).",
+        ),
+        ({"final_score": [0.5], "status": "unfinished"}, "No run has ended yet."),
+        ({"final_score": [0.5], "status": "diverged"}, "No run has ended with a score"),
+        ({"final_score": [0.1, 0.2, 0.8, 0.9], "method": list("aabb")}, "order may be chance"),
         ({"final_score": [0.1, 0.9], "method": ["a", "b"], "env": ["ant", "hopper"]}, "2 finished"),
     ],
 )
@@ -115,8 +118,9 @@ def test_a_folder_without_runs_is_refused_and_nothing_is_written(tmp_path, capsy
 def test_names_stay_text_in_the_page_the_plots_the_csv_and_the_latex(awkward):
     page = awkward.read_text()
     assert "<script" not in page
-    assert re.search(r"<td>reward.function</td>.*?<td>true</td><td>=cmd\|&#x27; /C calc", page)
-    assert "Runs: 115 finished, 4 diverged, 1 unfinished." in page
+    assert "reward.function mattered most. The mean average score was" in page
+    assert "higher when it was =cmd|&#x27; /C calc&#x27;!A0 than when" in page
+    assert "120 runs: 115 finished, 4 diverged (counted as a random policy), 1 unfinished" in page
     drawn = re.search('alt="choice reward.function" src="[^,]*,([^"]*)', page)[1]
     texts = [text.strip() for text in ElementTree.fromstring(base64.b64decode(drawn)).itertext()]
     assert set(NAMES[1:]) <= set(texts)

@@ -34,7 +34,7 @@ def main(sweep):
     first = sweep.launch("--executor", "slurm")
     sweep.held(2)
     first.kill()
-    assert "2 begun" in (status := call(sys.executable, "-m", "ail", "status", sweep.out)), status
+    assert "2 running" in (status := call(sys.executable, "-m", "ail", "status", sweep.out)), status
     assert "1 pending (Resources)" in status, status
 
     ours = set(jobs("pending,running"))

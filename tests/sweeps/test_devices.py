@@ -11,8 +11,8 @@ import jax
 import pytest
 
 import ail
-from ail import nvidia
 from ail.agent.device import find_device
+from ail.machine import nvidia
 from ail.runs.sweep import SweepDirectory
 from ail.sweeps.executors import find_executor, machine
 from ail.sweeps.executors.base import Request

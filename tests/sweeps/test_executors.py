@@ -95,7 +95,7 @@ def test_crashes_and_hangs_are_recorded_and_a_flag_retries_them(sweep, whole, ca
     assert "another process is running" in sweep.printed
     assert main(["status", str(sweep.out)]) == 0
     status = capsys.readouterr().out
-    assert "0 of 4 runs done, 2 begun, 0 diverged, 2 failed" in status
+    assert "0 of 4 runs done, 2 running, 0 diverged, 2 failed" in status
     assert "seed0 failed: its process crashed: Abort" in status
     assert "seed1 failed: RuntimeError('the simulator broke')" in status
     assert "Traceback" in (sweep.out / "logs/00000-hopper-seed1.log").read_text()

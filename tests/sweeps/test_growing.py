@@ -14,7 +14,7 @@ from ail.cli.main import main
 from ail.config.rules import RULES
 from ail.identity.code import hashes_of
 from ail.runs.directory import Code, RunDirectory
-from ail.runs.sweep import SweepDirectory
+from ail.runs.sweep import VACANT, SweepDirectory
 from ail.sweeps import moving
 from ail.sweeps.dispatch import How
 from ail.sweeps.file import read_sweep
@@ -95,16 +95,16 @@ def test_an_edit_runs_what_is_new_and_undoing_it_nothing(old, new, kept, added, 
     assert (table(), results("out/runs")) == (first, made)
 
 
-def test_jobs_go_on_unless_a_run_leaves_or_changes_its_number(launch):
+def test_a_trial_keeps_its_number_and_its_jobs_as_the_sweep_grows(launch):
     sweep = SweepDirectory("out")
     launch()
     before, stamp = sweep.read_plan(), sweep.stamp()
-    launch("[1e-4, 1e-3]", "[1e-4, 1e-3, 1e-2]", "[0, 1]", "[2, 0, 1]")
+    launch("{a: a.yaml}", "{b: fast, a: a.yaml}", "[0, 1]", "[2, 0, 1]")
     after = sweep.read_plan()
     assert (after.trials[:2], after.populations[:4]) == (before.trials, before.populations)
     assert sweep.stamp() == stamp
     launch("[1e-4, 1e-3]", "[1e-3]")
-    assert sweep.read_plan().trials == [before.trials[1]]
+    assert sweep.read_plan().trials == [VACANT, before.trials[1]]
     assert sweep.stamp() != stamp
 
 
@@ -118,12 +118,12 @@ def test_a_preset_edited_for_one_task_reruns_that_task_under_the_same_trials(lau
     }
 
 
-def test_a_method_added_to_a_random_design_takes_turns_with_the_draws_so_far(launch):
+def test_a_method_added_to_a_random_design_keeps_the_draws_beyond_its_trials(launch):
     random = "seeds: [0, 1]", "design: random\ntrials: 4"
     launch(*random)
-    added = launch(*random, "{a: a.yaml}", "{a: a.yaml, b: fast}", "trials: 4", "trials: 8")
-    assert added == (4, "Keeps 4 runs, adds 4 (b) and sets aside none.")
-    assert [row[:3:2] for row in table()] == list(itertools.product("ab", range(4)))
+    added = launch(*random, "{a: a.yaml}", "{a: a.yaml, b: fast}")
+    assert added == (2, "Keeps 4 runs, adds 2 (b) and sets aside none.")
+    assert [row[:3:2] for row in table()] == [*(("a", n) for n in range(4)), ("b", 0), ("b", 1)]
 
 
 def test_the_rest_of_a_population_stays_together(launch):
@@ -278,15 +278,15 @@ def test_a_sweep_of_the_last_release_grows_until_its_code_is_edited(own_modules,
     assert launch("idea.py", "jnp.abs", "jnp.square") == [f"00001-hopper-seed{n}" for n in (0, 2)]
 
 
-def test_a_proposal_is_refused_if_the_sweep_has_changed_since(launch):
+def test_a_proposal_is_compared_again_if_the_sweep_has_changed_since(launch, pretend):
     launch(flags=["--dry-run"])
     sweep = SweepDirectory("out")
     proposal = propose(read_sweep("mine.yaml", {}), sweep, dry=False)
     launch("[0, 1]", "[0, 2]")
-    before = contents(Path("out"))
-    with pytest.raises(ail.InputError, match="another launcher has just changed"):
-        launch_proposal(proposal, sweep, How("local", None, False, print))
-    assert contents(Path("out")) == before
+    pretend.clear()
+    launch_proposal(proposal, sweep, How("local", None, False, lambda *_: None))
+    assert [run.seed for job in pretend for run in job.runs] == [1, 1]
+    assert len(sweep.superseded()) == 2
 
 
 def test_runs_that_are_kept_across_an_edit_survive_a_kill_as_they_move(launch, monkeypatch):

@@ -1,17 +1,20 @@
 """The launcher and its status, on an executor that trains nothing."""
 
+import io
 import json
 import subprocess
 import sys
 
 import pytest
+from rich.console import Console
 
+from ail.cli import standings
 from ail.cli.main import main
 from ail.config.presets import build_config
 from ail.runs.sweep import SweepDirectory
 from ail.sweeps import cost
 from ail.sweeps.executors.machine import places
-from ail.sweeps.status import Status
+from ail.sweeps.status import Status, Tracker
 from ail.sweeps.worker import Worker
 from tests.helpers import contents
 from tests.released.test_promises import OLDEST
@@ -82,22 +85,41 @@ def test_status_ranks_a_diverged_run_as_a_random_policy_and_loads_no_jax(file, p
     end(sweep, runs[4], status="diverged")
     (sweep.run(runs[6]).path / "result.json").write_text("{")
     (sweep.run(runs[7]).path / "result.json").unlink()
-    status = Status(sweep, sweep.plan())
-    assert list(status.ranking()["final_score"].items()) == [(1, 0.1), (2, 0.1), (0, -0.2)]
-    assert "is damaged" in status.failures()["00003-hopper-seed0"]
+    sweep.beat(7, share=0.25, seconds=1)
+    status = Tracker(sweep, sweep.read_plan()).status()
+    assert status.counts == {"finished": 5, "diverged": 1, "failed": 1, "running": 1, "waiting": 0}
+    assert [(s.number, s.final_score) for s in status.ranking] == [(1, 0.1), (2, 0.1), (0, -0.2)]
+    assert "is damaged" in status.failures["00003-hopper-seed0"]
+    assert status.seconds_left == 45
 
     script = "import sys, ail.cli.main as m; m.main(['status', 'runs/mine']); print(*sys.modules)"
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
-    assert "5 of 8 runs done, 1 begun, 1 diverged, 1 failed, about 0 h 1 min left" in printed
+    assert "5 of 8 runs done, 1 running" in printed
     assert not {"jax", "mujoco"} & set(printed.split())
 
 
-def test_a_trial_with_runs_still_to_end_is_ranked_last(file, pretend):
-    assert main(["sweep", file(PLAIN)]) == 0
+def test_the_time_left_counts_a_worker_that_is_between_two_jobs(file, pretend):
+    assert main(["sweep", file(PLAIN.replace("1e-3", "1e-3, 1e-2, 0.1"))]) == 0
     sweep = SweepDirectory("runs/mine")
-    assert list(Status(sweep, sweep.plan()).ranking().index) == [1, 0]
-    (sweep.run(pretend[3].runs[0]).path / "result.json").unlink()
-    assert list(Status(sweep, sweep.plan()).ranking().index) == [0, 1]
+    for job in pretend[4:]:
+        (sweep.run(job.runs[0]).path / "result.json").unlink()
+    tracker = Tracker(sweep, sweep.read_plan())
+    for job in (4, 5):
+        sweep.beat(job, share=0, seconds=1)
+    assert tracker.status().seconds_left == 4 * 60 / 2
+    sweep.end_beat(5)
+    assert tracker.status().seconds_left == 4 * 60 / 2
+
+
+def test_on_a_terminal_the_counts_stand_under_the_bar(monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    console = Console(force_terminal=True, width=80, file=io.StringIO())
+    monkeypatch.setattr(standings, "CONSOLE", console)
+    counts = {"finished": 1, "diverged": 0, "failed": 0, "running": 2, "waiting": 1}
+    with standings.Display() as display:
+        display.show(Status(counts, {}, 3700, []), "")
+    line = "1 of 4 runs done, 2 running, 0 diverged, 0 failed, about 1 h 2 min left"
+    assert "\n" + line in console.file.getvalue()
 
 
 def test_a_newer_plan_and_a_folder_without_one_are_refused(file, pretend, capsys):

@@ -7,10 +7,10 @@ import psutil
 import pytest
 
 import ail
-from ail import memory
 from ail.cli.main import main
 from ail.config.presets import build_config
-from ail.memory import Limit
+from ail.machine import memory
+from ail.machine.memory import Limit
 from ail.training.setup import Preparer
 from ail.training.trainer import agent_of
 

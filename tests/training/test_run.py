@@ -15,7 +15,7 @@ from ail.agent.tally import Tally
 from ail.config.run import Config
 from ail.extend import SAC, component
 from ail.kernels import choose
-from ail.machine import processor
+from ail.machine.host import processor
 from ail.runs.directory import RunDirectory
 from ail.settings.tree import apply
 from ail.training import recorder

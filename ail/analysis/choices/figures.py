@@ -1,5 +1,6 @@
 """Figures of what the choices do."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -31,7 +32,7 @@ def draw_choice(table: pd.DataFrame, metric: str) -> Figure:
     colours = list(style.PALETTE[: len(values)])
     if table["choice"].iloc[0] == "method":
         colours = [look["color"] for look in style.looks(values).values()]
-    elif len(values) > len(colours):
+    elif len(values) > (2 if re.match(r"-?\d", values[0]) else len(colours)):  # ordered, or many
         colours = list(colormaps["viridis"](np.linspace(0, 0.92, len(values))))
     # Margins are fixed, since working them out would take most of a large report's time.
     figure = Figure(figsize=(style.WIDTH, 4.2))
@@ -65,7 +66,7 @@ def plot_pair(results: Results, pair: Sequence[str], metric: str = "average_scor
     """Draw `pair_table` as a heat map, with the number of runs in each cell."""
     table, (first, second) = pair_table(results, pair, metric), pair
     level, runs = (table.pivot(index=first, columns=second, values=n) for n in ("level", "runs"))
-    figure = Figure(figsize=(style.WIDTH, 2 + 0.5 * len(level)), layout="constrained")
+    figure = Figure(figsize=(style.WIDTH, 1.8 + 0.5 * len(level)), layout="constrained")
     axes = figure.subplots()
     mesh = axes.pcolormesh(level.to_numpy(float), cmap="cividis", edgecolors="white")
     for (row, column), value in np.ndenumerate(level.to_numpy(float)):
@@ -76,8 +77,12 @@ def plot_pair(results: Results, pair: Sequence[str], metric: str = "average_scor
             axes.text(
                 column + 0.5, row + 0.5, label, ha="center", va="center", color=colour, size=8
             )
-    names = [text(value, 20) for value in level.columns]
-    axes.set_xticks(np.arange(level.shape[1]) + 0.5, names, size=9, rotation=25, ha="right")
+    room = max(8, 60 // len(level.columns))
+    axes.set_xticks(
+        np.arange(level.shape[1]) + 0.5,
+        [text(str(v).replace("_", "_ ") if len(v) > room else v, room) for v in level.columns],
+        size=9,
+    )
     axes.set_yticks(np.arange(level.shape[0]) + 0.5, [text(v, 20) for v in level.index], size=9)
     axes.set(xlabel=text(second), ylabel=text(first, 28))
     name = f"{metric_name(metric)},\n{quantile_name(table['quantile'].iloc[0])}"

@@ -4,8 +4,8 @@ import importlib.util
 import sys
 from typing import TYPE_CHECKING
 
-from ail import memory
 from ail.errors import InputError, missing_extra
+from ail.machine import memory
 from ail.sweeps.executors.base import Executor
 
 if TYPE_CHECKING:  # it loads JAX, which `ail status` does without

@@ -11,8 +11,8 @@ from collections.abc import Sequence
 import distributed
 from distributed.comm.addressing import get_address_host
 
-from ail import nvidia
 from ail.errors import InputError, StorageError
+from ail.machine import nvidia
 from ail.runs.sweep import SweepDirectory
 from ail.sweeps.executors import machine
 from ail.sweeps.executors.base import Executor, News, Request, label

@@ -3,9 +3,9 @@
 import logging
 from typing import NamedTuple
 
-from ail import nvidia
 from ail.errors import InputError
-from ail.machine import cores
+from ail.machine import nvidia
+from ail.machine.host import cores
 from ail.sweeps.executors.base import Request
 from ail.sweeps.worker import NO_GPU, Place
 

@@ -67,6 +67,7 @@ class Slurm(Executor):
         limit = re.search(r"MaxArraySize\s*= (\d+)", _call("scontrol", "show", "config") or "")
         self._array_size = max(1, int(limit[1])) if limit else 1000
         self._lists: dict[str, list[int]] = {}
+        self._names: dict[int, str] = {}
         self._refusal, self._pause = "", 0.0
 
     def gpu_memory(self) -> int | None:
@@ -82,7 +83,7 @@ class Slurm(Executor):
         return taken
 
     def poll(self) -> News:
-        """Ask squeue, less often while nothing is submitted."""
+        """Ask squeue, less often while nothing changes."""
         time.sleep(self._pause)
         self._pause = min(_LONGEST_PAUSE, 1 + 1.1 * self._pause)
         listed = queued(self._sweep)
@@ -94,8 +95,16 @@ class Slurm(Executor):
             else:
                 _call("scancel", array)
         ours = [job for job in listed if job.array in self._lists]
-        out = {self._lists[job.array][job.place] for job in ours}
-        return News(out, {}, "; ".join(filter(None, [pending(ours), self._refusal])))
+        names = {self._lists[job.array][job.place]: _name(job) for job in ours}
+        cut = {
+            number: f"Slurm's job {name} ended; its log is in {self._sweep.slurm_path}"
+            for number, name in self._names.items()
+            if number not in names
+        }
+        if cut:
+            self._pause = max(1, self._pause / 2)
+        self._names = names
+        return News(set(names), cut, "; ".join(filter(None, [pending(ours), self._refusal])))
 
     def close(self) -> None:
         """Leave the jobs running."""
@@ -134,7 +143,7 @@ class Slurm(Executor):
                 return set()
         self._lists[array] = [job.number for job in jobs]
         write_text(self._sweep.slurm_path / f"{array}.json", json.dumps(self._lists[array]))
-        self._pause = max(1, self._pause / 2)
+        self._names |= dict.fromkeys(self._lists[array], array)
         return set(self._lists[array])
 
 
@@ -163,6 +172,10 @@ def _outside_any_job() -> Iterator[None]:
     with submitit.helpers.clean_env(allotted):
         os.environ.update(kept)
         yield
+
+
+def _name(job: Queued) -> str:
+    return f"{job.array}_{job.place}"
 
 
 def _call(*command: str) -> str | None:

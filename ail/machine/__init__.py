@@ -1,0 +1,1 @@
+"""This machine: its cores, caches, memory, accelerators and signals."""
