@@ -79,7 +79,7 @@ def _on_the_device(config: Config, env: Environment, chosen: Selection) -> dict[
         cloned = agent.pretraining.batch_size if agent.pretraining.steps else 0
         return {
             "replay": state.replay,
-            "the learner": state.learner,
+            "the learner": (state.learner, state.cloning),
             "the reward": (state.reward, state.inverse_model),
             "a batch": agent.learner_batch(state, keys)[0],
             "behaviour cloning": jax.numpy.zeros((cloned, *env.observation_space.shape)),

@@ -118,10 +118,9 @@ def write_sweep(folder, text, score):
     directory, configs = SweepDirectory(folder / "sweep"), {}
     directory.path.mkdir()
     proposal = propose(read_sweep(str(folder / "made-up.yaml"), {}), directory, dry=True)
-    design, trials = proposal.design, proposal.growth.plan.trials
+    design, trials = proposal.design, proposal.plan.trials
     runs = (run for number in range(len(trials)) for run in design.runs(number))
-    populations = group(runs, trials, design, 1)
-    directory.write_plan(plan := proposal.growth.plan._replace(populations=populations))
+    directory.write_plan(plan := proposal.plan._replace(populations=group(runs, trials, design, 1)))
     for (planned,) in plan.populations:
         configs[planned] = config = proposal.design.config(plan.trials[planned.trial], planned)
         if (outcome := score(planned)) is None:
