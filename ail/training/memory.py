@@ -22,8 +22,8 @@ from ail.training.trainer import Units, agent_of
 
 _MOST = {"envs": 65_536, "depth": 1000}  # narrow layers would fit, but each is compiled on its own
 _LONGEST_AXIS = 2**31 - 1
-_SET_NO_SHAPE = ("seed", "capacity", "every", "start")
-_SIMULATOR_BYTES, _EPISODE_BYTES, _KEY_BYTES = 2000, 100, 24
+_SET_NO_SHAPE = ("seed", "capacity", "every", "start", "pretrain.steps")
+_FLOAT, _SIMULATOR_BYTES, _EPISODE_BYTES, _KEY_BYTES = 4, 2000, 100, 24
 
 
 def check_memory(
@@ -37,15 +37,21 @@ def check_memory(
             raise InputError(f"{key} must be at most {most:,}, not {value:.10g}.")
     growth = {key: value / (default or 1) for key, (value, default) in sizes.items()}
     raised = sorted((key for key in growth if growth[key] > 1), key=lambda key: -growth[key])
+    advice = ", ".join([*raised[:2], "replay.capacity or reward.replay_capacity"])
+    try:
+        needs = _on_the_device(config, env, chosen)
+    except OverflowError:
+        raise InputError(f"this needs an array of over 2^31 rows. Lower {advice}.") from None
     # The locomotion tasks share one model and a few arenas. Other MuJoCo simulators share nothing.
     simulator: Any = None if env.body else env.unwrapped
     model = getattr(getattr(simulator, "model", None), "nbuffer", 0)
     arena = getattr(getattr(simulator, "data", None), "narena", 0)
-    needs = _on_the_device(config, env, chosen) | {
+    rows = config.replay.batch_size * config.learner.window
+    needs |= {
+        "a batch's windows": _FLOAT * rows * env.observation_space.shape[0],
         "the simulators": config.envs * (_SIMULATOR_BYTES + model),
         "evaluation": config.eval.episodes * _EPISODE_BYTES,
     }
-    advice = ", ".join([*raised[:2], "replay.capacity or reward.replay_capacity"])
     check_fit(needs, config.envs * arena, within, advice)
 
 
