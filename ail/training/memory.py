@@ -66,7 +66,7 @@ def largest(configs: Sequence[Config]) -> list[Config]:
 def _sizes(config: Config) -> dict[str, tuple[int, Any]]:
     """Return the value and the default of each setting that may set a shape."""
     return {
-        key: (value, field.default)
+        key: (value, field.default if type(field.default) is int else None)
         for key, field, value in walk(config)
         if type(value) is int and not key.endswith(_SET_NO_SHAPE)
     }

@@ -117,7 +117,7 @@ def test_fewer_tasks_or_other_seeds_are_compared_but_are_no_place(kept, note, ti
     assert set(board.runs["env"]) == set(runs.query(kept)["env"])
     comparison.write_comparison(board, tmp_path)
     assert note in (tmp_path / "tables/scores.tex").read_text()
-    assert set(re.findall(r"<th>([\d.]+)", (tmp_path / "report.html").read_text())) == {"0.90"}
+    assert set(re.findall(r"<b>([\d.]+)", (tmp_path / "report.html").read_text())) == {"0.90"}
 
 
 def test_a_references_seed_counts_once_it_has_every_task(tiny):

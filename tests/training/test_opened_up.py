@@ -65,7 +65,7 @@ def nested(run, network):
 
 def features(run, observations):
     stored = np.load(run / "policy.npz")
-    spread = np.sqrt(stored["normaliser/variance"]) + 0.2
+    spread = np.sqrt(stored["normaliser/variance"])
     return np.pad(
         np.clip((observations - stored["normaliser/mean"]) / spread, -5, 5), [(0, 0), (0, 1)]
     )

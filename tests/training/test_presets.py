@@ -145,5 +145,5 @@ def test_a_protocol_keeps_every_evaluation_whole_and_takes_no_typed_time_limit()
     hand, episodes = SimpleNamespace(name="door", own_limit=200), [make_episode(300)] * 11
     hand.action_space = ail.make_env("hopper").action_space
     for typed, protocol in (None, "study-1"), (300, "study-1"), (250, None):
-        config = build_config("door", "best", [{"time_limit": typed}])
+        config = build_config("door", "best", [{"time_limit": typed, "demos.source": "official"}])
         assert resolve(config, hand, episodes, {}).protocol == protocol

@@ -170,7 +170,7 @@ def test_the_policy_acts_alike_from_raw_observations_in_a_new_process(unbroken):
         [sys.executable, "-c", script, unbroken], input=json.dumps(observations.tolist()), text=True
     )
     stored = np.load(unbroken / "policy.npz", allow_pickle=False)
-    spread = np.sqrt(stored["normaliser/variance"]) + 0.2
+    spread = np.sqrt(stored["normaliser/variance"])
     features = np.clip((observations - stored["normaliser/mean"]) / spread, -5, 5)
     weights = ail.load_weights(unbroken)
     params = {

@@ -15,6 +15,7 @@ from ail.data.episode import Episode
 from ail.data.expert import ExpertData
 from ail.data.rows import STEP, draw
 from ail.rewards.base import Context
+from ail.settings.tree import apply
 from ail.training.setup import Preparer, trainer_of
 from ail.training.trainer import Trainer
 from tests.helpers import SHORT_RUN, START, Counter
@@ -106,10 +107,12 @@ def test_the_absorbing_state_is_far_from_every_demonstration(preset):
 
 def test_fixed_statistics_come_from_the_selected_rows_alone():
     setup = Preparer()(build_config("hopper", "fast", [SHORT_RUN]))
-    moments = started("hopper").state.scales.moments
+    plain = apply(setup.config, {"observations.spread_floor": 0})
+    moments = trainer_of([Preparer()(plain)]).members[0].state.scales.moments
     rows = np.concatenate([episode.observations[times] for episode, times in setup.chosen])
     np.testing.assert_allclose(moments.mean, rows.mean(0), atol=1e-4)
     np.testing.assert_allclose(moments.variance, rows.var(0), rtol=1e-3)
+    np.testing.assert_allclose(setup.units.moments.mean, rows.mean(0), atol=1e-4)
 
 
 def test_a_changed_rate_reuses_the_compiled_program():
