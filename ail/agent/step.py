@@ -276,9 +276,9 @@ class Agent:
 
     def _update_offline(self, state: State, clock: Clock) -> tuple[Any, Metrics]:
         """Return an offline learner's next state, or else the clone after one more step."""
-        keys, settings = keys_at(self.seed, clock.update), self.pretraining
+        keys, size = keys_at(self.seed, clock.update), self.pretraining.batch_size
         pool, key = self._pool(state, keys), keys[Purpose.PRETRAIN_LOSS]
-        rows = self.learner.sampler.cloning_batch(pool, keys[Purpose.PRETRAIN], settings.batch_size)
+        rows = self.learner.sampler.cloning_batch(pool, keys[Purpose.PRETRAIN], size)
         if self.learner.learns_offline:
             return self.learner.update(state.learner, rows, key, clock)
 
@@ -286,7 +286,8 @@ class Agent:
             value = self.learner.cloning_loss(params, rows, key)
             return value, {"cloning_loss": value}
 
-        return state.cloning.descend(loss, clock.decayed(settings.learning_rate, settings.decay))
+        rate = clock.decayed(self.pretraining.learning_rate, self.pretraining.decay)
+        return state.cloning.descend(loss, rate)
 
     def _warm_up(self, state: State, first: Any, last: Any) -> State:
         def warm_up(step: jax.Array, learner: Any) -> Any:
