@@ -126,7 +126,7 @@ def test_each_step_of_a_window_is_relabelled_before_they_are_summed():
     changes = {"learner": {"name": "d4pg", "n_step": 3}, "replay.start": 200}
     trainer = train(Counter, changes, expert=counting_expert(0.2), until=200)
     agent, state = trainer.agent, trainer.state
-    batch, _ = jax.jit(lambda: agent._learner_batch(state, keys_at(0, 0)))()
+    batch, _ = jax.jit(lambda: agent.learner_batch(state, keys_at(0, 0)))()
 
     streams, length = state.replay.rows.kind.shape
     places = jnp.divmod(jnp.arange(streams * length), length)
