@@ -159,7 +159,7 @@ def test_the_program_without_updates_stores_and_acts_as_the_one_with_them(change
         population, (member,) = trainer.population, trainer.members
         for _ in range(9):
             step = member.envs.step(member.actions, np.ones(len(member.actions), bool))
-            member.actions[:] = population.advance_all(step, member.envs.observations, due)
+            member.actions[:] = population.advance(step, member.envs.observations, due)
         return member.state, member.actions
 
     # No update lies between 1 and 0, but the two differ, which calls for the full program.
