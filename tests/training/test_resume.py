@@ -58,8 +58,8 @@ def assert_resumes_exactly(out, unbroken):
 
 @pytest.mark.slow
 def test_sigkill_in_a_checkpoint_then_before_the_result_then_after_it(unbroken, tmp_path):
-    # The archives come in this order: checkpoints at 0 and 300, the policy at 400, one at 600.
-    assert struck(tmp_path, "before(np, 'savez', 4, die_half_way)").returncode == -signal.SIGKILL
+    # The archives are two checkpoints in pretraining, one at 300, the policy at 400, one at 600.
+    assert struck(tmp_path, "before(np, 'savez', 5, die_half_way)").returncode == -signal.SIGKILL
     assert checkpointed(tmp_path) == (600, 300)
     assert list(tmp_path.glob(".checkpoint*"))
     for method in ("write_result", "drop_checkpoint"):
