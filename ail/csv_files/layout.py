@@ -13,7 +13,8 @@ import numpy as np
 from ail.csv_files.cells import is_packed
 from ail.csv_files.sheet import Sheet
 from ail.errors import InputError
-from ail.runs.formats import VERSIONS, check_version
+from ail.runs.formats import check_version
+from ail.runs.migrations import VERSIONS
 
 Shape = tuple[int, ...]
 Types = Mapping[str, tuple[np.dtype, Shape]]

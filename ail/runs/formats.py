@@ -10,8 +10,7 @@ from typing import Any
 import yaml
 
 from ail.errors import InputError
-from ail.runs.migrations import VERSIONS as VERSIONS
-from ail.runs.migrations import upgrade
+from ail.runs.migrations import VERSIONS, upgrade
 
 
 def check_version(kind: str, version: object, path: Path) -> None:

@@ -6,8 +6,15 @@ Raising a version in `VERSIONS` takes an entry in `_STEPS`, and a stored file in
 from collections.abc import Callable, Mapping
 from typing import Any
 
-VERSIONS = {"config": 2, "result": 1, "policy": 2, "checkpoint": 2, "sweep": 3, "table": 1}
-VERSIONS["code"] = 1
+VERSIONS = {
+    "config": 2,
+    "code": 1,
+    "result": 1,
+    "policy": 2,
+    "checkpoint": 2,
+    "sweep": 3,
+    "table": 1,
+}
 
 UNNAMED = "unnamed part "
 """Starts the names of an observation's parts in a policy that did not store them."""

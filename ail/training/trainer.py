@@ -1,7 +1,6 @@
 """Drive agents: the host steps the environments, and one compiled call does all the rest."""
 
 import contextlib
-import dataclasses
 import functools
 import itertools
 import operator
@@ -30,7 +29,7 @@ from ail.errors import Divergence
 from ail.kernels import Backend, choose
 from ail.runs.archive import Archive
 from ail.saved.policy import Policy
-from ail.settings.tree import walk
+from ail.settings.tree import own_components
 from ail.training.evaluation import finite
 
 _PRETRAIN_CHUNK = 500  # steps a call, so that progress shows and a signal is answered
@@ -238,10 +237,7 @@ def position_of(snapshot: Archive) -> Position:
 def _backend(config: Config) -> Backend:
     """A plug-in gets JAX's own keys, since a few of JAX's functions take no others."""
     backend = choose(config.kernels, config.precision, find_device(config.device).platform)
-    parts = [value for _, _, value in walk(config)]
-    parts += [member for part in parts if isinstance(part, tuple) for member in part]
-    modules = {type(part).__module__ for part in parts if dataclasses.is_dataclass(part)}
-    return backend._replace(native_keys=all(name.startswith("ail.") for name in modules))
+    return backend._replace(native_keys=not own_components(config))
 
 
 def agent_of(config: Config, expert: ExpertData | None, units: Units, env: Environment) -> Agent:

@@ -5,7 +5,7 @@ import yaml
 
 from ail import analysis
 from ail.errors import InputError
-from ail.runs.formats import VERSIONS
+from ail.runs.migrations import VERSIONS
 from ail.sweeps.file import read_sweep
 from reference import jobs, make, stored, tables
 from speed.machine import processor
