@@ -27,7 +27,11 @@ _FLOAT, _SIMULATOR_BYTES, _EPISODE_BYTES, _KEY_BYTES = 4, 2000, 100, 24
 
 
 def check_memory(
-    config: Config, env: Environment, chosen: Selection, within: Sequence[Limit]
+    config: Config,
+    env: Environment,
+    chosen: Selection,
+    within: Sequence[Limit],
+    on_device: Sequence[Limit] = (),
 ) -> None:
     """Refuse a run that passes a limit. With nothing `chosen`, made-up rows stand in."""
     sizes = _sizes(config)
@@ -47,8 +51,9 @@ def check_memory(
     model = getattr(getattr(simulator, "model", None), "nbuffer", 0)
     arena = getattr(getattr(simulator, "data", None), "narena", 0)
     rows = config.replay.batch_size * config.learner.window
+    needs["a batch's windows"] = _FLOAT * rows * env.observation_space.shape[0]
+    check_fit(needs, 0, on_device, advice)
     needs |= {
-        "a batch's windows": _FLOAT * rows * env.observation_space.shape[0],
         "the simulators": config.envs * (_SIMULATOR_BYTES + model),
         "evaluation": config.eval.episodes * _EPISODE_BYTES,
     }

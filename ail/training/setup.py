@@ -95,13 +95,13 @@ class Preparer:
         config = self.ruled(config)
         check(config)
         device = find_device(config.device)
-        within = limits()
+        on_device = []
         if size := (device.memory_stats() or {}).get("bytes_limit"):
-            within.append(Limit(size, f"that JAX may use on the {device.platform.upper()}"))
+            on_device.append(Limit(size, f"that JAX may use on the {device.platform.upper()}"))
         choose(config.kernels, config.precision, device.platform)  # which may refuse them
         inheritance = load_inheritance(config, self._factory)
         resolved, chosen, identity = self.resolve(config, inheritance)
-        check_memory(resolved, self._tried(config), chosen, within)
+        check_memory(resolved, self._tried(config), chosen, limits(), on_device)
         maker = resolved.env_maker(self._factory)
         scale = self._scale(resolved, maker, self._load(config))
         if resolved.observations.is_unitless and chosen:

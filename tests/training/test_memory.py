@@ -11,6 +11,7 @@ from ail.cli.main import main
 from ail.config.presets import build_config
 from ail.machine import memory
 from ail.machine.memory import Limit
+from ail.training.memory import check_memory
 from ail.training.setup import Preparer
 from ail.training.trainer import agent_of
 
@@ -129,6 +130,14 @@ def test_an_accelerators_own_memory_counts(monkeypatch):
     monkeypatch.setattr("ail.training.setup.find_device", lambda _: gpu)
     with pytest.raises(ail.InputError, match="that JAX may use on the GPU"):
         Preparer()(build_config("hopper", "fast"))
+
+
+def test_what_only_the_host_holds_is_not_counted_against_an_accelerator():
+    config = build_config("hopper", "fast", [{"eval.episodes": 10**7}])
+    env, small = ail.make_env("hopper"), [Limit(GB // 2, "here")]
+    check_memory(config, env, [], [], on_device=small)
+    with pytest.raises(ail.InputError, match="above all for evaluation"):
+        check_memory(config, env, [], small)
 
 
 @pytest.mark.parametrize(
