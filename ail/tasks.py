@@ -13,6 +13,8 @@ STUDY_TRAJECTORIES, STUDY_STRIDE = 11, 20
 
 _STUDY = "https://storage.googleapis.com/rlds_external_data_release"
 _D4RL = "http://rail.eecs.berkeley.edu/datasets/offline_rl/hand_dapg_v1"
+_MINARI = "https://huggingface.co/datasets/farama-minari/D4RL/resolve/main"
+_DIFFUSION_POLICY = "https://diffusion-policy.cs.columbia.edu/data/training"
 
 
 class Download(NamedTuple):
@@ -27,6 +29,8 @@ class Download(NamedTuple):
     """Its folder in the cache."""
     tfds: str | None = None
     """The NAME/CONFIG:VERSION of the TFDS dataset as which it is kept instead."""
+    by_content: bool = False
+    """Then `sha256` is of the numbers that it holds, however packed, and `size` is approximate."""
 
     @property
     def url(self) -> str:
@@ -70,6 +74,10 @@ class Task:
     """Gymnasium's versions of it, on which demonstrations may have been recorded by mistake."""
     variant_of: str | None = None
     """The task that has the same simulator, and whose section of a preset applies."""
+    completes: str | None = None
+    """MODULE:FUNCTION, which adds to a recorded episode what follows from its states."""
+    needs_opengl: bool = True
+    """To be filmed."""
 
 
 def _locomotion(
@@ -133,6 +141,23 @@ _PEN_HUMAN = _d4rl(
     "pen-human", 2_040_573, "209e345b2150b633f30a11612612c60f49e941f127ce6c4dc0cd790501c46f9f"
 )
 
+_DOOR_PEOPLE = Download(
+    f"{_MINARI}/door/human-v2/data",
+    "main_data.hdf5",
+    3_507_448,
+    "06e7da73650dc6dcd0d439ca1b182f23c9b66ec5c9d15018d3e5c28dd0f9385f",
+    kept_in="minari/door-human-v2",
+    by_content=True,
+)
+_PUSHT_PEOPLE = Download(
+    _DIFFUSION_POLICY,
+    "pusht.zip",
+    31_000_000,
+    "c0d336c313bdad00b582e96330516159b1e41ca937ecb889c9e80e9d6d9ecbee",
+    kept_in="pusht",
+    by_content=True,
+)
+
 TASKS: dict[str, Task] = {
     "hopper": _locomotion(
         "Hopper",
@@ -170,8 +195,20 @@ TASKS: dict[str, Task] = {
     "door": _adroit({OFFICIAL: _DOOR_EXPERT, HUMAN: _DOOR_HUMAN}),
     "hammer": _adroit({OFFICIAL: _HAMMER_EXPERT, HUMAN: _HAMMER_HUMAN}),
     "pen": _adroit({OFFICIAL: _PEN_EXPERT, HUMAN: _PEN_HUMAN}, drops=True),
-    "door-human": _adroit({OFFICIAL: _DOOR_HUMAN, HUMAN: _DOOR_HUMAN}, variant_of="door"),
+    "door-human": _adroit(
+        {BUNDLED: Source(_DOOR_PEOPLE), OFFICIAL: _DOOR_HUMAN, HUMAN: _DOOR_HUMAN},
+        variant_of="door",
+    ),
     "hammer-human": _adroit({OFFICIAL: _HAMMER_HUMAN, HUMAN: _HAMMER_HUMAN}, variant_of="hammer"),
+    "pusht": Task(
+        family="pusht",
+        simulator="ail.envs.pusht:make",
+        sources=dict.fromkeys(NAMED, Source(_PUSHT_PEOPLE)),
+        time_limit=300,
+        score_ends=(0.0, 1.0),  # so that the score is the return, which others publish
+        completes="ail.envs.pusht:complete",
+        needs_opengl=False,
+    ),
 }
 
 
@@ -186,6 +223,12 @@ def families() -> dict[str, tuple[str, ...]]:
 def source_of(env: str, source: str | None) -> Source:
     """Return a task's declaration of a source. Any other source is taken whole."""
     return TASKS[env].sources.get(source or "", Source()) if env in TASKS else Source()
+
+
+def ships(env: str | None, source: str | None) -> bool:
+    """Whether a source comes with ail. A task's `bundled` may instead be downloaded once."""
+    declared = TASKS[env].sources.get(source or "") if env in TASKS else None
+    return declared is not None and declared.download is None
 
 
 def limit_from_demos(env: str, longest: int) -> int | None:

@@ -3,9 +3,10 @@
 import argparse
 
 from ail.errors import InputError
+from ail.tasks import TASKS
 
 SOURCE_HELP = "bundled, official, official-human, tfds:NAME/CONFIG, minari:ID or a path"
-TASK_HELP = "hopper, halfcheetah, walker2d, ant, humanoid, door, hammer, pen, or [MODULE:]ID"
+TASK_HELP = f"{', '.join(TASKS)}, or [MODULE:]ID"
 
 
 def add_roll_out_flags(

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ail.cli.options import check_roll_out_flags
 from ail.errors import InputError
+from ail.tasks import TASKS
 
 
 def command(options: argparse.Namespace) -> int:
@@ -17,13 +18,15 @@ def command(options: argparse.Namespace) -> int:
     run = Path(options.run).expanduser()
     out = (options.out or (run if run.is_dir() else Path()) / "video.gif").expanduser()
     save = files.saver(out)
-    renderer.choose()  # before MuJoCo is imported
+    no_renderer = renderer.choose()  # before MuJoCo is imported
     from ail.runs.directory import RunDirectory
     from ail.saved.policy import load_policy
     from ail.settings.values import is_none
     from ail.video.film import film
 
     policy = load_policy(options.run, options.env)
+    if no_renderer and (policy.env not in TASKS or TASKS[policy.env].needs_opengl):
+        raise no_renderer
     source = options.demos or ("bundled" if options.run == "bundled" else None)
     if source is None and run.is_dir():
         source = (RunDirectory(run).read_config() or {}).get("demos", {}).get("source")

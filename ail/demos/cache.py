@@ -67,10 +67,12 @@ def _fetch(published: Download, file: Path) -> None:
     try:
         download(published, file)
     except DownloadError as error:
-        hint = " `--demos bundled` needs no network." if published.tfds else ""
+        hint = (
+            ". `--demos bundled` needs no network" if published.tfds else f", or save it as {file}"
+        )
         raise InputError(
             f"cannot download {published.url}: {error}. Try again, name a mirror in demos.mirror, "
-            f"or fetch the file by hand and give its path.{hint}"
+            f"or fetch the file by hand and give its path{hint}."
         ) from None
 
 

@@ -1,4 +1,4 @@
-"""Fetch one file of known size and checksum, with retries, resume and a progress bar."""
+"""Fetch one file of known checksum or content, with retries, resume and a progress bar."""
 
 import hashlib
 import time
@@ -10,6 +10,8 @@ import requests
 import urllib3
 from rich import progress
 
+from ail.demos.content import read_checked
+from ail.errors import InputError
 from ail.files import partial_path, writing
 from ail.tasks import Download
 from ail.terminal import CONSOLE
@@ -30,7 +32,7 @@ class _PassingError(DownloadError):
 
 def download(remote: Download, path: Path) -> None:
     """Make `path` the verified file. The caller keeps other processes away from it."""
-    if path.exists() and _sha256(path) == remote.sha256:
+    if path.exists() and _is_sound(remote, path):
         return
     partial = partial_path(path)
     columns = (
@@ -60,7 +62,7 @@ def download(remote: Download, path: Path) -> None:
 
 def _attempt(remote: Download, partial: Path, show: Callable[[int], None]) -> None:
     resumed = _size(partial) > 0
-    if _size(partial) < remote.size:
+    if _size(partial) < _most_bytes(remote):
         try:
             _receive(remote, partial, show)
         except requests.Timeout:
@@ -73,12 +75,13 @@ def _attempt(remote: Download, partial: Path, show: Callable[[int], None]) -> No
             raise DownloadError(str(error).rstrip(".")) from None
         except urllib3.exceptions.HTTPError:
             raise _PassingError("the connection kept dropping") from None
-    if _size(partial) < remote.size:
+    if _size(partial) < remote.size and not remote.by_content:
         raise _PassingError(f"only {_size(partial):,} of its {remote.size:,} bytes arrived")
-    if _sha256(partial) != remote.sha256:
+    if not _is_sound(remote, partial):
         partial.unlink()
         # What was resumed may have been the faulty part, so it gets a try from the start.
-        raise (_PassingError if resumed else DownloadError)("its SHA-256 is not the published one")
+        fault = f"its {'content' if remote.by_content else 'SHA-256'} is not the published one"
+        raise (_PassingError if resumed else DownloadError)(fault)
 
 
 def _receive(remote: Download, partial: Path, show: Callable[[int], None]) -> None:
@@ -98,10 +101,10 @@ def _receive(remote: Download, partial: Path, show: Callable[[int], None]) -> No
             raise DownloadError("the server sent a page of HTML, as a proxy or a sign-in does")
         # A server that ignores ranges answers 200, with the whole file.
         with partial.open("ab" if status == HTTPStatus.PARTIAL_CONTENT else "wb") as file:
-            while file.tell() <= remote.size and (piece := response.raw.read(2**16)):
+            while file.tell() <= _most_bytes(remote) and (piece := response.raw.read(2**16)):
                 file.write(piece)
                 show(file.tell())
-    if _size(partial) > remote.size:
+    if _size(partial) > _most_bytes(remote):
         partial.unlink()
         raise DownloadError(f"it is larger than the published {remote.size:,} bytes")
 
@@ -110,6 +113,15 @@ def _size(path: Path) -> int:
     return path.stat().st_size if path.exists() else 0
 
 
-def _sha256(path: Path) -> str:
+def _most_bytes(remote: Download) -> int:
+    return 4 * remote.size if remote.by_content else remote.size
+
+
+def _is_sound(remote: Download, path: Path) -> bool:
+    if remote.by_content:
+        try:
+            return bool(read_checked(path, remote))
+        except InputError:
+            return False
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        return hashlib.file_digest(file, "sha256").hexdigest() == remote.sha256

@@ -5,6 +5,7 @@ import dataclasses
 import logging
 import math
 import os
+import pkgutil
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -20,12 +21,12 @@ from ail.demos.checks.probe import Probe
 from ail.demos.checks.scale import expert_return
 from ail.demos.checks.wholeness import with_flaws
 from ail.demos.formats.arrays import read_arrays
-from ail.demos.recording import Recording
+from ail.demos.recording import Ends, Recording
 from ail.demos.sources import ARRAYS, read_source
 from ail.envs.maker import EnvLike, EnvMaker
 from ail.envs.protocol import Environment
 from ail.errors import InputError, UnsoundError
-from ail.tasks import BUNDLED, TASKS
+from ail.tasks import BUNDLED, TASKS, ships
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +60,7 @@ def load_for(source: Any, maker: EnvMaker | None, mirror: str | None = None) -> 
     if maker is None:
         return Fitted(settle(_read(source, None, mirror), None, name))
     usual = maker.name not in TASKS or maker.time_limit in (None, TASKS[maker.name].time_limit)
-    if name == BUNDLED and usual and not maker.changes_a_task:
+    if ships(maker.name, name) and usual and not maker.changes_a_task:
         # They were recorded on this very task, and the tests put them through every check.
         return Fitted(_read(source, maker.name, mirror).episodes)
     with contextlib.closing(maker.tried()) as env:
@@ -87,7 +88,12 @@ def check_demos(source: Any, maker: EnvMaker) -> list[Finding]:
         if (shapes := check_shapes(recording.episodes, env)).level != "ok":
             return [shapes]
         episodes, findings = _fit(recording, env, _name(source), thorough=True)
-        if not rewards_differ(findings) and not follows_demos(env):  # whose limit a run works out
+        if ends := env.name in TASKS and TASKS[env.name].score_ends:
+            text = f"0 is a return of {ends[0]:g}, and 1 of {ends[1]:g}"
+            if returns := [e.total_reward for e in episodes if e.total_reward is not None]:
+                text += f". The demonstrations' mean return is {np.mean(returns):,.4g}"
+            findings.append(Finding("score", "ok", text))
+        elif not rewards_differ(findings) and not follows_demos(env):  # whose limit a run works out
             value, remark = expert_return(episodes, env)
             if value is None:
                 findings.append(Finding("score", "note", f"there is none: {remark}"))
@@ -135,7 +141,18 @@ def _flattened(recording: Recording, env: Environment, source: str) -> Recording
         assert seen is not None
         return dataclasses.replace(episode, observations=seen[:, columns], actions=taken)
 
-    return recording._replace(episodes=list(map(flat, recording.episodes)))
+    return _completed(recording._replace(episodes=list(map(flat, recording.episodes))), env)
+
+
+def _completed(recording: Recording, env: Environment) -> Recording:
+    """Return a recording with what its task works out from the states, its ends included."""
+    if not ((task := TASKS.get(env.name)) and task.completes):
+        return recording
+    episodes = list(map(pkgutil.resolve_name(task.completes), recording.episodes))
+    if task.terminates:
+        return recording._replace(episodes=episodes)
+    episodes = [dataclasses.replace(episode, terminated=False) for episode in episodes]
+    return recording._replace(episodes=episodes, ends=Ends.FALLS)
 
 
 def _columns_by_name(sizes: dict[str, int], env: Environment, source: str) -> np.ndarray | slice:

@@ -6,12 +6,13 @@ import shlex
 from pathlib import Path
 
 from ail.demos.cache import data_dirs, fetched, find_prepared
+from ail.demos.content import read_checked
 from ail.demos.formats import read_path
 from ail.demos.recording import Recording
 from ail.envs.names import is_factory
 from ail.errors import InputError
 from ail.files import safe_name
-from ail.tasks import BUNDLED, NAMED, OFFICIAL, TASKS, Download
+from ail.tasks import BUNDLED, NAMED, OFFICIAL, TASKS, Download, ships, source_of
 
 ARRAYS = "<arrays>"
 """What a run records as its source when it was given episodes from Python."""
@@ -28,23 +29,24 @@ def canonical(source: str) -> str:
     return os.path.abspath(os.path.expanduser(source)) if is_path else source
 
 
-def may_download(source: str) -> bool:
+def may_download(source: str, task: str) -> bool:
     """Whether reading `source` may use the network."""
     if source.startswith(_TFDS):
         return _published(source.removeprefix(_TFDS).partition(":")[0], None) is not None
-    return source in NAMED and source != BUNDLED
+    return source_of(task, source).download is not None
 
 
 def read_source(source: str, task: str | None, mirror: str | None = None) -> Recording:
     """Return every episode of `source`."""
-    return read_path(_locate(source, task, mirror))
+    path, published = _locate(source, task, mirror), source_of(task or "", source).download
+    return read_checked(path, published) if published and published.by_content else read_path(path)
 
 
 def bundled_expert(task: str | None) -> Path:
     """Return the file of the policy that a task's bundled demonstrations were recorded from."""
     if task is None:
         raise InputError(f"'{BUNDLED}' has an expert for each task. Name one with --env.")
-    if task not in TASKS or BUNDLED not in TASKS[task].sources:
+    if not ships(task, BUNDLED):
         raise InputError(f"no expert is bundled for {task}. Train one with `ail expert`.")
     return BUNDLE_DIR / "experts" / f"{task}.npz"
 

@@ -35,7 +35,8 @@ def _actions(episodes: Sequence[Episode]) -> str:
 
 
 def _spread(values: Sequence[float]) -> str:
+    more = 2 * (max(map(abs, values)) < 10 and any(value % 1 for value in values))
     return (
-        f"mean {np.mean(values):,.1f}, standard deviation {np.std(values):,.1f}, "
-        f"from {min(values):,.0f} to {max(values):,.0f}"
+        f"mean {np.mean(values):,.{1 + more}f}, standard deviation {np.std(values):,.{1 + more}f}, "
+        f"from {min(values):,.{more}f} to {max(values):,.{more}f}"
     )

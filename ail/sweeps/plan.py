@@ -87,13 +87,13 @@ def skips_demonstrations(config: Config, *, dry: bool) -> bool:
     source = canonical(config.demos.source) if config.demos.source else ""
     sure = source == BUNDLED and (config.demos.trajectories or 0) <= STUDY_TRAJECTORIES
     sure &= config.demos.actions
-    return dry and (sure or may_download(source))
+    return dry and (sure or may_download(source, config.env))
 
 
 def ruled(config: Config, preparer: Preparer, *, dry: bool) -> Config:
     """Return the settings with the keys in `by_rule` worked out, as far as a dry run can."""
-    source = config.demos.source
-    return preparer.ruled(config, unread=dry and bool(source and may_download(canonical(source))))
+    source = canonical(config.demos.source) if config.demos.source else ""
+    return preparer.ruled(config, unread=dry and may_download(source, config.env))
 
 
 def unchanged(stored: Plan, new: Plan) -> set[tuple[str, str]]:

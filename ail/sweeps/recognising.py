@@ -51,7 +51,8 @@ class EarlierRuns:
     def identify(self, config: Config) -> Identity | None:
         """Return what a new run would be, unless only a download would tell."""
         source = canonical(config.demos.source) if config.demos.source else ""
-        if may_download(source) and demos_name(source, config.env) not in self._demos:
+        unread = demos_name(source, config.env) not in self._demos
+        if unread and may_download(source, config.env):
             return None
         with without_notices():  # checking the trials has given them once already
             return self._preparer.identify(config)

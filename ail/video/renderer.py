@@ -11,11 +11,11 @@ _LIBRARIES = {"egl": "EGL", "osmesa": "OSMesa"}
 _TRIAL = "import mujoco; c = mujoco.GLContext(8, 8); c.make_current(); c.free()"
 
 
-def choose() -> None:
-    """Set `MUJOCO_GL` to a back end that works, or say what to install."""
+def choose() -> InputError | None:
+    """Set `MUJOCO_GL` to a back end that works, or return the error for a task that needs one."""
     os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # for environments that draw with pygame
     if sys.platform != "linux":
-        return
+        return None
     found = [name for name, library in _LIBRARIES.items() if ctypes.util.find_library(library)]
     # A back end that fails can take its process down, so each is tried in another.
     for name in [os.environ["MUJOCO_GL"]] if os.environ.get("MUJOCO_GL") else found:
@@ -23,8 +23,9 @@ def choose() -> None:
         trial = subprocess.run([sys.executable, "-c", _TRIAL], env=variables, capture_output=True)
         if not trial.returncode:
             os.environ["MUJOCO_GL"] = name
-            return
-    raise InputError(
+            return None
+    os.environ["MUJOCO_GL"] = "disable"
+    return InputError(
         "no renderer works without a display. Install one, as with `apt install libosmesa6` or "
         "`dnf install mesa-libOSMesa`, and leave MUJOCO_GL unset."
     )

@@ -3,14 +3,17 @@
 import hashlib
 import http.server
 import io
+import shutil
 import subprocess
 import sys
 import tarfile
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
 import tensorflow_datasets as tfds
+import zarr
 
 import ail
 from ail.cli.main import main
@@ -31,9 +34,8 @@ def config_of(task):
 
 def declared(family):
     sources = (s for t in TASKS.values() if t.family == family for s in t.sources.values())
-    return {
-        (s.download.url, str(s.download.size), s.download.sha256) for s in sources if s.download
-    }
+    files = (s.download for s in sources if s.download and not s.download.by_content)
+    return {(file.url, str(file.size), file.sha256) for file in files}
 
 
 CONFIG = config_of("hopper")
@@ -297,3 +299,46 @@ def test_a_new_task_is_one_declaration_and_its_simulator(server, tmp_path, monke
     assert (row["env"], row["demos.trajectories"], row["demos.stride"]) == ("chase", 3, 2)
     assert ail.load_policy(result.directory).make_env().time_limit == 40
     assert (server.paths, families()["games"]) == (["/data/people.npz"], ("chase",))
+
+
+def pusht_archive(samples, folder, shift=0):
+    """Return an archive laid out as the published one is said to be."""
+    arrays = np.load(samples / "pusht/pusht_cchi_v7_state.npz")
+    root = zarr.open_group(folder / "pusht/pusht_cchi_v7_replay.zarr", mode="w", zarr_format=2)
+    for name, values in arrays.items():
+        values.flat[0] += shift * (name == "state")
+        root.create_array(f"{'meta' if name == 'episode_ends' else 'data'}/{name}", data=values)
+    root.create_array("data/img", shape=(25_650, 96, 96, 3), dtype="f4")
+    return Path(shutil.make_archive(folder / "pusht", "zip", folder, "pusht")).read_bytes()
+
+
+def test_peoples_push_t_is_the_default_and_is_fetched_once(server, samples, tmp_path, caplog):
+    server.content, server.faults = pusht_archive(samples, tmp_path), ["drop"]
+    for _ in range(2):
+        setup = Preparer()(build_config("pusht", "bc", {}, {}))
+        assert sum(len(times) for _, times in setup.chosen) == 25_650 - 206
+    assert (server.paths, server.ranges) == (["/data/pusht.zip"] * 2, [None, "bytes=10000-"])
+    assert [record.message[:8] for record in caplog.records] == ["fetching"]
+
+
+def test_other_numbers_are_refused_whether_fetched_or_put_there(server, samples, tmp_path):
+    server.content = pusht_archive(samples, tmp_path, shift=1)
+    kept = tmp_path / "cache/pusht/pusht.zip"
+    with pytest.raises(
+        ail.InputError, match=f"content is not the published one.*save it as {kept}"
+    ):
+        ail.load_demos(env="pusht")
+    assert not list(kept.parent.glob("*pusht.zip*"))
+    kept.write_bytes(server.content)
+    with pytest.raises(ail.InputError, match="does not hold the episodes"):
+        ail.load_demos(env="pusht")
+    assert len(ail.load_demos(kept, "pusht")) == 206
+
+
+def test_peoples_door_is_the_default_and_is_used_whole(server, samples):
+    server.content = (samples / "minari/D4RL/door/human-v2/data/main_data.hdf5").read_bytes()
+    config, chosen, _ = Preparer().resolve(build_config("door-human", "bc", {}, {}))
+    assert (len(chosen), sum(len(times) for _, times in chosen)) == (25, 6729)
+    assert (config.time_limit, server.paths) == (300, ["/data/main_data.hdf5"])
+    with pytest.raises(ail.InputError, match="no expert is bundled"):
+        ail.load_policy("bundled", env="door-human")

@@ -151,8 +151,6 @@ def zipped(path, name):
             "in no format that ail knows",
         ),
         (lambda path: zipped(path, "[Content_Types].xml"), "Excel"),
-        (lambda path: zipped(path, "data/action/.zarray"), "Zarr"),
-        (lambda path: path.mkdir() or (path / ".zgroup").touch(), "Zarr"),
         (lambda path: np.save(path, np.zeros((5, 2))), "a single NumPy array"),
         (lambda path: pq.write_table(pa.table({"obs": [[1], [1, 2]]}), path), "differ in shape"),
     ],

@@ -1,7 +1,7 @@
 """Replay from the simulator's states that a file holds, where observations do not give those."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,12 +22,13 @@ class Repeated(NamedTuple):
 
 def stores_states(env: Environment) -> bool:
     """Whether a task's simulator has the method `set_stored_state`."""
-    return hasattr(getattr(env, "env", None), "set_stored_state")
+    return hasattr(getattr(env, "env", env), "set_stored_state")
 
 
 def set_stored_state(env: Environment, state: Mapping[str, np.ndarray] | None) -> bool:
     """Put the simulator in a stored state, and return whether that could be done."""
-    return bool(state and stores_states(env) and env.env.set_stored_state(state))  # type: ignore[attr-defined]
+    simulator: Any = getattr(env, "env", env)
+    return bool(state and stores_states(env) and simulator.set_stored_state(state))
 
 
 def repeat(env: Environment, episode: Episode) -> Repeated | None:

@@ -3,12 +3,13 @@
 import collections
 import logging
 import re
+import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from ail.demos.formats.guards import pickled, unread_format
+from ail.demos.formats.guards import pickled, reading, unread_format
 from ail.demos.formats.items import joined
-from ail.demos.formats.names import note_unused, training_split
+from ail.demos.formats.names import ZARR_NODES, note_unused, training_split
 from ail.demos.formats.numpy_files import read_npy, read_npz, sets_in
 from ail.demos.formats.table import read_csv
 from ail.demos.recording import Recording
@@ -77,6 +78,8 @@ def _read_file(path: Path) -> Recording:
         from ail.demos.formats.hdf5 import read_hdf5
 
         return read_hdf5(path)
+    if kind == "npz" and _holds_zarr(path):
+        return _read_zarr(path)
     if kind == "arrow":
         return _read_tables([path], path)
     if kind == "mat":
@@ -90,9 +93,20 @@ def _read_file(path: Path) -> Recording:
     raise pickled(path) if kind == "pickle" else unread_format(path, kind)
 
 
+def _holds_zarr(path: Path) -> bool:
+    with reading(path), zipfile.ZipFile(path) as archive:
+        return any(name.rpartition("/")[2] in ZARR_NODES for name in archive.namelist())
+
+
+def _read_zarr(path: Path) -> Recording:
+    from ail.demos.formats.zarr_stores import read_zarr
+
+    return read_zarr(path)
+
+
 def _read_folder(path: Path) -> Recording:
-    if any((path / name).exists() for name in (".zgroup", ".zarray", "zarr.json")):
-        raise unread_format(path, "a Zarr store")
+    if any((path / name).exists() for name in ZARR_NODES):
+        return _read_zarr(path)
     from ail.demos.formats import arrow, envlogger
 
     if (path / "state.json").exists() or (path / "dataset_dict.json").exists():
@@ -132,7 +146,8 @@ def _read_tables(files: list[Path], folder: Path) -> Recording:
 
 def _holds_data(path: Path) -> bool:
     if path.is_dir():
-        return any(map(_holds_data, path.glob("[!.]*")))
+        is_zarr = any((path / name).exists() for name in ZARR_NODES)
+        return is_zarr or any(map(_holds_data, path.glob("[!.]*")))
     return bool(_SUFFIXES.fullmatch(path.suffix)) or _kind(path) in ("hdf5", "arrow", "mat")
 
 

@@ -44,6 +44,8 @@ MARKS = {
 
 END_FLAGS = ("terminals", "timeouts", "dones")
 FLAGS = (*END_FLAGS, "episode_starts")
+ZARR_NODES = (".zarray", ".zgroup", "zarr.json")
+"""The files that describe an array or a group of a Zarr store."""
 
 
 def spelt(found: Iterable[str], names: Mapping[str, str] = COLUMNS) -> dict[str, str]:

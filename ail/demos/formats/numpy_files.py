@@ -26,7 +26,7 @@ def read_npz(path: Path) -> Recording:
         if any(name.endswith("data.pkl") for name in members):  # as PyTorch saves
             raise pickled(path)
         if members and list(members) == archive.namelist():
-            raise unread_format(path, "a zip archive without arrays, as Excel and Zarr save")
+            raise unread_format(path, "a zip archive without arrays, as Excel saves")
         known = names.recognise(members, path)
         cuts = ["indices"] if "indices" in members and "next_observations" not in known else []
         names.note_unused(members, [*known.values(), *cuts], path)
