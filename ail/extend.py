@@ -19,6 +19,7 @@ from ail.learners.recurrent import RecurrentSAC
 from ail.learners.sac import SAC, SACState
 from ail.learners.soft_q import SoftQLearner, SoftQState
 from ail.learners.td3 import TD3, TD3State
+from ail.networks.categorical import Categorical
 from ail.networks.critics import Critic, TwinCritic
 from ail.networks.mlp import MLP, Params
 from ail.networks.optimiser import Trainable, clipped_adam
@@ -46,6 +47,7 @@ __all__ = [
     "STEP",
     "TD3",
     "Batch",
+    "Categorical",
     "Cell",
     "Clock",
     "Context",

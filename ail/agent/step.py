@@ -137,6 +137,7 @@ class Agent:
         """Return the reward source's first state, given the policy that `state` has."""
         envs = self.replay_shape[0]
         context = Context(self._example(state), self._demonstrations(), envs, self.time_limit)
+        context = context._replace(actions=self.actions)
         if self.reward.needs_policy:
             params = state.learner.policy.params
             context = context._replace(policy=self.policy, policy_params=params)

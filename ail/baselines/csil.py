@@ -100,6 +100,7 @@ class CoherentReward(RewardSource):
     needs_demonstrations: ClassVar[bool] = True
     needs_policy: ClassVar[bool] = True
     needs_density: ClassVar[bool] = True
+    takes_discrete_actions: ClassVar[bool] = False
 
     learning_rate: float = setting(
         1e-3, "Adam's, as the model is refined online. 0 keeps the clone.", least=0, traced=True
@@ -160,6 +161,7 @@ class CSIL(SoftQLearner):
     """Soft policy iteration from a clone, with the KL divergence from it in place of entropy."""
 
     needs_expert_rows: ClassVar[bool] = True
+    takes_discrete_actions: ClassVar[bool] = False
 
     bottleneck: int = setting(12, "Outputs of the policy's MLP.", least=1)
     frequencies: int = setting(128, "Each gives the policy two periodic features.", least=1)

@@ -1,9 +1,10 @@
 """`ail demos`."""
 
 import argparse
+import dataclasses
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ail.cli.options import SOURCE_HELP, TASK_HELP, add_roll_out_flags, check_roll_out_flags
 from ail.errors import InputError
@@ -108,6 +109,10 @@ def record(options: argparse.Namespace) -> int:
 
     policy = load_policy(options.run, options.env)
     episodes = evaluation.record(policy, policy.make_env, options.episodes, options.seed)
+    if (codec := policy.scales.actions).nvec:  # as integers, in the task's own shape
+        episodes = [
+            dataclasses.replace(e, actions=codec.shaped(cast(Any, e.actions))) for e in episodes
+        ]
     description = (
         f"Stochastic roll-outs on ail's {policy.env} task of a policy that ail trained for "
         f"{policy.step_count:,} steps, none picked or dropped. Made by `ail demos record RUN "

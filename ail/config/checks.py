@@ -25,6 +25,17 @@ def check(config: Config) -> None:
     _note_idle_settings(config)
 
 
+def check_discrete(config: Config) -> None:
+    """Refuse a learner or a reward source that cannot take a task's discrete actions."""
+    for key, table in ("learner", LEARNERS), ("reward", REWARDS):
+        if not (part := getattr(config, key)).takes_discrete_actions:
+            able = [name for name, kind in table.items() if kind().takes_discrete_actions]
+            raise InputError(
+                f"{config.env} has discrete actions, and the {key} {name_of(part, table)} needs "
+                f"continuous ones. Set {key} to one of {', '.join(able)}."
+            )
+
+
 def _check_without_demonstrations(config: Config) -> None:
     reward = config.reward
     needs = {

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ail.data.action_range import range_of
 from ail.data.units import measure_play
 from ail.envs.protocol import Environment
 from ail.tasks import TASKS
@@ -28,6 +29,8 @@ class Traits(NamedTuple):
     falls: bool
     """Whether an episode ends even if nothing is done, as when a body has to balance."""
     has_actions: bool = True
+    nvec: tuple[int, ...] = ()
+    """How many values each column of a discrete action has. Empty for a continuous one."""
 
 
 def traits_of(env: Environment, bounds: np.ndarray) -> Traits:
@@ -41,7 +44,9 @@ def traits_of(env: Environment, bounds: np.ndarray) -> Traits:
         played[-1][:, columns or len(played[-1].T) :] = 0
     sound = [rows for rows in played if np.abs(rows).max() < _BLOWN_UP]
     measured = measure_play(sound or [np.zeros_like(played[0])])
-    return Traits(bounds.shape[1], columns, *measured, ends, falls)
+    return Traits(
+        bounds.shape[1], columns, *measured, ends, falls, nvec=range_of(env.action_space).nvec
+    )
 
 
 def _play(
@@ -50,8 +55,12 @@ def _play(
     """Return an episode's observations, and whether it terminated, under random actions."""
     (low, high), generator = bounds, np.random.default_rng(seed)
     rows, terminated, truncated = [env.reset(seed=seed)[0]], False, False
+    space = range_of(env.action_space)
     while not (terminated or truncated) and len(rows) <= steps:
-        action = (high + low + reach * (high - low) * generator.uniform(-1, 1, len(low))) / 2
+        if space.discrete:
+            action = space.draw(generator)
+        else:
+            action = (high + low + reach * (high - low) * generator.uniform(-1, 1, len(low))) / 2
         observation, _, terminated, truncated, _ = env.step(action)
         rows.append(observation)
     return rows, terminated

@@ -10,7 +10,7 @@ Metrics = dict[str, jax.Array]
 
 
 class Batch(NamedTuple):
-    """Encoded transitions: normalised observations, and actions in [-1, 1]."""
+    """Encoded transitions: normalised observations, and actions in [-1, 1] or one-hot."""
 
     observation: jax.Array
     action: jax.Array

@@ -6,11 +6,14 @@ from typing import Any, Literal, NamedTuple
 import jax
 import jax.numpy as jnp
 
+from ail.data.action_range import range_of
 from ail.data.actions import ActionCodec
 from ail.data.batch import Batch
 from ail.data.moments import Moments
 from ail.data.rows import FALLEN, STEP, Draw
-from ail.settings.fields import component, setting
+from ail.settings.fields import component, from_task, setting
+
+_MOST_STATES = 2000
 
 
 class Scales(NamedTuple):
@@ -51,6 +54,8 @@ class Encoding:
         traced=True,
         requires={"observations.absorbing": True},
     )
+    states: tuple[int, ...] = from_task(())
+    """The first and the count of a tabular task's states, which networks see as one-hot."""
 
     @property
     def is_unitless(self) -> bool:
@@ -58,7 +63,14 @@ class Encoding:
         return self.spread_floor is None and self.normalisation == "fixed"
 
     def on(self, env: Any) -> "Encoding":
-        """Return it with `columns` cut to hide any velocities, which come after the positions."""
+        """Return it with `columns` cut to hide any velocities, which come after the positions.
+
+        A task is tabular if its actions are discrete and its observation is one `Discrete`.
+        """
+        part, *others = env.observation_parts.values()
+        numbered = not others and part.shape == () and 0 < getattr(part, "n", 0) <= _MOST_STATES
+        if numbered and range_of(env.action_space).discrete:
+            return dataclasses.replace(self, states=(int(part.start), int(part.n)))
         if self.velocities:
             return self
         return dataclasses.replace(self, columns=min(self.columns or env.positions, env.positions))
@@ -72,6 +84,9 @@ class Encoding:
             spread = moments.spread(0 if self.spread_floor is None else self.spread_floor)
         features = (observation - moments.mean) / spread
         features = features[..., : self.columns]
+        if self.states:
+            first, count = self.states
+            features = jnp.float32(observation == first + jnp.arange(count))
         if self.clip is not None:
             features = jnp.clip(features, -self.clip, self.clip)
         if self.absorbing:

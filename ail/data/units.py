@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ail.data.action_range import range_of
 from ail.data.episode import Episode
 from ail.errors import InputError
 
@@ -82,7 +83,7 @@ def in_order(chosen: Selection) -> list[tuple[Episode, range]]:
 
 def action_bounds(env: Any, chosen: Selection) -> np.ndarray:
     """Return the lowest and the highest actions. A missing bound is a little past those shown."""
-    bounds = np.array([env.action_space.low, env.action_space.high], float)
+    bounds = np.array(range_of(env.action_space)[:2], float)
     if np.isfinite(bounds).all():
         return bounds
     if not chosen or any(episode.actions is None for episode, _ in chosen):

@@ -9,7 +9,7 @@ import numpy as np
 from ail.data.flatten import flatten
 from ail.envs.bodies import Body
 from ail.envs.seeding import Generators
-from ail.envs.spaces import action_vector, in_sorted_order, observation_parts
+from ail.envs.spaces import DISCRETE, action_vector, in_sorted_order, observation_parts
 from ail.envs.wrappers import acting_space
 from ail.errors import InputError
 from ail.tasks import TASKS
@@ -42,6 +42,7 @@ class Adapter(gymnasium.Wrapper[np.ndarray, np.ndarray, Any, Any]):
         size = sum(math.prod(part.shape) for part in self.observation_parts.values())
         self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (size,), np.float64)
         self.action_space = action_vector(acting_space(env), name, action_limit)
+        self._discrete = isinstance(self.action_space, DISCRETE)
         self._generators = Generators(env)
         self._seeds, self._seed = np.random.default_rng(), 0
         self._actions: list[list[float]] = []
@@ -69,9 +70,12 @@ class Adapter(gymnasium.Wrapper[np.ndarray, np.ndarray, Any, Any]):
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         """Apply `action`, which is flat or in the environment's own shape."""
         shaped = np.array(action, self.env.action_space.dtype).reshape(self.action_shape)
-        self._actions.append(shaped.ravel().tolist())
-        with self._generators.in_use():
-            answer = self.env.step(shaped)
+        values = shaped.ravel().tolist()
+        if self._discrete and values != np.ravel(action).tolist():
+            raise InputError(f"{self.name} takes {self.action_space}, not {action}. Give integers.")
+        self._actions.append(values)
+        with self._generators.in_use():  # a `Discrete` action is a scalar, which can be a key
+            answer = self.env.step(shaped[()] if self._discrete else shaped)
         if len(answer) != 5:
             raise _old_gym(self.name, f"its step returns {len(answer)} values, not 5")
         observation, reward, terminated, truncated, info = answer

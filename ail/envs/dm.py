@@ -8,6 +8,8 @@ import gymnasium
 import numpy as np
 from dm_env import specs
 
+from ail.data.action_range import range_of
+
 
 class ToDm(dm_env.Environment):  # type: ignore[misc]
     """A flat Gymnasium environment, whose episodes start from `seeds` while those last."""
@@ -45,7 +47,13 @@ class ToDm(dm_env.Environment):  # type: ignore[misc]
     def action_spec(self) -> specs.BoundedArray:
         """Return the actions' shape, type and bounds."""
         space = self.env.action_space
-        return specs.BoundedArray(space.shape, np.float32, space.low, space.high, "action")
+        low, high, discrete = range_of(space)
+        if not discrete:
+            return specs.BoundedArray(space.shape, np.float32, low, high, "action")
+        if not space.shape and not low.any():
+            return specs.DiscreteArray(int(space.n), np.int64, "action")
+        low, high = low.reshape(space.shape), high.reshape(space.shape)
+        return specs.BoundedArray(space.shape, np.int64, low, high, "action")
 
     def close(self) -> None:
         """Free the simulator."""
@@ -58,7 +66,7 @@ class FromDm(gymnasium.Env[Any, Any]):
     def __init__(self, env: Any) -> None:
         self.inner = env
         self.observation_space = _space(env.observation_spec())
-        self.action_space = _space(env.action_spec())
+        self.action_space = _action_space(env.action_spec())
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         """Start an episode."""
@@ -86,6 +94,17 @@ class FromDm(gymnasium.Env[Any, Any]):
 def _nested(observation: Any) -> Any:
     listed = isinstance(observation, list) and any(map(np.ndim, observation))
     return tuple(observation) if listed else observation
+
+
+def _action_space(spec: Any) -> gymnasium.Space[Any]:
+    """Bounded integers are choices."""
+    space = _space(spec)
+    if not isinstance(space, gymnasium.spaces.Box) or spec.dtype.kind not in "iu":
+        return space
+    counts = space.high.astype(np.int64) - space.low + 1
+    if not space.shape:
+        return gymnasium.spaces.Discrete(int(counts), start=int(space.low))
+    return gymnasium.spaces.MultiDiscrete(counts, spec.dtype, start=space.low)
 
 
 def _space(spec: Any) -> gymnasium.Space[Any]:

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 import gymnasium
-import numpy as np
 
+from ail.data.action_range import range_of
 from ail.envs.adapter import Adapter
 from ail.envs.copies import check_copies
 from ail.envs.names import CONTROL_SUITE, env_name, factory_name, is_factory
@@ -78,7 +78,7 @@ class EnvMaker:
         env = self()
         try:
             env.reset(seed=0)
-            check_finite(*env.step(np.clip(0, env.action_space.low, env.action_space.high))[:2])
+            check_finite(*env.step(range_of(env.action_space).clip(0))[:2])
         except Exception as error:
             if isinstance(error, InputError) or not self.keywords.values():
                 raise  # a fault in the environment's code needs its traceback

@@ -19,6 +19,7 @@ class Environment(Protocol):
     """The limit in force, which a run's settings may have changed."""
     observation_space: Any
     action_space: Any
+    """A flat `Box`, or a discrete space in its own shape. `range_of` reads either."""
     observation_parts: Mapping[str, Any]
     """The space of each array in an observation by its name, in the order that they are joined."""
     action_shape: tuple[int, ...]

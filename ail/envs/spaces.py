@@ -5,11 +5,15 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from ail.data.action_range import range_of
 from ail.data.units import narrowed
 from ail.errors import InputError
 
 _UNBOUNDED = 1e9  # simulators write "no bound" as 1e10, or as the largest float
-_NUMERIC = (spaces.Box, spaces.Discrete, spaces.MultiBinary, spaces.MultiDiscrete)
+_EXACT = 2**24  # float32, in which replay holds actions, has every integer up to this
+_MOST_VALUES = 100_000
+DISCRETE = (spaces.Discrete, spaces.MultiBinary, spaces.MultiDiscrete)
+_NUMERIC = (spaces.Box, *DISCRETE)
 
 
 def observation_parts(space: Any, name: str) -> dict[str, Any]:
@@ -43,13 +47,21 @@ def in_sorted_order(space: Any) -> bool:
     return all(map(in_sorted_order, space)) if isinstance(space, spaces.Tuple) else True
 
 
-def action_vector(space: Any, name: str, limit: float | None) -> spaces.Box:
-    """Return the space of flat actions, with ±`limit` in place of any bound that is missing."""
+def action_vector(space: Any, name: str, limit: float | None) -> spaces.Space[Any]:
+    """Return a discrete space as it is, or a flat `Box` with ±`limit` for any missing bound."""
+    if isinstance(space, DISCRETE):
+        values = range_of(space)
+        if max(-values.low.min(), values.high.max()) > _EXACT or sum(values.nvec) > _MOST_VALUES:
+            raise InputError(
+                f"{name} has the actions {space}, and ail takes at most {_MOST_VALUES:,} values, "
+                f"within ±{_EXACT:,}. Wrap it so that it takes fewer or smaller ones."
+            )
+        return space
     if not isinstance(space, spaces.Box) or space.dtype is None or space.dtype.kind != "f":
-        kind = "discrete" if isinstance(space, _NUMERIC) else type(space).__name__
+        kind = "integer Box" if isinstance(space, spaces.Box) else type(space).__name__
         raise InputError(
-            f"{name} has {kind} actions, {space}, and ail's learners need continuous ones in one "
-            "Box. Choose another environment, or wrap this one."
+            f"{name} has {kind} actions, {space}, and ail's learners need one Box of floats, a "
+            "Discrete or a MultiDiscrete. Choose another environment, or wrap this one."
         )
     low, high, limit = space.low.ravel(), space.high.ravel(), limit or np.inf
     low = np.where(low <= -_UNBOUNDED, -limit, low)

@@ -7,13 +7,19 @@ import jax
 
 from ail.data.batch import Batch, Metrics, weighted_mean
 from ail.data.clock import Clock
+from ail.networks.categorical import Categorical
 from ail.networks.mlp import ACTIVATIONS, Params
 from ail.networks.optimiser import Trainable
-from ail.networks.policies import DeterministicPolicy, GaussianPolicy, PolicyNetwork
+from ail.networks.policies import (
+    CategoricalPolicy,
+    DeterministicPolicy,
+    GaussianPolicy,
+    PolicyNetwork,
+)
 from ail.samplers.base import Sampler
 from ail.samplers.fragments import Fragments
 from ail.samplers.transitions import Transitions
-from ail.settings.fields import component, setting
+from ail.settings.fields import component, from_task, setting
 
 T = TypeVar("T")
 
@@ -31,6 +37,8 @@ class Learner:
 
     stochastic: ClassVar[bool] = True
     """Whether its policy gives actions a density."""
+    takes_discrete_actions: ClassVar[bool] = False
+    """Whether it can learn them. If not, a run on such a task is refused."""
     learns_offline: ClassVar[bool] = False
     """Whether `update` takes the place of cloning in pretraining, on the expert's rows alone."""
     critic_takes_actions: ClassVar[bool] = True
@@ -64,6 +72,8 @@ class Learner:
         most=1,
         traced=True,
     )
+    nvec: tuple[int, ...] = from_task(())
+    """How many values each column of a discrete action has. Empty for a continuous one."""
 
     @property
     def window(self) -> int:
@@ -94,9 +104,8 @@ class Learner:
         raise NotImplementedError
 
     def cloning_loss(self, params: Params, batch: Batch, key: jax.Array) -> jax.Array:
-        """Return what pretraining minimises on the expert's rows: the mode's squared error."""
-        policy = self.policy(batch.action.shape[-1])
-        return cloning_loss(policy(params, batch.observation).mode(), batch)
+        """Return what pretraining minimises on the expert's rows."""
+        return cloning_error(self.policy(batch.action.shape[-1])(params, batch.observation), batch)
 
     @property
     def warm_up_share(self) -> float:
@@ -137,11 +146,14 @@ class Learner:
 
 @component
 class StochasticLearner(Learner):
-    """A learner whose policy is tanh of a normal distribution."""
+    """A learner whose policy is tanh of a normal distribution, or categorical if actions are."""
 
-    def policy(self, action_size: int) -> GaussianPolicy:
+    def policy(self, action_size: int) -> GaussianPolicy | CategoricalPolicy:
         """Return the policy network."""
-        return GaussianPolicy(action_size, self.policy_depth, self.policy_width, self.activation)
+        shape = self.policy_depth, self.policy_width, self.activation
+        if self.nvec:
+            return CategoricalPolicy(self.nvec, *shape)
+        return GaussianPolicy(action_size, *shape)
 
 
 @component
@@ -206,4 +218,12 @@ def every(period: int, clock: Clock, act: Callable[[], T], otherwise: T) -> T:
 def cloning_loss(action: jax.Array, batch: Batch) -> jax.Array:
     """Return the mean squared error between `action` and the actions of the expert's rows."""
     error = ((action - batch.action) ** 2).mean(-1)
+    return weighted_mean(error, batch.action_weight * batch.from_expert)
+
+
+def cloning_error(distribution: Any, batch: Batch) -> jax.Array:
+    """Return the cross-entropy a column on the expert's rows, or the mode's squared error."""
+    if not isinstance(distribution, Categorical):
+        return cloning_loss(distribution.mode(), batch)
+    error = -distribution.log_prob(batch.action) / len(distribution.nvec)
     return weighted_mean(error, batch.action_weight * batch.from_expert)

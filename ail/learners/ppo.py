@@ -1,6 +1,6 @@
 """Proximal policy optimisation, PPO (Schulman et al., 2017), with generalised advantages."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -37,6 +37,8 @@ class Experience(NamedTuple):
 @component
 class PPO(OnPolicyLearner):
     """Proximal policy optimisation."""
+
+    takes_discrete_actions: ClassVar[bool] = True
 
     epochs: int = setting(5, "Passes over each batch.", least=1, study="C10", grid=(2, 5, 10, 20))
     minibatches: int = setting(
@@ -142,11 +144,11 @@ class PPO(OnPolicyLearner):
         ratio = jnp.exp(jnp.where(rows.weight > 0, log_ratio, 0))
         clipped = jnp.clip(ratio, 1 - self.clip, 1 + self.clip)
         gain = jnp.minimum(ratio * rows.advantage, clipped * rows.advantage)
-        entropy = -weighted_mean(distribution.sample(key)[1], rows.weight)
+        entropy = -weighted_mean(distribution.expectation(key)[1], rows.weight)
         loss = -weighted_mean(gain, rows.weight) - self.entropy_cost * entropy
         return loss, {
             "policy_loss": loss,
-            "entropy": entropy / rows.action.shape[-1],
+            "entropy": entropy / (len(self.nvec) or rows.action.shape[-1]),
             "clipped_share": weighted_mean(ratio != clipped, rows.weight),
             "kl": weighted_mean(ratio - 1 - log_ratio, rows.weight),
         }

@@ -1,15 +1,16 @@
 """Soft actor-critic (Haarnoja et al., 2018), with a learnt temperature."""
 
-from typing import NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 
 from ail.data.batch import Batch, Metrics, weighted_mean
 from ail.data.clock import Clock
-from ail.learners.base import RATES, StochasticLearner, cloning_loss, every
-from ail.networks.critics import TwinCritic
+from ail.learners.base import RATES, StochasticLearner, cloning_error, every
+from ail.networks.critics import DuelingTwinCritic, TwinCritic
 from ail.networks.mlp import Params
 from ail.networks.optimiser import Trainable
 from ail.settings.fields import component, setting
@@ -35,9 +36,11 @@ class SACState(NamedTuple):
 class SAC(StochasticLearner):
     """Soft actor-critic."""
 
+    takes_discrete_actions: ClassVar[bool] = True
+
     target_entropy: float = setting(
         -0.5,
-        "Per action dimension, in nats.",
+        "Per action dimension, in nats. For discrete actions, exp(this) / 2 of the most there is.",
         below=0.693,
         traced=True,
         study="C16",
@@ -68,9 +71,9 @@ class SAC(StochasticLearner):
         return self.n_step
 
     @property
-    def critic(self) -> TwinCritic:
+    def critic(self) -> TwinCritic | DuelingTwinCritic:
         """The critic network."""
-        return TwinCritic(*self.critic_shape)
+        return (DuelingTwinCritic if self.nvec else TwinCritic)(*self.critic_shape)
 
     def init(self, key: jax.Array, example: Batch, policy: Params) -> SACState:
         """Return fresh critics around the weights `policy`."""
@@ -88,7 +91,7 @@ class SAC(StochasticLearner):
     ) -> tuple[jax.Array, Metrics]:
         """Return ½ (Q(s, a) − r − γ [min Q̄(s′, a′) − α ln π(a′ | s′)])², over both critics."""
         policy = self.policy(batch.action.shape[-1])
-        next_action, log_prob = policy(state.policy.params, batch.next_observation).sample(key)
+        next_action, log_prob = policy(state.policy.params, batch.next_observation).expectation(key)
         # Nothing is chosen in the absorbing state: the action is zero and earns no entropy.
         next_action = jnp.where(batch.next_absorbing[:, None], 0, next_action)
         log_prob = jnp.where(batch.next_absorbing, 0, log_prob)
@@ -105,19 +108,23 @@ class SAC(StochasticLearner):
     ) -> tuple[jax.Array, Metrics]:
         """Return α ln π(a | s) − min Q(s, a) for a ~ π, plus the cloning term."""
         distribution = self.policy(batch.action.shape[-1])(params, batch.observation)
-        action, log_prob = distribution.sample(key)
+        action, log_prob = distribution.expectation(key)
         q = self.critic(state.critic.params, batch.observation, action).min(0)
-        cloning = cloning_loss(distribution.mode(), batch)
+        cloning = cloning_error(distribution, batch)
         loss = weighted_mean(state.temperature * log_prob - q, batch.action_weight)
         loss += self.cloning_weight * cloning
-        entropy = -weighted_mean(log_prob, batch.action_weight) / action.shape[-1]
+        columns = len(self.nvec) or action.shape[-1]
+        entropy = -weighted_mean(log_prob, batch.action_weight) / columns
         return loss, {"policy_loss": loss, "entropy": entropy, "cloning_loss": cloning}
 
     def temperature_loss(
         self, log_temperature: jax.Array, entropy: jax.Array
     ) -> tuple[jax.Array, Metrics]:
         """Return ln α (entropy − target), with both entropies per action dimension."""
-        return log_temperature * (entropy - self.target_entropy), {}
+        target: Any = self.target_entropy
+        if self.nvec:  # the share of [-1, 1] that a uniform policy of that entropy would cover
+            target = jnp.exp(target) / 2 * np.log(self.nvec).mean()
+        return log_temperature * (entropy - target), {}
 
     def update(
         self, state: SACState, batch: Batch, key: jax.Array, clock: Clock

@@ -1,6 +1,6 @@
 """An actor and one soft critic at a fixed temperature. A subclass writes the critic's loss."""
 
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -9,7 +9,7 @@ import optax
 from ail.data.batch import Batch, Metrics, weighted_mean
 from ail.data.clock import Clock
 from ail.learners.base import StochasticLearner
-from ail.networks.critics import Critic
+from ail.networks.critics import Critic, DuelingCritic
 from ail.networks.mlp import Params
 from ail.networks.optimiser import Trainable
 from ail.settings.fields import component, setting
@@ -27,6 +27,8 @@ class SoftQState(NamedTuple):
 class SoftQLearner(StochasticLearner):
     """A learner whose policy maximises V(s) = Q(s, ã) − α ln π(ã | s), for ã ~ π."""
 
+    takes_discrete_actions: ClassVar[bool] = True
+
     temperature: float = setting(0.01, "α, which is not learnt.", least=0, traced=True)
     policy_learning_rate: float = setting(3e-5, "Of the policy.", above=0, traced=True)
     critic_learning_rate: float = setting(3e-4, "Of the critic.", above=0, traced=True)
@@ -35,20 +37,24 @@ class SoftQLearner(StochasticLearner):
         0, "Updates of the critic before the policy first moves.", least=0, below=2**31, traced=True
     )
 
+    @property
+    def _critic(self) -> Critic | DuelingCritic:
+        return (DuelingCritic if self.nvec else Critic)(*self.critic_shape)
+
     def critic(self, params: Params, observation: jax.Array, action: jax.Array) -> jax.Array:
         """Return Q(s, a) for each row."""
-        return Critic(*self.critic_shape)(params, observation, action)[..., 0]
+        return self._critic(params, observation, action)[..., 0]
 
     def init(self, key: jax.Array, example: Batch, policy: Params) -> Any:
         """Return a fresh critic around the weights `policy`."""
-        critic = Critic(*self.critic_shape).init(key, example.observation, example.action)
+        critic = self._critic.init(key, example.observation, example.action)
         return SoftQState(Trainable.of(policy), Trainable.of(critic), critic)
 
     def sample(
         self, state: Any, observation: jax.Array, action_size: int, key: jax.Array
     ) -> tuple[jax.Array, jax.Array]:
-        """Return ã ~ π(s), and ln π(ã | s), which is the term that α weighs."""
-        return self.policy(action_size)(state.policy.params, observation).sample(key)
+        """Return ã ~ π(s), and ln π(ã | s), which α weighs. For discrete actions, their means."""
+        return self.policy(action_size)(state.policy.params, observation).expectation(key)
 
     def value(self, critic: Params, state: Any, batch: Batch, key: jax.Array) -> jax.Array:
         """Return V(s) for each row, from one sample and the weights `critic`."""

@@ -54,3 +54,44 @@ class TwinCritic(NamedTuple):
     def first(self, params: Params, observation: jax.Array, action: jax.Array) -> jax.Array:
         """Return the first estimate alone."""
         return Critic(*self)(params[_TWINS[0]], observation, action)[..., 0]
+
+
+class DuelingCritic(NamedTuple):
+    """Q(s, a) = V(s) + A(s) · a for one-hot actions, from an MLP on the observation alone.
+
+    It is linear in the action, so given a policy's probabilities it returns the exact mean of Q.
+    Each column of a `MultiDiscrete` adds a term, and the absorbing state's zeros add none.
+    """
+
+    depth: int
+    width: int
+    activation: str
+    layer_norm: bool
+
+    def init(self, key: jax.Array, observation: jax.Array, action: jax.Array) -> Params:
+        """Return fresh weights."""
+        return Critic(*self, 1 + action.shape[-1]).init(key, observation)
+
+    def __call__(self, params: Params, observation: jax.Array, action: jax.Array) -> jax.Array:
+        """Return Q, shaped [..., 1]."""
+        outputs = Critic(*self, 1 + action.shape[-1])(params, observation)
+        return outputs[..., :1] + (outputs[..., 1:] * action).sum(-1, keepdims=True)
+
+
+class DuelingTwinCritic(NamedTuple):
+    """Two independent `DuelingCritic`s."""
+
+    depth: int
+    width: int
+    activation: str
+    layer_norm: bool
+
+    def init(self, key: jax.Array, observation: jax.Array, action: jax.Array) -> Params:
+        """Return fresh weights."""
+        critic, keys = DuelingCritic(*self), zip(_TWINS, jax.random.split(key), strict=True)
+        return {twin: critic.init(key, observation, action) for twin, key in keys}
+
+    def __call__(self, params: Params, observation: jax.Array, action: jax.Array) -> jax.Array:
+        """Return both estimates, shaped [2, ...]."""
+        critic = DuelingCritic(*self)
+        return jnp.stack([critic(params[twin], observation, action) for twin in _TWINS])[..., 0]

@@ -1,4 +1,4 @@
-"""The policies: tanh of a normal distribution, or one action with noise added to explore."""
+"""The policies: tanh of a normal distribution, a categorical one, or one action with noise."""
 
 import dataclasses
 from typing import Any, NamedTuple
@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jax.scipy.special import log_ndtr
 from jax.scipy.stats import norm
 
+from ail.networks.categorical import Categorical
 from ail.networks.mlp import MLP, Params
 from ail.settings.fields import component
 
@@ -36,6 +37,10 @@ class TanhNormal(NamedTuple):
         log_normal = -(noise**2) / 2 - jnp.log(self.scale) - jnp.log(2 * jnp.pi) / 2
         log_slope = 2 * (jnp.log(2) - raw - jax.nn.softplus(-2 * raw))
         return jnp.tanh(raw), (log_normal - log_slope).sum(-1)
+
+    def expectation(self, key: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """Return what stands for the policy's actions in a mean over them: one sample."""
+        return self.sample(key)
 
     def log_prob(self, action: jax.Array) -> jax.Array:
         """Return the log-probability of a given action, which is finite at and past ±1.
@@ -75,8 +80,8 @@ class PolicyNetwork:
         """Return fresh weights, as nested dictionaries of arrays."""
         raise NotImplementedError
 
-    def __call__(self, params: Params, observation: Any) -> TanhNormal | Noisy:
-        """Return a distribution over actions in [-1, 1], with a `mode` and a `draw`."""
+    def __call__(self, params: Params, observation: Any) -> TanhNormal | Noisy | Categorical:
+        """Return a distribution over the networks' actions, with a `mode` and a `draw`."""
         raise NotImplementedError
 
     def initial_state(self, observation: jax.Array) -> Any:
@@ -115,6 +120,31 @@ class GaussianPolicy(PolicyNetwork):
 
 
 @dataclasses.dataclass(frozen=True)
+class CategoricalPolicy(PolicyNetwork):
+    """An MLP whose outputs are a `Categorical`'s logits."""
+
+    nvec: tuple[int, ...]
+    depth: int
+    width: int
+    activation: str
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "nvec", tuple(self.nvec))  # a stored policy gives a list
+
+    @property
+    def _mlp(self) -> MLP:
+        return MLP(self.depth, self.width, sum(self.nvec), self.activation, output_scale=0.1)
+
+    def init(self, key: jax.Array, observation: jax.Array) -> Params:
+        """Return fresh weights."""
+        return self._mlp.init(key, observation)["params"]
+
+    def __call__(self, params: Params, observation: jax.Array) -> Categorical:
+        """Return the distribution over actions at an encoded observation."""
+        return Categorical(jnp.asarray(self._mlp.apply({"params": params}, observation)), self.nvec)
+
+
+@dataclasses.dataclass(frozen=True)
 class DeterministicPolicy(PolicyNetwork):
     """Tanh of an MLP."""
 
@@ -143,8 +173,9 @@ class CustomPolicy(PolicyNetwork):
     """A policy network that a learner brings. A stored policy names its class and its settings."""
 
 
-POLICIES: dict[str, type[GaussianPolicy | DeterministicPolicy]] = {
+POLICIES: dict[str, type[PolicyNetwork]] = {
     "gaussian": GaussianPolicy,
+    "categorical": CategoricalPolicy,
     "deterministic": DeterministicPolicy,
 }
 """By the name that a stored policy gives, so that opening one runs no code of its author's."""

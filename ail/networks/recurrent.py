@@ -10,9 +10,9 @@ import jax.numpy as jnp
 
 from ail.data.history import History
 from ail.errors import InputError
-from ail.networks.critics import TwinCritic
+from ail.networks.critics import DuelingTwinCritic, TwinCritic
 from ail.networks.mlp import Params
-from ail.networks.policies import GaussianPolicy, PolicyNetwork, TanhNormal
+from ail.networks.policies import PolicyNetwork
 from ail.settings.fields import component
 
 
@@ -104,9 +104,9 @@ def _forget(state: Any, marked: jax.typing.ArrayLike) -> Any:
 
 @dataclasses.dataclass(frozen=True)
 class RecurrentPolicy(PolicyNetwork):
-    """A `GaussianPolicy` on a memory's features. The cell's weights are under `cell`."""
+    """A policy on a memory's features. The cell's weights are under `cell`."""
 
-    head: GaussianPolicy
+    head: PolicyNetwork
     memory: Memory
 
     def init(self, key: jax.Array, observation: jax.Array) -> Params:
@@ -114,7 +114,7 @@ class RecurrentPolicy(PolicyNetwork):
         cell, features = self.memory.init(jax.random.fold_in(key, 1), observation)
         return {**self.head.init(key, features), "cell": cell}
 
-    def __call__(self, params: Params, history: History) -> TanhNormal:
+    def __call__(self, params: Params, history: History) -> Any:
         """Return the distribution over actions for each row of a batch."""
         return self.head(params, self.memory(params["cell"], history))
 
@@ -133,7 +133,7 @@ class RecurrentPolicy(PolicyNetwork):
 class RecurrentCritic(NamedTuple):
     """A `TwinCritic` on the features of one memory, which both twins train."""
 
-    head: TwinCritic
+    head: TwinCritic | DuelingTwinCritic
     memory: Memory
 
     def init(self, key: jax.Array, observation: jax.Array, action: jax.Array) -> Params:

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from ail.data.actions import ActionCodec
 from ail.data.batch import Batch, Metrics
 from ail.data.clock import Clock
 from ail.data.rows import Rows
@@ -28,6 +29,8 @@ class Context(NamedTuple):
     """The policy network, for a source that `needs_policy`."""
     policy_params: Params = None
     """Its weights as behaviour cloning, or `start_from`, left them."""
+    actions: ActionCodec | None = None
+    """Its `encode` turns the task's actions into a batch's."""
 
 
 class RewardSource:
@@ -41,6 +44,8 @@ class RewardSource:
     """Whether a learner with a deterministic policy is refused."""
     needs_task_reward: ClassVar[bool] = False
     """Whether the agent's steps keep the task's reward, and not 0. Such a run is never ranked."""
+    takes_discrete_actions: ClassVar[bool] = True
+    """Whether it makes sense of one-hot actions. If not, a run on such a task is refused."""
     updates: int = 1
     """Calls of `update` for each of the learner's."""
     replay_capacity: int | None = None

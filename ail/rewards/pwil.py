@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from ail.data.actions import ActionCodec
 from ail.data.batch import Batch
 from ail.data.moments import Moments
 from ail.data.rows import STEP
@@ -25,6 +26,8 @@ class PWILState(NamedTuple):
     spread: jax.Array
     full: jax.Array
     left: jax.Array
+    one_hot: ActionCodec | None = None
+    """The codec of discrete actions, any two of which are equally far apart."""
 
 
 @component
@@ -40,14 +43,15 @@ class PWIL(RewardSource):
         """Return the selected (observation, action) pairs, with all their mass."""
         rows = context.demonstrations
         assert rows is not None
-        points, real = jnp.concatenate([rows.observation, rows.action], -1), rows.kind == STEP
+        one_hot = context.actions if context.actions and context.actions.nvec else None
+        points, real = _pairs(rows, one_hot), rows.kind == STEP
         spread = Moments.empty(points.shape[1]).add(points, real).spread(0)
         full = real * jnp.int32(context.time_limit)
-        return PWILState(points / spread, spread, full, jnp.tile(full, (context.envs, 1)))
+        return PWILState(points / spread, spread, full, jnp.tile(full, (context.envs, 1)), one_hot)
 
     def collect(self, state: PWILState, step: Step) -> tuple[PWILState, Step]:
         """Spend each environment's step, and refill the mass where an episode has ended."""
-        pairs = jnp.concatenate([step.observation, step.action], -1) / state.spread
+        pairs = _pairs(step, state.one_hot) / state.spread
         left, reward = jax.vmap(self._spend, (None, 0, 0))(state, pairs, state.left)
         left = jnp.where(step.taken[:, None], left, state.left)
         left = jnp.where(step.ended[:, None], state.full, left)
@@ -79,3 +83,8 @@ class PWIL(RewardSource):
         )
         reward = self.scale * jnp.exp(-self.sharpness * cost / units / jnp.sqrt(len(pair)))
         return left, jnp.where(owed > 0, 0, reward)
+
+
+def _pairs(rows: Any, one_hot: ActionCodec | None) -> jax.Array:
+    action = one_hot.encode(rows.action) if one_hot else rows.action
+    return jnp.concatenate([rows.observation, action], -1)

@@ -10,7 +10,7 @@ VERSIONS = {
     "config": 2,
     "code": 1,
     "result": 1,
-    "policy": 2,
+    "policy": 3,
     "checkpoint": 2,
     "sweep": 3,
     "table": 1,
@@ -85,6 +85,10 @@ def _policy_1(header: Content, arrays: Mapping[str, Any]) -> Content:
     return header | {"parts": parts, "origin": [0.0, 0.0]}
 
 
+def _policy_2(header: Content, _: object) -> Content:
+    return header | {"codec": {"name": "box", "shape": header["shapes"][1]}, "states": []}
+
+
 def _checkpoint_1(header: Content, _: object) -> Content:
     return {"hardware": {"kernels": "xla", "policy_lag": 0}, **header}
 
@@ -101,6 +105,7 @@ def _sweep_2(plan: Content, _: object) -> Content:
 _STEPS: dict[tuple[str, int], Callable[[Content, Mapping[str, Any]], Content]] = {
     ("config", 1): _config_1,
     ("policy", 1): _policy_1,
+    ("policy", 2): _policy_2,
     ("checkpoint", 1): _checkpoint_1,
     ("sweep", 1): lambda plan, _: plan,  # version 2 only allowed vacant trials
     ("sweep", 2): _sweep_2,

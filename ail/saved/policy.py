@@ -16,7 +16,7 @@ from ail.agent.arrays import to_named
 from ail.agent.device import find_device
 from ail.benchmark.score import ScoreScale
 from ail.config.networks import describe, rebuild
-from ail.data.actions import BoxCodec
+from ail.data.actions import describe_codec, rebuild_codec
 from ail.data.encoding import Encoding, Scales
 from ail.data.flatten import flatten, leaves, names_of
 from ail.data.moments import Moments
@@ -116,7 +116,10 @@ class Policy:
             raise InputError(
                 f"those observations need actions of shape {flat}, not {np.shape(actions)}."
             )
-        return (np.reshape(actions, flat) - self.origin.action).astype(np.float32)
+        given = (np.reshape(actions, flat) - self.origin.action).astype(np.float32)
+        if not self.scales.actions.holds(given):
+            raise InputError(f"{self.env} has {self.scales.actions}. Give none but those.")
+        return given
 
     def centred(self, flat: np.ndarray) -> np.ndarray:
         """Return flat observations as the device takes them."""
@@ -173,6 +176,8 @@ class Policy:
             "time_limit": self.make_env.time_limit,
             "action_limit": self.make_env.action_limit,
             "shapes": [list(self.parts.values()), actions.shape],
+            "codec": describe_codec(actions),
+            "states": self.encoding.states,
             "parts": list(self.parts),
             "origin": [np.asarray(columns).tolist() for columns in self.origin],
             "step": self.step_count,
@@ -224,17 +229,16 @@ def load_policy(run: str | os.PathLike[str], env: str | None = None) -> Policy:
     if task not in (None, header["env"]):
         raise InputError(f"the policy at {run} is for {header['env']}, not {task}. Drop --env.")
     arrays = jax.device_put(traverse_util.unflatten_dict(named, sep="/"), find_device("auto"))
-    observation_shapes, action_shape = header["shapes"]
-    actions = BoxCodec(shape=tuple(action_shape), **arrays["action"])
+    actions = rebuild_codec(header["codec"], arrays.get("action", {}))
     keywords = Keywords.of(header["env_kwargs"], "env_kwargs")
     return Policy(
         network=rebuild(header),
         params=arrays["policy"],
-        encoding=apply(Encoding(), header["observations"]),
+        encoding=apply(Encoding(states=tuple(header["states"])), header["observations"]),
         scales=Scales(Moments(**arrays["normaliser"]), actions),
         make_env=EnvMaker(header["env"], keywords, header["time_limit"], header["action_limit"]),
         origin=Origin(*map(np.array, header["origin"])),
-        parts=dict(zip(header["parts"], observation_shapes, strict=True)),
+        parts=dict(zip(header["parts"], header["shapes"][0], strict=True)),
         step_count=header["step"],
         score_scale=ScoreScale(**header["score"]),
     )

@@ -78,6 +78,8 @@ def load_network(
     if weights is not None:
         trained = trained.edited(weights)
     params, policy, learner = trained.params(name), trained.policy, trained.config.learner
+    if nvec := policy.scales.actions.nvec:
+        learner = dataclasses.replace(learner, nvec=nvec)
     kind = name.removeprefix("target_")
     if kind not in ("policy", "critic"):
         raise InputError(
@@ -96,8 +98,8 @@ def load_network(
         features = policy.encoding.observe(policy.scales, jnp.asarray(policy.centred(flat)))
         seen = learner.sampler.network_inputs(features, name)
         if kind == "policy":
-            action = policy.scales.actions.decode(network(params, seen).mode())
-            return policy.in_task_units(np.asarray(action))
+            action = np.asarray(policy.scales.actions.decode(network(params, seen).mode()))
+            return policy.scales.actions.shaped(action) if nvec else policy.in_task_units(action)
         scaled = (policy.scales.actions.encode(jnp.asarray(action)) for action in given)
         return jax.device_get(network(params, seen, *scaled))
 

@@ -180,9 +180,14 @@ def _check_spaces(source: Trained, env: Any, name: str) -> None:
             f"the run to take weights from is on {source.policy.env}, with observations and "
             f"actions of shapes {there}, but {name} has {here}. Check --env."
         )
-    bounds = np.array([env.action_space.low, env.action_space.high]) - source.policy.origin.action
-    theirs = np.array(jax.tree.leaves(actions))
-    if (np.isfinite(bounds) & (np.abs(bounds - theirs) > 1e-3 * np.ptp(theirs, axis=0))).any():
+    if actions.nvec or wanted.nvec:
+        differ = actions != wanted
+    else:
+        space, theirs = env.action_space, np.array(jax.tree.leaves(actions))
+        bounds = np.array([space.low, space.high]) - source.policy.origin.action
+        apart = np.abs(bounds - theirs) > 1e-3 * np.ptp(theirs, axis=0)
+        differ = bool((np.isfinite(bounds) & apart).any())
+    if differ:
         raise InputError(
             f"the run to take weights from has {actions}, but {name} has {wanted}. Give it the "
             "same bounds."

@@ -61,7 +61,7 @@ def _field(
         yield Choice(key, setting.study, default, ["none", *table], active, setting.doc)
         for name, member in table.items():
             yield from _section(root, member, f"{key}.{name}.", _both(active, [{key: name}]))
-    else:
+    elif "from_task" not in facts:
         yield from _section(root, type(field.default), key + ".", active)
 
 

@@ -46,6 +46,11 @@ def static(default: Any = dataclasses.MISSING) -> Any:
     return dataclasses.field(default=default, metadata={"static": True})
 
 
+def from_task(default: Any) -> Any:
+    """Declare a static field that the task decides. It is no part of a run's settings."""
+    return dataclasses.field(default=default, metadata={"static": True, "from_task": True})
+
+
 def one_of(table: Mapping[str, type], default: Any, doc: str, study: str | None = None) -> Any:
     """Declare a section that holds one component of `table`, or a user's, chosen by its `name`."""
     return dataclasses.field(default=default, metadata={"one_of": Setting(doc, study, among=table)})

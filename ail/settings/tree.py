@@ -158,7 +158,7 @@ def _fields(node: Any) -> Mapping[str, dataclasses.Field[Any]]:
 
 @functools.cache
 def _declared(cls: Any) -> Mapping[str, dataclasses.Field[Any]]:
-    return {field.name: field for field in dataclasses.fields(cls)}
+    return {f.name: f for f in dataclasses.fields(cls) if "from_task" not in f.metadata}
 
 
 def _keys(changes: Any, prefix: str = "") -> Iterator[str]:

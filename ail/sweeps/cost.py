@@ -6,9 +6,8 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from ail.config.run import Config
+from ail.data.action_range import range_of
 from ail.envs.maker import EnvMaker
 
 # Fitted to SAC on one core of a 2.6 GHz Xeon, at widths from 64 to 256.
@@ -96,10 +95,11 @@ def _weights(inputs: int, depth: int, width: int) -> int:
 def _measure(make_env: EnvMaker) -> tuple[int, int, float, int]:
     """Return the sizes of an observation and an action, the seconds a step, and the time limit."""
     with make_env() as env:
-        space, steps = env.action_space, 100
-        action, start = np.clip(0, space.low, space.high), time.process_time()
+        space, steps = range_of(env.action_space), 100
+        action, start = space.clip(0), time.process_time()
         for step in range(steps):
             if not step or any(env.step(action)[2:4]):
                 env.reset(seed=0)
         seconds = (time.process_time() - start) / steps
-        return env.observation_space.shape[0], len(action), seconds, env.time_limit or 1000
+        size = sum(space.nvec) or len(action)
+        return env.observation_space.shape[0], size, seconds, env.time_limit or 1000

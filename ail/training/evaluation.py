@@ -44,7 +44,7 @@ def play(
 
     def act(observations: np.ndarray) -> np.ndarray:
         copies = np.broadcast_to(observations, (samples or 1, *observations.shape))
-        return finite(player(copies).mean(0), "action")
+        return policy.scales.actions.average(finite(player(copies), "action"))
 
     return roll_out(make_env, act, seeds, player.begin)
 

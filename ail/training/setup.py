@@ -10,11 +10,12 @@ import numpy as np
 
 from ail.agent.device import find_device
 from ail.benchmark.score import ScoreScale
-from ail.config.checks import check
+from ail.config.checks import check, check_discrete
 from ail.config.resolve import ResolvedConfig, open_settings, resolve, selection_settings
 from ail.config.rules import follow_rules
 from ail.config.run import Config
 from ail.config.traits import Traits, traits_of
+from ail.data.action_range import range_of
 from ail.data.actions import codec_of
 from ail.data.episode import Episode
 from ail.data.expert import ExpertData
@@ -164,9 +165,7 @@ class Preparer:
     def _played(self, config: Config, chosen: Selection, *, any_bounds: bool = False) -> Traits:
         env, maker = self._tried(config), config.env_maker(self._factory)
         if any_bounds or config.named_runs():  # which go by no demonstrations
-            bounds = np.nan_to_num(
-                [env.action_space.low, env.action_space.high], neginf=-1, posinf=1
-            )
+            bounds = np.nan_to_num(range_of(env.action_space)[:2], neginf=-1, posinf=1)
         else:
             bounds = action_bounds(env, chosen)
         if (key := (maker, bounds.tobytes())) not in self._traits:
@@ -183,6 +182,10 @@ class Preparer:
         shown = observed(chosen)
         origin = Origin(origin_of(shown), origin_of(bounds))
         origin.observation[config.observations.columns or len(shown.T) :] = 0
+        if range_of(env.action_space).discrete:  # integers stay as they are, to be compared
+            origin.action[:] = 0
+        if config.observations.on(env).states:
+            origin.observation[:] = 0
         task = self._played(config, chosen)
         spread = widened_spread(shown, task.spread, task.floor)
         measured: Any = np.array([shown.mean(0) - origin.observation, spread**2], np.float32)
@@ -229,6 +232,8 @@ def _select(config: Config, episodes: list[Episode]) -> list[tuple[Episode, rang
 
 def _check_environment(config: Config, env: Environment) -> None:
     _check_columns(config, env)
+    if range_of(env.action_space).discrete:
+        check_discrete(config)
     if not env.keeps_key_order:
         log.warning(
             "ail joins the parts of %s's observations by sorted key, and not in their space's "

@@ -1,6 +1,7 @@
 """Drive agents: the host steps the environments, and one compiled call does all the rest."""
 
 import contextlib
+import dataclasses
 import functools
 import itertools
 import operator
@@ -242,8 +243,12 @@ def _backend(config: Config) -> Backend:
 
 def agent_of(config: Config, expert: ExpertData | None, units: Units, env: Environment) -> Agent:
     """Return the device's side of a run."""
+    learner, inverse_model = config.learner, config.inverse_model
+    if nvec := units.actions.nvec:
+        learner = dataclasses.replace(learner, nvec=nvec)
+        inverse_model = dataclasses.replace(inverse_model, nvec=nvec)
     return Agent(
-        learner=config.learner,
+        learner=learner,
         reward=config.reward,
         encoding=config.observations.on(env),
         expert=expert,
@@ -255,5 +260,5 @@ def agent_of(config: Config, expert: ExpertData | None, units: Units, env: Envir
         replay_shape=(config.envs, config.replay_rows(), env.observation_space.shape[0]),
         time_limit=env.time_limit or 1,  # which is open only while its memory is being sized
         backend=_backend(config),
-        inverse_model=config.inverse_model,
+        inverse_model=inverse_model,
     )

@@ -144,7 +144,7 @@ def having(**attributes):
 @pytest.mark.parametrize(
     ("env", "message"),
     [
-        ("CartPole-v1", "has discrete actions"),
+        (lambda: having(action_space=spaces.Box(0, 3, (1,), int)), "has integer Box actions"),
         ("Pendulm-v1", "unknown environment 'Pendulm-v1'.*Pendulum"),
         ("nowhere:Thing-v0", "there is no module nowhere"),
         ("Pendulum", "no bundled demonstrations for Pendulum-v1. Give --demos PATH"),

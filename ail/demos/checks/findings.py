@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from ail.data.action_range import range_of
 from ail.data.episode import Episode
 from ail.demos.checks import spread_of, tolerance_of
 from ail.demos.checks.limits import follows_demos
@@ -62,14 +63,25 @@ def rewards_differ(findings: Sequence[Finding]) -> bool:
 
 
 def check_shapes(episodes: Sequence[Episode], env: Environment) -> Finding:
-    """Compare the sizes of an observation and an action with the environment's."""
+    """Compare the sizes of an observation and an action with the environment's.
+
+    A discrete action has no nearest one to be clipped to, so each must be one of the task's.
+    """
+    space = range_of(env.action_space)
     seen, taken = episodes[0].observations.shape[1:], episodes[0].actions
-    wanted = env.observation_space.shape, env.action_space.shape
+    wanted = env.observation_space.shape, space.low.shape
     text = f"observations of shape {seen} and "
     text += "no actions" if taken is None else f"actions of shape {taken.shape[1:]}"
-    if seen == wanted[0] and (taken is None or taken.shape[1:] == wanted[1]):
-        return Finding("shapes", "ok", text)
-    return Finding("shapes", "problem", f"{text}, but {env.name} has {wanted[0]} and {wanted[1]}")
+    if seen != wanted[0] or (taken is not None and taken.shape[1:] != wanted[1]):
+        text += f", but {env.name} has {wanted[0]} and {wanted[1]}"
+        return Finding("shapes", "problem", text + ", of integers" * space.discrete)
+    for number, episode in enumerate(episodes if space.discrete and taken is not None else ()):
+        actions = np.asarray(episode.actions, float)
+        if len(odd := actions[(space.clip(actions) != actions).any(axis=1)]):
+            action = ", ".join(f"{value:.8g}" for value in odd[0])
+            text = f"the action {action} in episode {number}, but {env.name} has {env.action_space}"
+            return Finding("actions", "problem", text)
+    return Finding("shapes", "ok", text)
 
 
 def _values(steps: Steps, probe: Probe) -> Finding:
@@ -128,6 +140,8 @@ def _actions(probe: Probe, confirmed: bool) -> Finding:
         return Finding("actions", "problem", _SHIFTED)
     env, actions = probe.env, probe.steps.actions
     span = f"from {actions.min():.3g} to {actions.max():.3g}"
+    if range_of(env.action_space).discrete:
+        return Finding("actions", "ok", span)
     if beyond := (np.abs(clipped(actions, env) - actions) > tolerance_of(actions)).mean():
         text = f"{beyond:.1%} of the values lie outside {env.name}'s bounds, {span}. "
         if confirmed or beyond < 0.5:

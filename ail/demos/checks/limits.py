@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ail.data.action_range import range_of
 from ail.data.episode import Episode
 from ail.demos.checks.replayer import clipped
 from ail.envs.protocol import Environment
@@ -47,7 +48,8 @@ def truncation_of(env: Environment, episodes: Sequence[Episode]) -> int | None:
     if env.name in TASKS or (env.own_limit and longest + 1 >= env.own_limit):
         return None
     reach = longest + 1 if env.own_limit else min(2 * max(_USUAL_LIMIT, longest), _LONGEST_TRIAL)
-    shape, random, found = (reach, *env.action_space.shape), np.random.default_rng(0), []
+    shape = reach, len(range_of(env.action_space).low)
+    random, found = np.random.default_rng(0), []
     for seed, noise in enumerate((0, 0.1, 1)):
         steps, ended = _steps_to_truncation(
             env, seed, clipped(noise * random.uniform(-1, 1, shape), env)

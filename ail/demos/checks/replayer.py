@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ail.data.action_range import range_of
 from ail.data.episode import Episode
 from ail.demos.checks import spread_of, tolerance_of
 from ail.demos.checks.stored_states import set_stored_state
@@ -87,12 +88,12 @@ def replayer_of(env: Environment, own: Steps) -> Replayer | None:
 
 def random_steps(env: Environment, taken: np.ndarray | None) -> Steps:
     """Play uniform actions. Those that have no bounds get the range of some that were `taken`."""
-    space, random = env.action_space, np.random.default_rng(0)
+    space, random = range_of(env.action_space), np.random.default_rng(0)
     bounded = np.isfinite(space.high - space.low)
     low = np.where(bounded, space.low, -1 if taken is None else taken.min(axis=0))
     high = np.where(bounded, space.high, 1 if taken is None else taken.max(axis=0))
     observation, steps = env.reset(seed=1)[0], []
-    for action in clipped(random.uniform(low, high, (300, *space.shape)), env):
+    for action in clipped(space.within((low, high)).draw(random, 300), env):
         successor, reward, terminated, truncated, _ = env.step(action)
         check_finite(successor, reward)
         steps.append((observation, action, reward, successor, terminated))
@@ -102,7 +103,7 @@ def random_steps(env: Environment, taken: np.ndarray | None) -> Steps:
 
 def clipped(action: np.ndarray, env: Environment) -> np.ndarray:
     """Return actions within the task's bounds."""
-    return np.asarray(np.clip(action, env.action_space.low, env.action_space.high))
+    return range_of(env.action_space).clip(action)
 
 
 def usual_move(moves: np.ndarray) -> np.ndarray:

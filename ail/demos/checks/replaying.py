@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ail.data.action_range import range_of
 from ail.demos.checks import spread_of
 from ail.demos.checks.probe import Probe
 from ail.demos.checks.replayer import Steps, clipped
@@ -20,9 +21,10 @@ def telling(probe: Probe, count: int) -> Steps:
 
     A step at rest replays at any rate, and an action that is idle or at its bounds at any scale.
     """
-    space, actions = probe.env.action_space, probe.steps.actions
+    space, actions = range_of(probe.env.action_space), probe.steps.actions
     effort = np.abs(clipped(actions, probe.env) - np.median(actions, axis=0))
-    acting = (effort > 0.05 * effort.max(axis=0)) & (space.low < actions) & (actions < space.high)
+    inside = space.discrete | (space.low < actions) & (actions < space.high)
+    acting = (effort > 0.05 * effort.max(axis=0)) & inside
     moves = np.abs(probe.steps.moves)
     moving = (moves > np.maximum(4 * probe.tolerance, 0.05 * moves.max(axis=0))).any(axis=1)
     enough = (rows for rows in (moving & acting.any(axis=1), moving) if rows.sum() >= 10)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ail.benchmark.score import ScoreScale
+from ail.data.action_range import range_of
 from ail.data.episode import Episode
 from ail.data.units import action_bounds
 from ail.demos.checks.limits import follows_demos
@@ -34,11 +35,11 @@ def measure_scale(
         return ScoreScale()
     if remark:
         log.warning("the expert's return %s.", remark)
-    low, high = action_bounds(env, [(episode, range(len(episode))) for episode in episodes])
-    generator = np.random.default_rng(0)
+    bounds = action_bounds(env, [(episode, range(len(episode))) for episode in episodes])
+    space, generator = range_of(env.action_space).within(bounds), np.random.default_rng(0)
 
     def act(observations: np.ndarray) -> np.ndarray:
-        return generator.uniform(low, high, (len(observations), len(low)))
+        return space.draw(generator, len(observations))
 
     returns = [run.total_reward for run in roll_out(make_env, act, range(RANDOM_EPISODES))]
     random = float(np.mean(returns))
