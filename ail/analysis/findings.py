@@ -32,7 +32,7 @@ def _ranking(ranked: pd.DataFrame, metric: str, start: str) -> list[str]:
     if pd.notna(best["interval"]):
         figure += f"; {best['interval']} {best['low']:z,.2f} to {best['high']:z,.2f}"
     if pd.notna(best["mean_return"]) and metric != "final_return":
-        figure += f"; mean return {best['mean_return']:z,.0f}"
+        figure += f"; mean return {best['mean_return']:z,.{2 * (abs(best['mean_return']) < 10)}f}"
     kind = name if best["runs"] == 1 else f"interquartile mean of the {name}"
     if len(ranked) == 1:
         return [f"{start + 'for' if start else 'For'} {best['name']}, the {kind} was {figure})."]

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from ail.analysis import labels, methods, style
+from ail.analysis import labels, methods, scores, style
 from ail.analysis.cells import INTERVAL, RANGE, metric_name
 from ail.analysis.style import Look, text
 from ail.errors import InputError, unknown
@@ -118,7 +118,9 @@ def plot_curves(
     """
     if against not in _AXES:
         raise unknown("axis", against, _AXES)
-    height = "return" if metric == "final_return" else "score"
+    height = {"final_return": "return", **scores.SUCCESSES}.get(metric, "score")
+    if height not in curves:
+        raise InputError(f"these curves have no {height}. Choose another metric.")
 
     def draw(axes: Axes, runs: pd.DataFrame, look: Look, quantiles: list[float]) -> None:
         rows = curves[curves["run"].isin(runs["run"])]
@@ -132,7 +134,7 @@ def plot_curves(
             _line(axes, rows.groupby("step")[against].median()[wide.index], list(heights), look)
 
     runs = methods.labelled(results, metric, by)
-    return _over_training(runs, draw, _AXES[against], height, _looks(runs))
+    return _over_training(runs, draw, _AXES[against], metric_name(height), _looks(runs))
 
 
 def plot_metric(

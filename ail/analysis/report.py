@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from ail.analysis import findings, labels, method_figures, methods, scores
+from ail.analysis.cells import metric_name
 from ail.analysis.choices.section import add_choices
 from ail.analysis.export import write_csv
 from ail.analysis.page import Page
@@ -70,9 +71,13 @@ def _add_methods(page: Page, results: pd.DataFrame, curves: pd.DataFrame, metric
     means, shared = methods.summarise(runs, metric), methods.on_shared_tasks(runs)
     page.heading("Scores")
     _table(page, "scores", means)
-    if results["final_success"].notna().any():
-        with_goals = results["env"].isin(results["env"][results["final_success"].notna()])
-        _table(page, "success", methods.interquartile_means(results[with_goals], "final_success"))
+    with_goals = {
+        success: results[results["env"].isin(results["env"][results[success].notna()])]
+        for success in scores.SUCCESSES
+        if results[success].notna().any()
+    }
+    for success, table in with_goals.items():
+        _table(page, scores.SUCCESSES[success], methods.interquartile_means(table, success))
     if len(numbered := runs[runs["name"].str.contains(labels.NUMBERED)]):
         key = numbered[["name", "label"]].drop_duplicates().rename(columns={"label": "settings"})
         page.table("names", key, "The configurations whose settings are too many for a name.")
@@ -91,6 +96,10 @@ def _add_methods(page: Page, results: pd.DataFrame, curves: pd.DataFrame, metric
     for name, against in ("steps", "step"), ("time", "train_seconds"):
         figure = method_figures.plot_curves(results, curves, against, metric)
         page.figure(f"curves by {name}", figure)
+    for success, table in with_goals.items():
+        if (column := scores.SUCCESSES[success]) in curves:
+            figure = method_figures.plot_curves(table, curves, "step", success)
+            page.figure(f"curves of {metric_name(column)}", figure)
     if len(shared) in (0, len(runs)):
         return findings.of_methods(means, metric)
     on_shared = methods.summarise(shared, metric)

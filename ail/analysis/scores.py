@@ -13,7 +13,9 @@ from ail.tasks import families
 
 log = logging.getLogger(__name__)
 
-METRICS = ("average_score", "final_score", "final_return", "final_success")
+SUCCESSES = {"final_success": "success", "final_success_at_end": "success_at_end"}
+"""The metrics of tasks with a goal, and the column that each has in the curves."""
+METRICS = ("average_score", "final_score", "final_return", *SUCCESSES)
 ALL = "all tasks"
 FAMILIES = families()
 _NOT_CHOICES = ("demos.seed", "demos.mirror", "protocol", "tuned_on", "checkpoint.", "log.")
@@ -45,7 +47,7 @@ def figures(results: pd.DataFrame, metric: str) -> pd.Series:
         return value.mask(results["status"] == "diverged", known["random_return"])
     # A diverged run records the score's ends if it has any. Where the finished runs of its task
     # record nothing to go by, as with a goal, their figures show that the task has such a metric.
-    has_ends = known["expert_return"].notna() & (metric != "final_success")
+    has_ends = known["expert_return"].notna() & (metric not in SUCCESSES)
     has_metric = has_ends | (value.notna() & ~has_ends).groupby(results["env"]).transform("any")
     return value.mask((results["status"] == "diverged") & has_metric, 0.0)
 

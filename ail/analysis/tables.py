@@ -27,9 +27,11 @@ RUN_COLUMNS = ["run", "method", "env", "seed", "trial", "changed", *RESULT_COLUM
 ORIGIN = ["track", "commit", "versions", "processor"]
 """The further columns of the benchmark's reference runs."""
 CURVE_COLUMNS = ["run", "step", "return", "length", "score", "train_seconds"]
+_WITH_A_GOAL = ["success", "success_at_end"]
+"""The further columns of curves, if some task has one."""
 CURVES_FILE = "curves.csv"
 _NUMBERS = [name for name, kind in Result.__annotations__.items() if kind == float | None]
-_NUMBERS += ["seed", "trial", *CURVE_COLUMNS[1:]]
+_NUMBERS += ["seed", "trial", *CURVE_COLUMNS[1:], *_WITH_A_GOAL]
 _PLACE = ["method", "env", "seed"]
 
 
@@ -114,8 +116,9 @@ class Sources:
             if (folder / CURVES_FILE).exists():
                 stored = _read_stored(folder / CURVES_FILE, ["step"], "score")
                 tables.append(stored[stored["run"].isin(runs["run"])])
-        table = pd.concat(tables, ignore_index=True).reindex(columns=CURVE_COLUMNS)
-        return table.astype(dict.fromkeys(CURVE_COLUMNS[1:], float))
+        table = pd.concat(tables, ignore_index=True)
+        columns = [*CURVE_COLUMNS, *(name for name in _WITH_A_GOAL if name in table)]
+        return table.reindex(columns=columns).astype(dict.fromkeys(columns[1:], float))
 
     @functools.cached_property
     def _live(self) -> pd.DataFrame:

@@ -20,10 +20,11 @@ def command(options: argparse.Namespace) -> int:
     seeds = fresh_seeds(policy, options.seed, options.episodes)
     action_seed = options.seed if options.sample else None
     found = summarise(policy, play(policy, policy.make_env(), seeds, action_seed))
-    outcome = describe(found.score, found.mean_return, found.success)
+    outcome = describe(found.score, found.mean_return, found.success, found.success_at_end)
+    digits = 0 if abs(found.mean_return) >= 10 else 2
     print(
         f"{policy.env} at step {policy.step_count:,}: {outcome} over "
-        f"{options.episodes} episodes; standard deviation {found.return_deviation:,.0f}, "
+        f"{options.episodes} episodes; standard deviation {found.return_deviation:,.{digits}f}, "
         f"mean length {found.length:,.0f}, terminated {found.falls}"
     )
     return 0

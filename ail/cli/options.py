@@ -32,9 +32,15 @@ def check_roll_out_flags(options: argparse.Namespace) -> None:
         raise InputError(f"--seed must be from 0 to {2**32 - 1}, not {options.seed}.")
 
 
-def describe(score: float | None, mean_return: float, success: float | None = None) -> str:
+def describe(
+    score: float | None,
+    mean_return: float,
+    success: float | None = None,
+    at_end: float | None = None,
+) -> str:
     """Word a score, always with its return beside it."""
     digits = 0 if abs(mean_return) >= 10 else 2
     facts = f"return {mean_return:z,.{digits}f}"
     facts += "" if success is None else f", success {success:.0%}"
+    facts += "" if at_end is None else f", {at_end:.0%} at the end"
     return facts if score is None else f"score {score:z.2f} ({facts})"

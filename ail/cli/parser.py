@@ -11,7 +11,7 @@ from ail.cli import demos
 from ail.cli.options import SOURCE_HELP, TASK_HELP, add_roll_out_flags
 from ail.errors import InputError
 
-_METRIC_HELP = "final_score (the default), average_score, final_return or final_success"
+_METRIC_HELP = "final_score (the default), average_score, final_return or final_success[_at_end]"
 _DEFAULT = "default: %(default)s"
 _RESUMES = "default: under runs/; the same command resumes there"
 _KEEP_HELP = "keep the runs so far, although code or a file that they loaded has changed"

@@ -49,7 +49,9 @@ class Display:
         left = f"{datetime.timedelta(seconds=seconds)} left" if seconds else ""
         score = ""
         if row:
-            score = describe(row["score"], row["return"], row.get("success"))
+            score = describe(
+                row["score"], row["return"], row.get("success"), row.get("success_at_end")
+            )
             score += f"  likeness {row['likeness']:.2f}" if "likeness" in row else ""
         self.bar.update(self._task, score=score, left=left)
         if row and new_row:

@@ -48,7 +48,9 @@ def train(options: argparse.Namespace, start: Callable[[Options], Result]) -> in
             file=sys.stderr,
         )
         return 1
-    outcome = describe(result.final_score, result.final_return, result.final_success)
+    outcome = describe(
+        result.final_score, result.final_return, result.final_success, result.final_success_at_end
+    )
     likeness = result.final_likeness
     likeness_said = "" if likeness is None else f"Likeness to the demonstrations: {likeness:.2f}. "
     print(

@@ -25,6 +25,8 @@ class RollOut:
     fell: bool = False
     succeeded: bool | None = None
     """Whether any step reached the goal, where the environment has one."""
+    succeeded_at_end: bool | None = None
+    """Whether the last step was at the goal. One that does not say so is not."""
 
     def add(
         self, action: np.ndarray, observation: np.ndarray, reward: float, info: dict[str, Any]
@@ -33,8 +35,8 @@ class RollOut:
         self.actions.append(action)
         self.observations.append(observation)
         self.rewards.append(reward)
-        if (success := success_in(info)) is not None:
-            self.succeeded = bool(self.succeeded or success)
+        if (success := success_in(info)) is not None or self.succeeded is not None:
+            self.succeeded, self.succeeded_at_end = bool(self.succeeded or success), bool(success)
 
     @property
     def total_reward(self) -> float:
@@ -75,7 +77,7 @@ def _play(
     observations = simulators.reset(playing, seeds)
     check_finite(observations, 0)
     runs = [RollOut([start]) for start in observations.copy()]
-    reached = np.full(len(seeds), np.nan)
+    reached, latest = np.full((2, len(seeds)), np.nan)
     while len(playing):
         actions = act(observations)[playing]
         outcome = simulators.step(playing, actions)
@@ -83,6 +85,7 @@ def _play(
         observations[playing] = outcome.observation
         if outcome.success is not None:
             reached[playing] = np.fmax(reached[playing], outcome.success)
+            latest[playing] = outcome.success
         rows = playing.tolist(), actions, outcome.observation, outcome.reward.tolist()
         for number, action, observation, reward in zip(*rows, strict=True):
             runs[number].actions.append(action)
@@ -91,6 +94,7 @@ def _play(
         for number in playing[outcome.terminated]:
             runs[number].fell = True
         playing = playing[~outcome.ended]
-    for run, success in zip(runs, reached, strict=True):
-        run.succeeded = None if np.isnan(success) else bool(success)
+    for run, ever, last in zip(runs, reached, latest, strict=True):
+        if not np.isnan(ever):
+            run.succeeded, run.succeeded_at_end = bool(ever), bool(last == 1)
     return runs

@@ -24,6 +24,8 @@ class Result:
     average_score: float | None = None
     final_success: float | None = None
     """The share of the last evaluation's episodes that reached the goal, if the task has one."""
+    final_success_at_end: float | None = None
+    """The share that were at the goal on their last step."""
     final_likeness: float | None = None
     """Of those episodes to the demonstrations, from 0 to 1. It needs no reward."""
     train_seconds: float | None = None

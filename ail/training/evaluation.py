@@ -27,6 +27,13 @@ class Evaluation(NamedTuple):
     score: float | None
     success: float | None
     """The share of episodes that reached the goal, where the environment has one."""
+    success_at_end: float | None
+    """The share that were at the goal on their last step."""
+
+    def successes(self) -> dict[str, float | None]:
+        """Return those two by name, or nothing where the environment has no goal."""
+        named = {"success": self.success, "success_at_end": self.success_at_end}
+        return {} if self.success is None else named
 
 
 def fresh_seeds(policy: Policy, seed: int, episodes: int) -> list[int]:
@@ -56,8 +63,9 @@ def evaluate(policy: Policy, make_env: Callable[[], Any], episodes: int, seed: i
 
 def summarise(policy: Policy, runs: Iterable[RollOut]) -> Evaluation:
     """Return how the policy did in `runs`."""
-    ends = [(r.total_reward, len(r.rewards), r.fell, r.succeeded) for r in runs]
-    returns, lengths, terminated, successes = np.array(ends, float).T
+    ends = [(r.total_reward, len(r.rewards), r.fell, r.succeeded, r.succeeded_at_end) for r in runs]
+    returns, lengths, terminated, successes, at_end = np.array(ends, float).T
+    has_goal = not np.isnan(successes).all()
     mean = float(returns.mean())
     return Evaluation(
         mean_return=mean,
@@ -65,7 +73,8 @@ def summarise(policy: Policy, runs: Iterable[RollOut]) -> Evaluation:
         length=float(lengths.mean()),
         falls=int(terminated.sum()),
         score=policy.score_scale.score(mean),
-        success=None if np.isnan(successes).all() else float(np.mean(successes == 1)),
+        success=float(np.mean(successes == 1)) if has_goal else None,
+        success_at_end=float(np.mean(at_end == 1)) if has_goal else None,
     )
 
 

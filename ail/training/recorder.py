@@ -149,7 +149,7 @@ class Recorder:
             **likeness,
             "train_seconds": seconds["train_seconds"],
         }
-        self._log("evaluations", row if found.success is None else row | {"success": found.success})
+        self._log("evaluations", row | found.successes())
 
     def checkpoint(self) -> None:
         """Store all that an exact resume needs."""
@@ -181,6 +181,7 @@ class Recorder:
             final_return=rows[-1]["return"],
             final_score=scores[-1],
             final_success=rows[-1].get("success"),
+            final_success_at_end=rows[-1].get("success_at_end"),
             final_likeness=rows[-1].get("likeness"),
             average_score=None if None in scores else statistics.fmean(scores),
         )
@@ -253,7 +254,7 @@ class Recorder:
         state = self.member.state
         offline = state.pretraining_tally.totals if state.pretraining_tally else {}
         trained = ["updates", *state.tally.totals, *offline, "episode_length"]
-        played = ["return", "length", "score", "success", "train_seconds"]
+        played = ["return", "length", "score", "success", "success_at_end", "train_seconds"]
         played += ["likeness"] * bool(self._likeness) + ["updates"] * bool(offline)
         return ["step", *(f"train/{n}" for n in trained), *(f"eval/{n}" for n in played)]
 

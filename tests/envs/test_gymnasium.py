@@ -58,7 +58,7 @@ def test_a_factory_and_arrays_train_and_the_policy_takes_raw_observations(tmp_pa
     result = ail.run(Drift, demos=shown(), env_kwargs={"high": 4}, settings=settings)
     assert result.random_return == pytest.approx(28, abs=1.5)
     assert result.final_score == pytest.approx((result.final_return - 28) / 28, abs=0.06)
-    assert result.final_success in (0, 0.5, 1)
+    assert result.final_success_at_end == result.final_success in (0, 0.5, 1)
     assert RunDirectory(result.directory).read_config()["time_limit"] == 7
 
     policy, raw = ail.load_policy(result.directory), Drift().reset(seed=0)[0]
@@ -96,7 +96,7 @@ def test_a_module_id_runs_resumes_exactly_and_is_played_again(own_modules, monke
     assert main([*command, "--out", "broken"]) == 0
     assert outcome(own_modules / "broken") == outcome(whole)
     assert main(["eval", "broken", "--episodes", "2"]) == 0
-    assert "success" in capsys.readouterr().out
+    assert "% at the end" in capsys.readouterr().out
     assert ail.load_policy("broken").make_env().action_space.low.tolist() == [1, 1]
     assert main(["demos", "record", "broken", "--episodes", "2", "--out", "more"]) == 0
     assert len(ail.load_demos("more")) == 2
