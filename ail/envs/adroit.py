@@ -1,7 +1,5 @@
 """The Adroit hands of Gymnasium-Robotics, with the endings that D4RL's files record."""
 
-import contextlib
-import io
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,20 +7,14 @@ import gymnasium
 import numpy as np
 
 from ail.envs.names import body_of
-from ail.envs.registry import make_registered
-from ail.errors import missing_extra
+from ail.envs.registry import make_registered, register_robotics
 
 _PEN_HEIGHT, _DROPPED = 26, 0.075  # its column, and where the reward counts the pen as dropped
 
 
 def make(name: str, /, **keywords: Any) -> "Hand":
     """Return the simulator of a task, without a time limit."""
-    try:
-        # It announces on import that its rewards have changed, which our checks measure instead.
-        with contextlib.redirect_stderr(io.StringIO()):
-            import gymnasium_robotics  # noqa: F401
-    except ImportError:
-        raise missing_extra(name, "adroit") from None
+    register_robotics(name)
     env, _ = make_registered(f"AdroitHand{body_of(name).title()}-v1", keywords)
     return Hand(env, holds_pen=body_of(name) == "pen")
 

@@ -1,6 +1,7 @@
 """Make an environment from Gymnasium's registry, to which other packages add their tasks."""
 
 import contextlib
+import io
 import logging
 import math
 import warnings
@@ -18,6 +19,16 @@ from ail.settings import plugins
 log = logging.getLogger(__name__)
 
 _BARE: dict[str, Any] = {"max_episode_steps": -1, "disable_env_checker": True}
+_ROBOTICS = (
+    "AdroitHand",
+    "AntMaze_",
+    "Fetch",
+    "FrankaKitchen",
+    "HandManipulate",
+    "HandReach",
+    "PointMaze_",
+)
+"""How the ids of Gymnasium-Robotics begin."""
 
 
 def make_registered(name: str, keywords: dict[str, Any]) -> tuple[Any, int | None]:
@@ -27,6 +38,8 @@ def make_registered(name: str, keywords: dict[str, Any]) -> tuple[Any, int | Non
         _register_control_suite(name)
     elif module:
         plugins.import_module(module, "env")
+    elif env_id.startswith(_ROBOTICS) and env_id not in gymnasium.registry:
+        register_robotics(name)
     try:
         with _without_deprecations():
             env = gymnasium.make(env_id, **keywords | _BARE)
@@ -47,6 +60,16 @@ def make_registered(name: str, keywords: dict[str, Any]) -> tuple[Any, int | Non
         steps = getattr(getattr(env.unwrapped, "_env", None), "_step_limit", math.inf)
         limit = min(limit or math.inf, math.ceil(steps)) if math.isfinite(steps) else limit
     return env, limit if isinstance(limit, int) and limit > 0 else None
+
+
+def register_robotics(name: str) -> None:
+    """Import Gymnasium-Robotics, which `name` needs."""
+    try:
+        # It announces on import that its rewards have changed, which our checks measure instead.
+        with contextlib.redirect_stderr(io.StringIO()):
+            import gymnasium_robotics  # noqa: F401
+    except ImportError:
+        raise missing_extra(name, "adroit") from None
 
 
 def mend_joint_types() -> None:

@@ -1,0 +1,1 @@
+"""Scripts behind the figures on demonstrations by people."""
