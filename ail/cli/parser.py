@@ -153,6 +153,11 @@ def _policies(command: Callable[[str, str, str], argparse.ArgumentParser]) -> No
     add("--seconds", type=float, default=8, help=f"at most; {_DEFAULT}")
     add("--size", type=int, default=320, metavar="PIXELS", help=f"of each side; {_DEFAULT}")
 
+    add = command("export", "export:command", "write a policy as an ONNX file").add_argument
+    add("run", metavar="RUN", help="a run directory, a policy file or bundled")
+    add("--env", help="the task whose bundled expert to export")
+    add("--out", type=Path, metavar="FILE", help="default: policy.onnx in the run")
+
     add = command("weights", "weights:command", "list a finished run's arrays").add_argument
     add("run", metavar="RUN", help="a run directory")
 

@@ -148,11 +148,15 @@ class Policy:
             return rows
 
         inputs = jax.tree.map(padded, (self.centred(observation), state))
-        outputs = _act(self.network, self.params, self.encoding, self.scales, *inputs, key)
+        outputs = self.on_device(inputs[0], inputs[1], key)
         action, state = jax.tree.map(
             lambda part: np.array(part)[:count].reshape((*batch, *part.shape[1:])), outputs
         )
         return self.in_task_units(action), state
+
+    def on_device(self, observation: jax.Array, state: Any, key: jax.Array | None) -> Any:
+        """Do the part of `act` that JAX can trace, on a batch of `centred` observations."""
+        return _act(self.network, self.params, self.encoding, self.scales, observation, state, key)
 
     def _check_names(self, observation: Mapping[str, Any]) -> None:
         """Parts are joined by sorted name, so other names could put them in another order."""

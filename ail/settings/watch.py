@@ -17,7 +17,7 @@ _LIBRARIES = {"site-packages", "dist-packages", "__pycache__"}
 _SYSTEM = (sysconfig.get_path("stdlib"), "/proc", "/sys", "/dev")
 _KEEP_CACHES = ("jax._src.compiler", "linecache")
 """Modules that open files of their own while the user's code is waiting for them."""
-_ONLY_READ_RESULTS = ("acme.py", "analysis", "cli", "identity", "sweeps", "video")
+_ONLY_READ_RESULTS = ("acme.py", "analysis", "cli", "export", "identity", "sweeps", "video")
 
 OUR_TEXTS = {
     path: path.read_bytes()
