@@ -10,7 +10,7 @@ import numpy as np
 
 from ail.agent.arrays import with_key_types_of
 from ail.agent.health import Health, in_order
-from ail.agent.keys import Purpose, keys_at
+from ail.agent.keys import Purpose, held_step, keys_at
 from ail.agent.tally import Tally
 from ail.data.actions import ActionCodec
 from ail.data.batch import Batch, Metrics, summarise
@@ -159,6 +159,9 @@ class Agent:
     ) -> tuple[State, jax.Array]:
         """Return the state with a new memory, and an action for each environment in its units."""
         features = self.encoding.observe(state.scales, observation)
+        if self.actions.nvec and self.expert is None and self.learner.sampler.replays:
+            # With nobody to show it the way, it looks further afield before it starts to learn.
+            step = jnp.where(step < self.replay.start, held_step(step, self.replay_shape[0]), step)
         key = keys_at(self.seed, step)[Purpose.ACT]
         action, memory = self.policy.select_action(policy, state.memory, features, key)
         return state._replace(memory=memory), state.scales.actions.decode(action)
