@@ -21,7 +21,8 @@ if TYPE_CHECKING:
     from ail.saved.policy import load_policy
     from ail.saved.reward import load_reward
     from ail.saved.trained import load_network, save_weights
-    from ail.training.launch import run
+    from ail.training.program import run, train
+    from ail.training.reward import make_reward
 
 __version__ = "0.2.0"
 __all__ = [
@@ -36,9 +37,11 @@ __all__ = [
     "load_reward",
     "load_weights",
     "make_env",
+    "make_reward",
     "read_table",
     "run",
     "save_weights",
+    "train",
     "write_table",
 ]
 
@@ -52,9 +55,11 @@ _HOMES = {
     "load_reward": "ail.saved.reward",
     "load_weights": "ail.runs.directory",
     "make_env": "ail.envs.maker",
+    "make_reward": "ail.training.reward",
     "read_table": "ail.csv_files.read",
-    "run": "ail.training.launch",
+    "run": "ail.training.program",
     "save_weights": "ail.saved.trained",
+    "train": "ail.training.program",
     "write_table": "ail.csv_files.write",
 }
 

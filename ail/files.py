@@ -33,7 +33,8 @@ def writing(path: Path) -> Iterator[None]:
 @contextlib.contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Create `folder` and keep other processes out of it. The lock dies with its process."""
-    lock = filelock.FileLock(folder / ".lock", blocking=False)
+    # A generator that holds it may be carried on, or collected, by any thread.
+    lock = filelock.FileLock(folder / ".lock", blocking=False, thread_local=False)
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
         try:

@@ -1,3 +1,4 @@
+import functools
 import re
 import shlex
 import sys
@@ -146,6 +147,18 @@ def test_the_page_on_rewards_wraps_an_environment(finished, own_modules):
     second, reward, _, _, info = env.step(action)
     assert reward == pytest.approx(names["reward"](first, action, second))
     assert info["true_reward"] == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.slow
+def test_the_page_on_python_watches_a_run_and_trains_a_reward(own_modules, monkeypatch, capsys):
+    monkeypatch.setattr(ail, "train", functools.partial(ail.train, settings=SHORT_RUN))
+    watching, rewarding = blocks("python.md", "python")
+    exec(watching, names := {})
+    assert ail.load_policy("runs/watched/step-800.npz").step_count == 800
+    assert len(capsys.readouterr().out.splitlines()) == 4
+    exec(rewarding, names)
+    assert names["metrics"]["discriminator_accuracy"] > 0.9
+    assert names["rewards"].shape == (200,)
 
 
 def test_the_page_on_acme_plays_an_episode(finished, own_modules):

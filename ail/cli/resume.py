@@ -28,4 +28,4 @@ def command(options: argparse.Namespace) -> int:
             f"a run takes only --debug and --keep-runs, and {directory.path} is no sweep."
         )
     options.overwrite = False
-    return run.train(options, functools.partial(launch.resume, RunDirectory(options.directory)))
+    return run.train(options, functools.partial(launch.resuming, RunDirectory(options.directory)))

@@ -10,27 +10,26 @@ from collections.abc import Callable
 from ail.cli.advice import next_step
 from ail.cli.options import describe
 from ail.cli.progress import Display
-from ail.runs.result import Result
 from ail.settings.files import parse_assignments
 from ail.terminal import CONSOLE
 from ail.training.debug import NaNFound
-from ail.training.launch import Options, launch
+from ail.training.launch import Options, Training, launching, to_its_end
 
 
 def command(options: argparse.Namespace) -> int:
     """Start or resume the run that the flags describe."""
     flags = {"demos.source": options.demos, "seed": options.seed, "steps": options.steps}
     given = options.env, options.preset, flags, parse_assignments(options.set), options.out
-    return train(options, functools.partial(launch, *given))
+    return train(options, functools.partial(launching, *given))
 
 
-def train(options: argparse.Namespace, start: Callable[[Options], Result]) -> int:
+def train(options: argparse.Namespace, start: Callable[[Options], Training]) -> int:
     """Show the progress of `start`, and print how its run ended."""
     switches = options.overwrite, options.debug, options.keep_runs
     display = Display()
     try:
         with display.bar if CONSOLE.is_terminal else contextlib.nullcontext():
-            result = start(Options(display.show, options.started, None, *switches))
+            result = to_its_end(start(Options(display.show, options.started, None, *switches)))
     except NaNFound as found:
         traceback.print_exception(found.__cause__)
         print(f"\nStopped in {found}", file=sys.stderr)

@@ -75,9 +75,8 @@ def check(policy: Policy, model: bytes) -> float:
             found.append((_play(policy, observations), _run(model, options, observations)))
         wanted, given = (np.concatenate(side, 1) for side in zip(*found, strict=True))
         apart = np.abs(given - wanted).max((0, 1))
-        if (
-            apart <= TOLERANCE * np.abs(wanted - policy.origin.action).max((0, 1), initial=1)
-        ).all():
+        largest = np.abs(wanted - policy.origin.action).max((0, 1), initial=1)
+        if (apart <= TOLERANCE * largest).all():
             return float(apart.max())
     raise _refusal(f"its actions differ from the policy's by up to {apart.max():.2g}")
 
@@ -116,9 +115,8 @@ def _observations(policy: Policy, generator: np.random.Generator, batch: int) ->
     """Draw observations with the normaliser's mean and spread, as the file takes them."""
     moments, shapes = jax.device_get(policy.scales.moments), list(policy.parts.values())
     spread = np.sqrt(moments.variance) if moments.rows else 1
-    flat = policy.origin.observation + generator.normal(
-        moments.mean, spread, (batch, moments.mean.size)
-    )
+    flat = generator.normal(moments.mean, spread, (batch, moments.mean.size))
+    flat += policy.origin.observation
     if policy.encoding.states:  # a tabular task's are numbered
         first, count = policy.encoding.states
         flat = generator.integers(first, first + count, flat.shape)

@@ -21,15 +21,14 @@ class Interrupted(KeyboardInterrupt):
 
 
 @contextlib.contextmanager
-def deferred_signals() -> Iterator[list[int]]:
-    """Collect the signals in the list that this yields, instead of stopping on them.
+def deferred_signals(received: list[int]) -> Iterator[None]:
+    """Collect the signals in `received`, instead of stopping on them.
 
     A repeat is held back too: launchers such as `make` pass on a signal that the terminal has
     already delivered.
     """
-    received: list[int] = []
     with _handled(received.append, _STOPS):
-        yield received
+        yield
 
 
 @contextlib.contextmanager

@@ -27,7 +27,7 @@ class Correlation(NamedTuple):
     """Of their sums, with `after_fall` where an episode terminates."""
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(eq=False)
 class Reward:
     """Call it on one transition, or on a batch, for the reward as it stood at the run's end.
 
@@ -41,6 +41,13 @@ class Reward:
         self, observation: Any, action: Any, next_observation: Any, terminated: Any = False
     ) -> np.ndarray:
         """Return the reward of each transition, without `after_fall`."""
+        drawn, shape = self._transitions(observation, action, next_observation, terminated)
+        return np.array(self._rewards(self._state, drawn)).reshape(shape)
+
+    def _transitions(
+        self, observation: Any, action: Any, next_observation: Any, terminated: Any
+    ) -> tuple[Draw, tuple[int, ...]]:
+        """Return raw transitions as replay would give them, and the shape of their batch."""
         policy = self.trained.policy
         seen, later = (policy.centred(policy.flat(o)) for o in (observation, next_observation))
         shape = seen.shape[:-1]
@@ -52,10 +59,9 @@ class Reward:
         parts = seen, policy.flat_actions(action, shape), later
         seen, action, later = (part.reshape(-1, part.shape[-1]) for part in parts)
         ends = np.where(np.broadcast_to(terminated, shape).ravel(), FALLEN, NOTHING)
-        drawn = self._draw(seen, action, np.full(len(seen), STEP), later, ends)
-        return np.array(self._rewards(self._state, drawn)).reshape(shape)
+        return self._draw(seen, action, np.full(len(seen), STEP), later, ends), shape
 
-    @functools.cached_property
+    @property
     def after_fall(self) -> float:
         """The absorbing state's return, discounted to the step that terminates."""
         config = self.trained.config
@@ -88,9 +94,9 @@ class Reward:
     def _draw(self, seen: Any, action: Any, kind: Any, later: Any, later_kind: Any) -> Draw:
         # What replay would hold is 0, or else cannot be known here.
         unknown = self._source.needs_task_reward or self._source.collects
-        stored = jnp.full(len(seen), jnp.nan if unknown else 0.0)
+        stored: Any = np.full(len(seen), np.nan if unknown else 0, np.float32)
         rows = Rows(seen, action, stored, kind), Rows(later, action, stored, later_kind)
-        return Draw(*rows, jnp.ones(len(seen)))
+        return Draw(*rows, np.ones_like(stored))
 
     def _row(self, kind: int) -> Draw:
         """Return one made-up transition."""

@@ -1,17 +1,18 @@
 """Start a run, resume it, extend it, or find it already ended."""
 
-import functools
+import contextlib
 import logging
 import os
 import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 
 from ail.config.presets import build_config
+from ail.config.run import Config
 from ail.demos.sources import ARRAYS
 from ail.envs.maker import EnvLike, EnvMaker
 from ail.errors import InputError
@@ -27,16 +28,18 @@ from ail.identity.run import Identity, settings_to_resume
 from ail.runs.directory import RunDirectory
 from ail.runs.result import Result
 from ail.settings import watch
-from ail.settings.keywords import Keywords
 from ail.settings.tree import apply
 from ail.training import wandb_run
 from ail.training.loggers import Logger
-from ail.training.loop import Loop, Progress, Run
+from ail.training.loop import Evaluated, Loop, Progress, Run
 from ail.training.setup import Preparer, Setup
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
 PathLike = str | os.PathLike[str]
+Training = Generator[Evaluated, None, Result]
+"""A run that yields each evaluation, and returns how it ended."""
 
 
 class Options(NamedTuple):
@@ -51,85 +54,77 @@ class Options(NamedTuple):
     keep_runs: bool = False
 
 
-def run(
-    env: EnvLike,
-    preset: PathLike = "fast",
-    *,
-    demos: Any = None,
-    seed: int | None = None,
-    steps: int | None = None,
-    out: PathLike | None = None,
-    env_kwargs: Mapping[str, Any] | None = None,
-    settings: Mapping[str, Any] | None = None,
-    logger: Logger | None = None,
-    overwrite: bool = False,
-    debug: bool = False,
-    keep_runs: bool = False,
-) -> Result:
-    """Train an agent, or resume or extend the same run in `out`, and return how it ended.
-
-    `env` is a name, or a function that makes a Gymnasium environment. `demos` is a name, a path, a
-    mapping of flat columns or a list of episodes. `settings` maps dotted keys to values, as `--set`
-    does. `logger`, such as one of Acme's, is given each row of the logs as it is made. `overwrite`,
-    `debug` and `keep_runs` do what the flags of those names do.
-    Bad input raises `ail.InputError` before anything is written.
-    """
-    if logger is not None and not callable(getattr(logger, "write", None)):
-        raise InputError(f"logger needs a method `write(row)`, which {logger!r} does not have.")
-    keywords = Keywords.of(env_kwargs or {}, "env_kwargs").dump()
-    flags = {"demos.source": demos, "seed": seed, "steps": steps, "env_kwargs": keywords}
-    options = Options(lambda _: None, time.monotonic(), logger, overwrite, debug, keep_runs)
-    return launch(env, preset, flags, settings or {}, out, options)
+def to_its_end(evaluations: Generator[Evaluated, None, T]) -> T:
+    """Let training go on unwatched, and return how it ended."""
+    with contextlib.closing(evaluations):
+        try:
+            while True:
+                next(evaluations)
+        except StopIteration as end:
+            return end.value
 
 
-def launch(
+def configure(
+    env: EnvLike, preset: PathLike, flags: Mapping[str, Any], settings: Mapping[str, Any]
+) -> tuple[Preparer, Config]:
+    """Return a preparer that holds any environment or arrays from Python, and the settings."""
+    maker, arrays = EnvMaker.of(env), None
+    given = {key: value for key, value in flags.items() if value is not None}
+    if not isinstance(given.get("demos.source", ""), str | os.PathLike):
+        arrays, given["demos.source"] = given["demos.source"], ARRAYS
+    config = build_config(maker.name, os.fspath(preset), [given, settings])
+    return Preparer(maker.factory, arrays), config
+
+
+def launching(
     env: EnvLike,
     preset: PathLike,
     flags: Mapping[str, Any],
     settings: Mapping[str, Any],
     out: PathLike | None,
     options: Options,
-) -> Result:
-    """Do what `run` does, reporting progress. A flag of None was not given."""
-    maker, arrays = EnvMaker.of(env), None
-    given = {key: value for key, value in flags.items() if value is not None}
-    if not isinstance(given.get("demos.source", ""), str | os.PathLike):
-        arrays, given["demos.source"] = given["demos.source"], ARRAYS
-    build = functools.partial(build_config, maker.name, os.fspath(preset))
-    setup = Preparer(maker.factory, arrays)(config := build([given, settings]))
+) -> Training:
+    """Do what `ail.train` does, reporting progress. A flag of None was not given."""
+    prepare, config = configure(env, preset, flags, settings)
+    setup = prepare(config)
     if out is None:
-        changed = config != build([{"seed": config.seed}])
+        changed = config != configure(env, preset, {"seed": config.seed}, {})[1]
         # A preset's own length is no request to give up a shorter run's result.
-        extends = config.checkpoint.keep or "steps" in {*given, *settings}
+        extends = config.checkpoint.keep or flags.get("steps") is not None or "steps" in settings
         out = default_directory(
             setup.identity,
             changed=changed,
             or_shorter=extends and not options.overwrite,
             any_code=options.keep_runs,
         )
-    return _carry_out(setup, RunDirectory(out), options)
+    return (yield from _carry_out(setup, RunDirectory(out), options))
 
 
-def resume(directory: RunDirectory, options: Options) -> Result:
+def resuming(directory: RunDirectory, options: Options) -> Training:
     """Carry a run to its end by the settings that it has stored."""
     config = settings_to_resume(directory)
     if config is None:
         raise InputError(f"{directory.path} holds no run and no sweep. Give the --out of one.")
-    return _carry_out(Preparer()(config), directory, options)
+    return (yield from _carry_out(Preparer()(config), directory, options))
 
 
-def train(
+def train(runs: Sequence[Run], show: Callable[[Progress], None], started: float) -> None:
+    """Carry a run, or a population, to its end, in directories that the caller has locked.
+
+    Its start-up began at `started`, by `time.monotonic`.
+    """
+    to_its_end(_training(runs, show, started))
+
+
+def _training(
     runs: Sequence[Run],
     show: Callable[[Progress], None],
     started: float,
     *,
     overwrite: bool = False,
     debug_from: int | None = None,
-) -> None:
-    """Carry a run, or a population, to its end, in directories that the caller has locked.
-
-    Its start-up began at `started`, by `time.monotonic`. The keywords are those of `Loop`.
-    """
+) -> Generator[Evaluated, None, None]:
+    """Do what `train` does, and yield each evaluation. The keywords are those of `Loop`."""
     runs, unended, new = list(runs), [], []
     for number, run in enumerate(runs):
         identity, result = run.setup.identity, None if overwrite else run.directory.read_result()
@@ -161,10 +156,10 @@ def train(
         loop = Loop(runs, started, overwrite=overwrite, debug_from=debug_from)
         for setup, directory, _ in new:
             setup.identity.begin(directory)
-        loop.run(recording_files)
+    yield from loop.run(recording_files)
 
 
-def _carry_out(setup: Setup, directory: RunDirectory, options: Options) -> Result:
+def _carry_out(setup: Setup, directory: RunDirectory, options: Options) -> Training:
     identity, overwrite, any_code = setup.identity, options.overwrite, options.keep_runs
     if setup.config.log.wandb:
         wandb_run.check_installed()
@@ -184,7 +179,9 @@ def _carry_out(setup: Setup, directory: RunDirectory, options: Options) -> Resul
             if options.debug and earlier and earlier.status == "diverged":
                 _repeat_divergence(setup, directory, earlier, options.show)
         runs, debug_from = [Run(setup, directory, options.logger)], 0 if options.debug else None
-        train(runs, options.show, options.started, overwrite=overwrite, debug_from=debug_from)
+        yield from _training(
+            runs, options.show, options.started, overwrite=overwrite, debug_from=debug_from
+        )
         result = directory.read_result()
     assert result is not None
     return result
@@ -231,7 +228,7 @@ def _repeat_divergence(
         setup.identity.begin(copy)
         directory.copy_checkpoint(copy)
         first = result.steps - 2 * setup.config.envs  # under `policy_lag`, it shows a call late
-        train([Run(setup, copy)], show, time.monotonic(), debug_from=first)
+        to_its_end(_training([Run(setup, copy)], show, time.monotonic(), debug_from=first))
 
 
 def _check_overwritable(directory: RunDirectory, setup: Setup) -> None:

@@ -1,12 +1,16 @@
 """The host loop: train, log, evaluate and checkpoint, until the runs end or are told to stop."""
 
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
+from pathlib import Path
 from typing import Literal, NamedTuple
+
+import jax
 
 from ail.errors import Divergence, StorageError
 from ail.machine.signals import Interrupted, deferred_signals
 from ail.runs.directory import Row, RunDirectory
+from ail.saved.policy import Policy
 from ail.training.debug import stopping_at_nan
 from ail.training.loggers import Logger
 from ail.training.recorder import Recorder, Stopwatch
@@ -31,6 +35,16 @@ class Progress(NamedTuple):
     """The latest."""
 
 
+class Evaluated(NamedTuple):
+    """A run at one of its evaluations."""
+
+    row: Row
+    """As in `evaluations.jsonl`."""
+    policy: Policy
+    """The one that was played. Further training leaves it as it is."""
+    directory: Path
+
+
 class Loop:
     """One process's share of a run, or of a population, in directories that it has locked.
 
@@ -51,7 +65,9 @@ class Loop:
         setups = [run.setup for run in runs]
         self._trainer = trainer = trainer_of(setups)
         self._config, self._debug_from, stopwatch = trainer.config, debug_from, Stopwatch(started)
+        self._device, self._stopwatch = setups[0].device, stopwatch
         self._open: list[Recorder] = []
+        self._evaluated: list[Evaluated] = []
         for run, member in zip(runs, trainer.members, strict=True):
             member.training = overwrite or run.directory.read_result() is None
             if member.training:
@@ -63,37 +79,69 @@ class Loop:
         if earliest := min(self._open, key=lambda recorder: recorder.resumes_at).saved:
             stopwatch.add(earliest.header)
 
-    def run(self, show: Callable[[Progress], None]) -> None:
-        """Carry the runs to their ends. Any error but divergence leaves them ready to resume."""
+    def run(self, show: Callable[[Progress], None]) -> Generator[Evaluated, None, None]:
+        """Carry the runs to their ends, and yield each evaluation; the last, once they have ended.
+
+        Being closed, or any error but divergence, leaves them ready to resume. While it waits for
+        its caller, the clock stands still, and the signals and JAX's device are the caller's.
+        """
         for recorder in self._open:
             recorder.directory.rewind(recorder.logs)
-        with deferred_signals() as signals, contextlib.ExitStack() as boards:
+        signals: list[int] = []
+        with contextlib.ExitStack() as held, contextlib.ExitStack() as boards:
+
+            def hold() -> None:
+                held.enter_context(deferred_signals(signals))
+                held.enter_context(jax.default_device(self._device))
+
+            hold()
             for recorder in self._open:
                 boards.enter_context(recorder.mirrored())
-            try:
-                self._train(show, signals)
-                self._each(Recorder.finish)
-            except StorageError:
-                raise
-            except Exception as error:
-                for recorder in self._open:
-                    with contextlib.suppress(StorageError):
-                        if recorder.directory.read_result() is None:
-                            recorder.end("failed", reason=repr(error))
-                raise
+            while self._advance(show, signals):
+                evaluated, self._evaluated = self._evaluated, []
+                try:
+                    try:
+                        held.close()
+                        with self._stopwatch.paused():
+                            yield from () if signals else evaluated
+                    finally:
+                        hold()
+                except BaseException:
+                    self._each(Recorder.checkpoint)
+                    raise
+        yield from self._evaluated
 
-    def _train(self, show: Callable[[Progress], None], signals: list[int]) -> None:
-        while self._take_up_checkpoints() and not self._trainer.ended:
-            show(now := self._progress())
-            if signals:
-                self._each(Recorder.checkpoint)
-                where = f"step {self._trainer.step:,} of {self._config.steps:,}"
-                raise Interrupted(signals[0], f"saved at {where} in {self._open[0].directory.path}")
-            self._iterate(now)
-        self._each(Recorder.keep)
-        self._each(Recorder.evaluate)
-        if self._open:
-            show(self._progress())
+    def _advance(self, show: Callable[[Progress], None], signals: list[int]) -> bool:
+        """Train until just after the next evaluation, and return whether more is to come."""
+        try:
+            while self._take_up_checkpoints() and not self._trainer.ended:
+                show(now := self._progress())
+                if signals:
+                    self._each(Recorder.checkpoint)
+                    where = f"step {self._trainer.step:,} of {self._config.steps:,}"
+                    path = self._open[0].directory.path
+                    raise Interrupted(signals[0], f"saved at {where} in {path}")
+                self._iterate(now)
+                if self._evaluated:
+                    return True
+            self._each(Recorder.keep)
+            self._each(self._evaluate)
+            if self._open:
+                show(self._progress())
+            self._each(Recorder.finish)
+        except StorageError:
+            raise
+        except Exception as error:
+            for recorder in self._open:
+                with contextlib.suppress(StorageError):
+                    if recorder.directory.read_result() is None:
+                        recorder.end("failed", reason=repr(error))
+            raise
+        return False
+
+    def _evaluate(self, recorder: Recorder) -> None:
+        policy, row = recorder.evaluate(), dict(recorder.logs["evaluations"][-1])
+        self._evaluated.append(Evaluated(row, policy, recorder.directory.path))
 
     def _take_up_checkpoints(self) -> bool:
         """Let in the members whose turn has come, and return whether any is left to train."""
@@ -128,7 +176,7 @@ class Loop:
         if offline and due(config.checkpoint.every):
             self._each(lambda recorder: recorder.member.weights())  # which must be finite
         if due(eval_every) and not trainer.ended:
-            self._each(Recorder.evaluate)
+            self._each(self._evaluate)
         if due(config.checkpoint.every) and (offline or not last):
             self._each(Recorder.checkpoint)
 

@@ -25,6 +25,7 @@ from ail.machine.host import processor
 from ail.runs.archive import Archive
 from ail.runs.directory import Log, Row, RunDirectory
 from ail.runs.result import Result, Status
+from ail.saved.policy import Policy
 from ail.settings.tree import differences
 from ail.training.evaluation import finite, play, summarise
 from ail.training.loggers import Background, Guarded, Logger, TensorBoard, labelled
@@ -63,6 +64,15 @@ class Stopwatch:
             yield
         finally:
             self._evaluating += time.monotonic() - start
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """Leave the time spent inside out of both readings."""
+        start = time.monotonic()
+        try:
+            yield
+        finally:
+            self._origin += time.monotonic() - start
 
 
 class Recorder:
@@ -127,8 +137,8 @@ class Recorder:
         for name, value in metrics.items():
             finite(value, name)
 
-    def evaluate(self) -> None:
-        """Play the policy, store it, and add a row of how it did."""
+    def evaluate(self) -> Policy:
+        """Play the policy, store it, add a row of how it did, and return it."""
         setup, config, seconds = self._setup, self._config, self._stopwatch.read()
         most = None if self._trainer.ended else config.eval.interim_episodes
         count = min(config.eval.episodes, most or config.eval.episodes)
@@ -150,6 +160,7 @@ class Recorder:
             "train_seconds": seconds["train_seconds"],
         }
         self._log("evaluations", row | found.successes())
+        return policy
 
     def checkpoint(self) -> None:
         """Store all that an exact resume needs."""
