@@ -20,7 +20,7 @@ from ail.learners.sac import SAC, SACState
 from ail.learners.soft_q import SoftQLearner, SoftQState
 from ail.learners.td3 import TD3, TD3State
 from ail.networks.categorical import Categorical
-from ail.networks.critics import Critic, TwinCritic
+from ail.networks.critics import Critic, DuelingCritic, TwinCritic
 from ail.networks.mlp import MLP, Params
 from ail.networks.optimiser import Trainable, clipped_adam
 from ail.networks.policies import (
@@ -58,6 +58,7 @@ __all__ = [
     "DeterministicPolicy",
     "Discriminator",
     "DiscriminatorState",
+    "DuelingCritic",
     "Examples",
     "Experience",
     "Fit",

@@ -161,7 +161,8 @@ class Agent:
         features = self.encoding.observe(state.scales, observation)
         if self.actions.nvec and self.expert is None and self.learner.sampler.replays:
             # With nobody to show it the way, it looks further afield before it starts to learn.
-            step = jnp.where(step < self.replay.start, held_step(step, self.replay_shape[0]), step)
+            held = held_step(step, self.replay_shape[0])
+            step = jnp.where(jnp.less(step, self.replay.start), held, step)
         key = keys_at(self.seed, step)[Purpose.ACT]
         action, memory = self.policy.select_action(policy, state.memory, features, key)
         return state._replace(memory=memory), state.scales.actions.decode(action)

@@ -161,7 +161,6 @@ class CSIL(SoftQLearner):
     """Soft policy iteration from a clone, with the KL divergence from it in place of entropy."""
 
     needs_expert_rows: ClassVar[bool] = True
-    takes_discrete_actions: ClassVar[bool] = False
 
     bottleneck: int = setting(12, "Outputs of the policy's MLP.", least=1)
     frequencies: int = setting(128, "Each gives the policy two periodic features.", least=1)

@@ -69,11 +69,25 @@ RULES: dict[str, Callable[[Traits, Settings], Any]] = {
     "reward.learning_rate": lambda task, _: 3e-4 if task.actions >= _MANY_ACTIONS else 1e-3,
     "inverse_model.enabled": _inverse_model,
 }
+DISCRETE_EXPERT: Settings = {
+    "steps": 200_000,
+    "learner.policy_width": 64,
+    "learner.critic_width": 128,
+    "learner.discount": 0.995,
+    "learner.n_step": 3,
+    "learner.target_entropy": -0.5,
+}
+"""What `expert` takes in place of its own values where actions are discrete."""
 
 
 def follow_rules(config: C, task: Traits) -> C:
     """Return the settings with a value for each key in `by_rule` that their components have."""
     settings = {key: value for key, _, value in walk(config)}
     task = task._replace(has_actions=task.has_actions and settings["demos.actions"])
-    values = {key: RULES[key](task, settings) for key in settings["by_rule"] if key in settings}
+    keys = [key for key in settings["by_rule"] if key in settings]
+    untaught = settings["demos.source"] is None and settings["reward"].needs_task_reward
+    if untaught and set(keys) <= DISCRETE_EXPERT.keys():
+        values = {key: DISCRETE_EXPERT[key] for key in keys if task.nvec}
+    else:
+        values = {key: RULES[key](task, settings) for key in keys}
     return apply(config, {**values, "by_rule": []})

@@ -75,6 +75,12 @@ class Learner:
     nvec: tuple[int, ...] = from_task(())
     """How many values each column of a discrete action has. Empty for a continuous one."""
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        """A class that brings its own networks has to say for itself that they suit one-hots."""
+        super().__init_subclass__(**options)
+        if vars(cls).keys() & {"policy", "critic"} and "takes_discrete_actions" not in vars(cls):
+            cls.takes_discrete_actions = False
+
     @property
     def window(self) -> int:
         """How many steps each transition of a batch spans, at most."""

@@ -1,6 +1,6 @@
 """SAC with memory. The losses are SAC's own: only the networks and the batches differ."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from ail.learners.sac import SAC
 from ail.networks.recurrent import CELLS, LSTM, Cell, Memory, RecurrentCritic, RecurrentPolicy
@@ -11,6 +11,8 @@ from ail.settings.fields import component, one_of, setting
 @component
 class RecurrentSAC(SAC):
     """Each observation in its batches is a `History`. The target critic has a cell of its own."""
+
+    takes_discrete_actions: ClassVar[bool] = True
 
     cell: Cell = one_of(CELLS, LSTM(), "One in the policy, and one in the critics.")
     cell_size: int = setting(32, "Units in each.", least=1)

@@ -1,6 +1,6 @@
 """Soft actor-critic (Haarnoja et al., 2018), with a learnt temperature."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -75,6 +75,13 @@ class SAC(StochasticLearner):
         """The critic network."""
         return (DuelingTwinCritic if self.nvec else TwinCritic)(*self.critic_shape)
 
+    @property
+    def _wanted_entropy(self) -> jax.Array | float:
+        if not self.nvec:
+            return self.target_entropy
+        # This is the share of [-1, 1] that a uniform policy of that entropy would cover.
+        return jnp.exp(self.target_entropy) / 2 * np.log(self.nvec).mean()
+
     def init(self, key: jax.Array, example: Batch, policy: Params) -> SACState:
         """Return fresh critics around the weights `policy`."""
         critic = self.critic.init(key, example.observation, example.action)
@@ -92,6 +99,8 @@ class SAC(StochasticLearner):
         """Return ½ (Q(s, a) − r − γ [min Q̄(s′, a′) − α ln π(a′ | s′)])², over both critics."""
         policy = self.policy(batch.action.shape[-1])
         next_action, log_prob = policy(state.policy.params, batch.next_observation).expectation(key)
+        if self.nvec:  # whose entropy is never negative, and would pay for putting off a goal
+            log_prob += len(self.nvec) * self._wanted_entropy
         # Nothing is chosen in the absorbing state: the action is zero and earns no entropy.
         next_action = jnp.where(batch.next_absorbing[:, None], 0, next_action)
         log_prob = jnp.where(batch.next_absorbing, 0, log_prob)
@@ -121,10 +130,7 @@ class SAC(StochasticLearner):
         self, log_temperature: jax.Array, entropy: jax.Array
     ) -> tuple[jax.Array, Metrics]:
         """Return ln α (entropy − target), with both entropies per action dimension."""
-        target: Any = self.target_entropy
-        if self.nvec:  # the share of [-1, 1] that a uniform policy of that entropy would cover
-            target = jnp.exp(target) / 2 * np.log(self.nvec).mean()
-        return log_temperature * (entropy - target), {}
+        return log_temperature * (entropy - self._wanted_entropy), {}
 
     def update(
         self, state: SACState, batch: Batch, key: jax.Array, clock: Clock

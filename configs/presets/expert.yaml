@@ -1,5 +1,12 @@
 # SAC on the task's true reward, which `ail expert` runs. The networks are small and the updates
 # few, to suit one core. At seed 0, each task's section made its bundled expert.
+by_rule:  # these take other values where actions are discrete, which docs/discrete.md gives
+  - steps
+  - learner.policy_width
+  - learner.critic_width
+  - learner.discount
+  - learner.n_step
+  - learner.target_entropy
 envs: 10
 combined_updates: 1
 demos:
