@@ -1,15 +1,11 @@
 """Randomness as a function of (seed, purpose, step), so no use of it disturbs another."""
 
 import enum
-from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from ail.kernels import random_key
-
-_HOLDS, _TURN = (32, 16, 32, 4), 256  # in steps of each environment
 
 
 class Purpose(enum.IntEnum):
@@ -44,13 +40,3 @@ def keys_at(seed: jax.typing.ArrayLike, step: jax.typing.ArrayLike) -> jax.Array
 def reset_seeds(seed: int, purpose: Purpose, step: int, count: int) -> list[int]:
     """Return a seed for each of `count` environments. Fewer are the start of more."""
     return np.random.SeedSequence([seed, purpose, step]).generate_state(count).tolist()
-
-
-def held_step(step: Any, envs: int) -> jax.Array:
-    """Return the step whose key acts, such that each key is kept for a while.
-
-    Discrete actions drawn afresh at every step mostly cancel out, and never find a distant reward.
-    How long is best depends on the task, so several lengths take turns.
-    """
-    hold = jnp.array(_HOLDS)[step // (envs * _TURN) % len(_HOLDS)]
-    return step - step % (envs * hold)

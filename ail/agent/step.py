@@ -10,7 +10,7 @@ import numpy as np
 
 from ail.agent.arrays import with_key_types_of
 from ail.agent.health import Health, in_order
-from ail.agent.keys import Purpose, held_step, keys_at
+from ail.agent.keys import Purpose, keys_at
 from ail.agent.tally import Tally
 from ail.data.actions import ActionCodec
 from ail.data.batch import Batch, Metrics, summarise
@@ -32,6 +32,8 @@ from ail.rewards.base import Context, RewardSource
 from ail.samplers.base import Pool
 from ail.samplers.settings import ReplaySettings
 from ail.settings.fields import component, static
+
+_HOLD = 24  # steps for which an environment keeps a random discrete action
 
 
 class State(NamedTuple):
@@ -159,12 +161,16 @@ class Agent:
     ) -> tuple[State, jax.Array]:
         """Return the state with a new memory, and an action for each environment in its units."""
         features = self.encoding.observe(state.scales, observation)
-        if self.actions.nvec and self.expert is None and self.learner.sampler.replays:
-            # With nobody to show it the way, it looks further afield before it starts to learn.
-            held = held_step(step, self.replay_shape[0])
-            step = jnp.where(jnp.less(step, self.replay.start), held, step)
         key = keys_at(self.seed, step)[Purpose.ACT]
         action, memory = self.policy.select_action(policy, state.memory, features, key)
+        if self.actions.nvec and self.expert is None and self.learner.sampler.replays:
+            # Actions drawn afresh at every step mostly cancel out, and never find a distant reward.
+            # So until learning begins, every other environment keeps its key for a while.
+            envs = self.replay_shape[0]
+            key = keys_at(self.seed, step - jnp.remainder(step, envs * _HOLD))[Purpose.ACT]
+            held, _ = self.policy.select_action(policy, state.memory, features, key)
+            holds = jnp.less(step, self.replay.start) & (np.arange(envs) % 2 == 0)
+            action = jnp.where(holds[:, None], held, action)
         return state._replace(memory=memory), state.scales.actions.decode(action)
 
     def collect(

@@ -10,7 +10,6 @@ from gymnasium import spaces
 
 import ail
 from ail.acme import Actor, make_environment
-from ail.agent.keys import held_step
 from ail.benchmark.score import ScoreScale
 from ail.cli.main import main
 from ail.config.presets import build_config
@@ -140,7 +139,7 @@ def test_a_member_of_a_population_matches_the_same_run_alone():
 @pytest.mark.slow
 def test_an_expert_is_recorded_converted_and_cloned_on_numbered_states(own_modules, capsys):
     task = ["--env", "FrozenLake-v1", "--set", "env_kwargs.is_slippery=false"]
-    small = ["--set", "replay.start=3000", "--set", "learner.discount=0.9"]
+    small = ["--set", "replay.start=3000", "--set", "learner.initial_temperature=0.01"]
     assert main(["expert", *task, *small, "--steps", "9000", "--out", "expert"]) == 0
     assert main(["demos", "record", "expert", "--episodes", "10", "--out", "shown"]) == 0
     assert main(["demos", "convert", "shown", "shown.csv"]) == 0
@@ -203,9 +202,15 @@ def test_the_random_policy_of_a_score_takes_each_action_equally_often():
     assert tuple(scale) == (pytest.approx(6 / 3, abs=0.4), 6)
 
 
-def test_a_key_is_held_for_several_lengths_in_turn():
-    held = np.asarray(held_step(10 * np.arange(1024), 10)).reshape(4, 256)
-    assert [256 // len(set(turn)) for turn in held] == [32, 16, 32, 4]
+@pytest.mark.slow
+def test_every_other_environment_of_an_expert_holds_its_actions_until_learning_begins():
+    change = {"demos.source": None, "pretrain.steps": 0, "replay.start": 90, "time_limit": 6}
+    trainer, taken = trainer_of(setups("expert", change)), []
+    while trainer.step < 88:
+        trainer.advance()
+        taken.append(trainer.actions[0].copy())
+    holding, fresh = (np.diff(taken, axis=0) != 0).any(2).sum(0)
+    assert holding < 10 < 30 < fresh
 
 
 def test_stable_baselines_cartpole_fits_unless_its_actions_are_swapped(samples):
