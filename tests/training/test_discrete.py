@@ -102,6 +102,8 @@ def test_a_stored_policy_gives_integers_that_the_task_takes(kind, tmp_path):
     dm = make_environment(make_env, 0)
     dm.action_spec().validate(action := Actor(policy).select_action(dm.reset().observation))
     assert dm.step(action).reward == 1
+    with pytest.raises(ail.InputError, match="the run to take weights from"):
+        ail.run(Dials, demos=shown(), settings=TINY | {"start_from": str(tmp_path)})
 
 
 @pytest.mark.slow
@@ -152,8 +154,6 @@ def test_an_expert_is_recorded_converted_and_cloned_on_numbered_states(own_modul
     assert main(["eval", "clone", "--episodes", "2"]) == 0
     assert "(return 1" in capsys.readouterr().out
     assert len(record_spoilt(ail.load_policy("clone"), 3, 0)) == 3
-    with pytest.raises(ail.InputError, match="has discrete actions with"):
-        ail.run("CliffWalking-v1", preset="expert", settings={"start_from": "clone"})
 
 
 @component
