@@ -119,7 +119,7 @@ def _observations(policy: Policy, generator: np.random.Generator, batch: int) ->
     flat += policy.origin.observation
     if policy.encoding.states:  # a tabular task's are numbered
         first, count = policy.encoding.states
-        flat = generator.integers(first, first + count, flat.shape)
+        flat = generator.integers(first, first + count, flat.shape).astype(float)
     shaped = flat.reshape(batch, *shapes[0]) if len(shapes) == 1 else flat
     return shaped.astype(np.float64 if np.any(policy.origin.observation) else np.float32)
 
