@@ -9,6 +9,7 @@ from ail.learners.recurrent import RecurrentSAC
 from ail.learners.sac import SAC
 from ail.learners.td3 import TD3
 from ail.rewards.discriminator import Discriminator
+from ail.rewards.drail import DRAIL
 from ail.rewards.fixed import SQIL, ConstantReward, NoReward, TaskReward
 from ail.rewards.pwil import PWIL
 
@@ -24,6 +25,7 @@ LEARNERS: dict[str, type] = {
 }
 REWARDS: dict[str, type] = {
     "discriminator": Discriminator,
+    "drail": DRAIL,
     "constant": ConstantReward,
     "sqil": SQIL,
     "pwil": PWIL,

@@ -46,6 +46,8 @@ class RewardSource:
     """Whether the agent's steps keep the task's reward, and not 0. Such a run is never ranked."""
     takes_discrete_actions: ClassVar[bool] = True
     """Whether it makes sense of one-hot actions. If not, a run on such a task is refused."""
+    loaded_draws: ClassVar[int] = 1
+    """How many random keys `load_reward` averages `sample_reward` over."""
     updates: int = 1
     """Calls of `update` for each of the learner's."""
     replay_capacity: int | None = None

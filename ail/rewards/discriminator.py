@@ -122,6 +122,7 @@ class Discriminator(RewardSource):
 
         It should pass each hidden layer's output through `hidden(x, layer number)`, for dropout.
         `output_scale` acts on a layer named `output`, and shaping needs the first named `hidden_0`.
+        It gets random keys from `self.make_rng("noise")`, in training and for rewards.
         """
         return MLP(self.depth, self.width, 1, self.activation)
 
@@ -151,7 +152,8 @@ class Discriminator(RewardSource):
     def logit(self, params: Params, rows: Examples, key: jax.Array | None = None) -> jax.Array:
         """Return h = g(inputs) + γ φ(s′) − φ(s) − ln π(a | s), as far as those terms are on.
 
-        With a key, the regularisers act on the hidden layers as they do in training.
+        With a key, the regularisers act on the hidden layers as they do in training. Without
+        one, a network that draws noise always gets the same.
         """
         main = {name: layer for name, layer in params.items() if not name.startswith(_POTENTIAL)}
         seen = len(main["hidden_0"]["kernel"]) if self.shaping else None
@@ -208,8 +210,15 @@ class Discriminator(RewardSource):
     def reward(self, state: DiscriminatorState, batch: Batch) -> jax.Array:
         """Return what the discriminator, as it is now, makes of each row."""
         params = self._constrained(state.network.params, state)
-        reward = self.function(self.logit(params, self.examples(batch)))
-        return reward if self.clip is None else jnp.clip(reward, -self.clip, self.clip)
+        return self._paid(self.logit(params, self.examples(batch)))
+
+    def sample_reward(self, state: DiscriminatorState, batch: Batch, key: jax.Array) -> jax.Array:
+        """Return `reward` with fresh noise for the network, unless a subclass has rewritten it."""
+        if (type(self).reward, type(self).logit) != (Discriminator.reward, Discriminator.logit):
+            return self.reward(state, batch)
+        params = self._constrained(state.network.params, state)
+        without_dropout = dataclasses.replace(self, regularisers=())
+        return self._paid(without_dropout.logit(params, self.examples(batch), key))
 
     def weights(self, state: DiscriminatorState) -> dict[str, Params]:
         """Return the weights as they are applied, so that they give the reward on their own."""
@@ -228,6 +237,10 @@ class Discriminator(RewardSource):
         """Return the depth and width of its network."""
         return self.depth, self.width
 
+    def _paid(self, logit: jax.Array) -> jax.Array:
+        reward = self.function(logit)
+        return reward if self.clip is None else jnp.clip(reward, -self.clip, self.clip)
+
     def _seen(self, batch: Batch) -> list[jax.Array]:
         later = {"a": batch.action, "s": batch.next_observation}
         return [batch.observation, *(later[letter] for letter in self.inputs[1:])]
@@ -245,7 +258,10 @@ class Discriminator(RewardSource):
                     x = regulariser.hidden(x, _key_of(jax.random.fold_in(key, layer), regulariser))
             return x
 
-        return jnp.asarray(self.network.apply({"params": params}, inputs, hidden))[..., 0]
+        keys = {"noise": jax.random.key(0) if key is None else key}
+        return jnp.asarray(self.network.apply({"params": params}, inputs, hidden, rngs=keys))[
+            ..., 0
+        ]
 
     def _constrained(self, params: Params, state: DiscriminatorState) -> Params:
         for regulariser, tracked in zip(self.regularisers, state.regularisers, strict=True):

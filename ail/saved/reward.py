@@ -32,7 +32,7 @@ class Reward:
     """Call it on one transition, or on a batch, for the reward as it stood at the run's end.
 
     Any `reward.logit_shift` is left out, since that term belongs to the policy. A source that takes
-    a random key is given the same one on every call.
+    a random key is given the same one on every call, or the mean is taken over its `loaded_draws`.
     """
 
     trained: Trained
@@ -113,7 +113,17 @@ class Reward:
     @functools.cached_property
     def _rewards(self) -> Any:
         reward, key = self._source.sample_reward, jax.random.key(0)
-        return jax.jit(lambda state, drawn: reward(state, self._batch(drawn), key))
+        if (draws := self._source.loaded_draws) == 1:
+            return jax.jit(lambda state, drawn: reward(state, self._batch(drawn), key))
+
+        def mean(state: Any, drawn: Draw) -> jax.Array:
+            # Each row is a batch of its own, so that its noise does not depend on its place.
+            rows = jax.tree.map(lambda column: column[:, None], self._batch(drawn))
+            each = jax.vmap(reward, (None, 0, None))
+            keys = jax.random.split(key, draws)
+            return jax.lax.map(lambda key: each(state, rows, key)[:, 0], keys).mean(0)
+
+        return jax.jit(mean)
 
     @functools.cached_property
     def _state(self) -> Any:
