@@ -19,7 +19,7 @@ def draw(pusher: complex, position: complex, turn: complex) -> np.ndarray:
     pen.polygon(_pixels(shapes.ARENA), _FLOOR)
     pen.polygon(goal, _GOAL)
     pen.polygon(_pixels(position + turn * corner for corner in shapes.OUTLINE), _BLOCK)
-    pen.line([*goal, *goal[:2]], _GOAL, 2 * _ZOOM, joint="curve")
+    pen.line([*goal, *goal[:2]], _GOAL, 4 * _ZOOM, joint="curve")
     pen.ellipse(
         _pixels(pusher + side * shapes.PUSHER_RADIUS for side in (-1 - 1j, 1 + 1j)), _PUSHER
     )

@@ -1,6 +1,3 @@
-# DRAIL (Lai et al., 2024) on the learner of `fast`, in place of the paper's PPO.
+# DRAIL (Lai et al., 2024) in place of the discriminator of `fast`, whose spectral norm and rate it keeps.
 extends: fast
-reward:
-  name: drail
-  learning_rate: 1.0e-4
-  regularisers: none
+reward: drail
