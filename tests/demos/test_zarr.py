@@ -65,3 +65,10 @@ def test_a_store_that_is_unsafe_or_damaged_is_refused(spoil, message, tmp_path):
     spoil(stored(tmp_path / "set", flat(EPISODES)) / "observations")
     with pytest.raises(ail.InputError, match=message):
         ail.load_demos(tmp_path / "set")
+
+
+def test_an_archive_of_two_stores_names_them(tmp_path):
+    for name in "ab":
+        stored(tmp_path / "sets" / name, flat(EPISODES))
+    with pytest.raises(ail.InputError, match="needs one Zarr store, and holds a, b"):
+        ail.load_demos(shutil.make_archive(tmp_path / "two", "zip", tmp_path / "sets"))

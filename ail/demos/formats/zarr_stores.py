@@ -34,7 +34,7 @@ def read_zarr(path: Path) -> Recording:
             path if path.is_dir() else zipfile.Path(stack.enter_context(zipfile.ZipFile(path)))
         )
         opener = zarr.storage.LocalStore if path.is_dir() else zarr.storage.ZipStore
-        store = stack.enter_context(contextlib.closing(opener(path, read_only=True)))
+        store = opener(path, read_only=True)  # left to close itself: `close` fails on one unread
         tree = _tree(*_root(top, path), store, path)
         if not isinstance(tree, dict):
             raise InputError(f"{path} is a single Zarr array. Give the group that holds it.")
