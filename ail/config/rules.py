@@ -40,6 +40,12 @@ def _n_step(task: Traits, settings: Settings) -> int:
     return 3 if task.actions >= _MANY_ACTIONS else 4
 
 
+def _target_entropy(task: Traits, settings: Settings) -> float:
+    if task.nvec or not task.terminates:
+        return -2
+    return -0.5 if task.falls else -1
+
+
 def _cloning_weight(task: Traits, settings: Settings) -> float:
     if not settings["replay"].expert_rows:
         return 0
@@ -63,7 +69,7 @@ RULES: dict[str, Callable[[Traits, Settings], Any]] = {
     "learner.critic_width": _width,
     "learner.discount": _discount,
     "learner.n_step": _n_step,
-    "learner.target_entropy": lambda task, _: -0.5 if task.falls else -1 if task.terminates else -2,
+    "learner.target_entropy": _target_entropy,
     "learner.cloning_weight": _cloning_weight,
     "reward.inputs": lambda task, settings: settings["reward.inputs"] if task.has_actions else "ss",
     "reward.learning_rate": lambda task, _: 3e-4 if task.actions >= _MANY_ACTIONS else 1e-3,

@@ -27,7 +27,10 @@ class Traits(NamedTuple):
     terminates: bool
     """Whether it falls, or random actions or a demonstration end an episode."""
     falls: bool
-    """Whether an episode ends even if nothing is done, as when a body has to balance."""
+    """Whether an episode ends even if nothing is done, as when a body has to balance.
+
+    No discrete action is known to do nothing, so there it goes by random ones.
+    """
     has_actions: bool = True
     nvec: tuple[int, ...] = ()
     """How many values each column of a discrete action has. Empty for a continuous one."""

@@ -13,6 +13,8 @@ from ail.acme import Actor, make_environment
 from ail.benchmark.score import ScoreScale
 from ail.cli.main import main
 from ail.config.presets import build_config
+from ail.config.rules import follow_rules
+from ail.config.traits import Traits
 from ail.demos.checks.scale import measure_scale
 from ail.demos.loading import check_demos
 from ail.envs.maker import EnvMaker
@@ -219,3 +221,11 @@ def test_stable_baselines_cartpole_fits_unless_its_actions_are_swapped(samples):
     assert ("physics", "ok") in [found[:2] for found in check_demos(episodes, maker)]
     swapped = [{"observations": e.observations, "actions": 1 - e.actions} for e in episodes]
     assert ("physics", "problem") in [found[:2] for found in check_demos(swapped, maker)]
+
+
+def test_the_rules_suit_fast_and_the_expert_to_discrete_actions_alone():
+    assert Preparer().ruled(build_config("CartPole-v1", "expert")).steps == 200_000
+    plain = build_config("Pendulum-v1", "expert", [{"by_rule": []}])
+    assert Preparer().ruled(build_config("Pendulum-v1", "expert")) == plain
+    ending = Traits(1, None, np.ones(4), np.ones(4), terminates=True, falls=True, nvec=(2,))
+    assert follow_rules(build_config("f()", "fast"), ending).learner.target_entropy == -2
