@@ -17,6 +17,7 @@ from ail.data.batch import Batch, Metrics, summarise
 from ail.data.clock import Clock
 from ail.data.encoding import Encoding, Scales
 from ail.data.expert import ExpertData
+from ail.data.goal import Goal
 from ail.data.moments import Moments
 from ail.data.replay import Replay
 from ail.data.rows import FALLEN, STEP, Rows
@@ -25,6 +26,7 @@ from ail.kernels import XLA, Backend
 from ail.learners.base import Learner
 from ail.learners.inverse import InverseModel
 from ail.learners.pretraining import PretrainSettings
+from ail.networks.chunks import ChunkedPolicy
 from ail.networks.mlp import Params
 from ail.networks.optimiser import Trainable
 from ail.networks.policies import PolicyNetwork, TanhNormal
@@ -97,11 +99,14 @@ class Agent:
     inverse_model: InverseModel = InverseModel()
     moments: Moments | None = None
     """Those of the observations, where the host has measured them."""
+    goal: Goal | None = None
+    chunk: int = static(1)
 
     @property
     def policy(self) -> PolicyNetwork:
         """The policy network."""
-        return self.learner.policy(self.actions.size)
+        head = self.learner.policy(self.chunk * self.actions.size)
+        return head if self.chunk == 1 else ChunkedPolicy(head, self.chunk, self.actions.size)
 
     def init(self) -> State:
         """Return the state before any training."""
@@ -120,15 +125,19 @@ class Agent:
         kind = self.encoding.normalisation
         if demonstrations and (kind == "fixed" or (kind == "online" and self.pretraining.steps)):
             moments = moments.add(demonstrations.observation, demonstrations.kind == STEP)
-        scales = Scales(self.moments or moments, self.actions)
+        scales = Scales(self.moments or moments, self.actions, self.goal)
         replay = Replay.empty(*self.replay_shape, self.actions.task_size)
         state = State(None, None, Trainable.of(()), scales, replay, Tally.empty([]))
 
         example = self._example(state)
         policy_key, _ = jax.random.split(keys[Purpose.INIT_LEARNER])
-        state = self._start_from(
-            state, Trainable.of(self.policy.init(policy_key, example.observation))
-        )
+        if self.learner.needs_expert_actions:
+            shown = self._pool(state, keys).expert_chunks()
+            with jax.default_matmul_precision("float32"):
+                params = self.learner.fit_policy(policy_key, shown, self.chunk)
+        else:
+            params = self.policy.init(policy_key, example.observation)
+        state = self._start_from(state, Trainable.of(params))
         state = state._replace(memory=self._initial_memory(state), reward=self.fresh_reward(state))
         if self.inverse_model.enabled:
             key = jax.random.fold_in(keys[Purpose.INVERSE_MODEL], 0)
@@ -318,7 +327,9 @@ class Agent:
     def _start_from(self, state: State, cloning: Trainable) -> State:
         """Return `state` with a fresh learner, targets and all, around the cloned policy."""
         _, key = jax.random.split(keys_at(self.seed, 0)[Purpose.INIT_LEARNER])
-        learner = self.learner.init(key, self._example(state), cloning.params)
+        example = self._example(state)
+        example = example._replace(action=jnp.tile(example.action, self.chunk))
+        learner = self.learner.init(key, example, cloning.params)
         return state._replace(learner=learner, cloning=cloning)
 
     def _update_reward(self, state: State, keys: jax.Array, clock: Clock) -> tuple[Any, Metrics]:
@@ -326,7 +337,7 @@ class Agent:
         capacity = self.reward.replay_capacity or self.replay.capacity
 
         def update(reward: Any, keys: tuple[jax.Array, ...]) -> tuple[Any, Metrics]:
-            expert = pool.expert_batch(keys[0], size)
+            expert = pool.expert_batch(keys[0], size, held=True)
             policy = pool.encode(state.replay.sample(keys[1], size, capacity))
             expert, policy = self._with_log_prob(state, expert), self._with_log_prob(state, policy)
             new, metrics = self.reward.update(reward, expert, policy, keys[2], clock)
@@ -355,6 +366,7 @@ class Agent:
 
         discount = self.learner.discount
         pool = Pool(state.replay, self.expert, self.encoding, state.scales, discount, relabel)
+        pool = pool._replace(chunk=self.chunk)
         if not self.inverse_model.enabled:
             return pool
         infer = functools.partial(self.inverse_model.label, state.inverse_model.params)

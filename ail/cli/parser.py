@@ -56,7 +56,7 @@ def make_parser() -> argparse.ArgumentParser:
 
 def _training(command: Callable[[str, str, str], argparse.ArgumentParser]) -> None:
     for name, preset, summary in (
-        ("run", "fast", "train an agent to imitate demonstrations"),
+        ("run", "auto", "train an agent to imitate demonstrations"),
         ("expert", "expert", "train SAC on the task's true reward"),
     ):
         add = command(name, "run:command", summary).add_argument

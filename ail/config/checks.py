@@ -18,6 +18,8 @@ def check(config: Config) -> None:
     if config.demos.source is None:
         _check_without_demonstrations(config)
     _check_batches(config)
+    if config.chunk > 1:
+        _check_chunks(config)
     if config.learner.needs_reward:
         _check_reward(config)
     if type(config.learner) not in LEARNERS.values():
@@ -27,6 +29,8 @@ def check(config: Config) -> None:
 
 def check_discrete(config: Config) -> None:
     """Refuse a learner or a reward source that cannot take a task's discrete actions."""
+    if config.chunk > 1 and config.learner.takes_discrete_actions:
+        raise InputError(f"{config.env} has discrete actions, which form no chunks. Set chunk=1.")
     for key, table in ("learner", LEARNERS), ("reward", REWARDS):
         if not (part := getattr(config, key)).takes_discrete_actions:
             able = [name for name, kind in table.items() if kind().takes_discrete_actions]
@@ -40,6 +44,8 @@ def _check_without_demonstrations(config: Config) -> None:
     reward = config.reward
     needs = {
         f"the {name_of(reward, REWARDS)} reward": reward.needs_demonstrations or reward.learns,
+        f"the learner {name_of(config.learner, LEARNERS)}": config.learner.needs_expert_actions,
+        "observations.goal": config.observations.goal and not config.named_runs(),
         "inverse_model.enabled": config.inverse_model.enabled,
         "pretrain.steps": config.pretrain.steps > 0,
         "observations.normalisation=fixed": config.observations.normalisation == "fixed"
@@ -72,6 +78,20 @@ def _check_batches(config: Config) -> None:
     sampler.check(config)
     if config.updates_by(config.span) >= 2**31:
         raise InputError("the run would make over 2^31 updates. Lower steps or replay.ratio.")
+
+
+def _check_chunks(config: Config) -> None:
+    learner, reward = config.learner, config.reward
+    stepwise = {
+        f"the learner {name_of(learner, LEARNERS)}": learner.sampler.remembers
+        or not learner.sampler.replays
+        or learner.warm_up_share,
+        f"the {name_of(reward, REWARDS)} reward": reward.needs_policy,
+        "reward.logit_shift": reward.logit_shift,
+        "inverse_model.enabled": config.inverse_model.enabled,
+    }
+    if found := [name for name, applies in stepwise.items() if applies]:
+        raise InputError(f"{found[0]} takes one step's action at a time. Set chunk=1.")
 
 
 def _check_reward(config: Config) -> None:

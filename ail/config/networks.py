@@ -4,11 +4,29 @@ import functools
 from typing import Any
 
 from ail.baselines.csil import StationaryPolicy
-from ail.networks.policies import POLICIES, CustomPolicy
+from ail.networks.chunks import ChunkedPolicy
+from ail.networks.flow import FlowPolicy
+from ail.networks.policies import (
+    CategoricalPolicy,
+    CustomPolicy,
+    DeterministicPolicy,
+    GaussianPolicy,
+    NearestPolicy,
+    PolicyNetwork,
+)
 from ail.networks.recurrent import CELLS, LSTM, Cell, Memory, RecurrentPolicy
 from ail.settings import plugins
 from ail.settings.fields import component, one_of, setting
 from ail.settings.tree import apply, dump
+
+POLICIES: dict[str, type[PolicyNetwork]] = {
+    "gaussian": GaussianPolicy,
+    "categorical": CategoricalPolicy,
+    "deterministic": DeterministicPolicy,
+    "flow": FlowPolicy,
+    "nearest": NearestPolicy,
+}
+"""By the name that a stored policy gives, so that opening one runs no code of its author's."""
 
 
 @component
@@ -40,6 +58,11 @@ def _(network: RecurrentPolicy) -> dict[str, Any]:
     return describe(network.head) | {"memory": dump(memory)}
 
 
+@describe.register
+def _(network: ChunkedPolicy) -> dict[str, Any]:
+    return describe(network.head) | {"chunk": [network.length, network.action_size]}
+
+
 def rebuild(description: dict[str, Any]) -> Any:
     """Return the network that `describe` was given."""
     kind, settings = description["kind"], description["network"]
@@ -48,6 +71,8 @@ def rebuild(description: dict[str, Any]) -> Any:
         head = apply(_CustomSettings(), settings, "learner.").policy
     else:
         head = POLICIES[kind](**settings)
+    if "chunk" in description:
+        return ChunkedPolicy(head, *description["chunk"])
     if "memory" not in description:
         return head
     memory = apply(_MemorySettings(), description["memory"], "learner.")

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from ail.config.recipes import AUTO, FAST, STEER
 from ail.config.run import Config
 from ail.config.tables import LEARNERS, REWARDS
 from ail.envs.names import body_of, env_name
@@ -65,6 +66,8 @@ def _load(path: Path, env: str, children: tuple[Path, ...]) -> Config:
     if (parent := changes.pop("extends", None)) == "":
         raise InputError(f"{path}: `extends` is empty. Name a preset, or remove the line.")
     if parent is not None:
+        if str(parent).lower() == AUTO:
+            raise InputError(f"{path}: {AUTO} is no one recipe. Extend {FAST} or {STEER}.")
         above = find_config("preset", str(parent), path.parent)
         config = _load(above, env, (*children, path.resolve()))
     tasks = changes.pop("tasks", None) or {}

@@ -66,6 +66,11 @@ def open_settings(
         decided["reward"] = "none"
     if config.demos.source is not None:
         decided["demos"] = selection_settings(config, len(episodes))
+        if config.chunk > 1 and (stride := decided["demos"]["stride"]) > 1:
+            raise InputError(
+                f"a chunk is {config.chunk} consecutive actions, and demos.stride keeps one in "
+                f"{stride}. Set demos.stride=1, or chunk=1."
+            )
         if not config.demos.have_actions(episodes):
             decided |= _without_actions(config, inherited)
         elif config.inverse_model.enabled:
@@ -100,6 +105,7 @@ def _without_actions(config: Config, inherited: Mapping[str, Any]) -> dict[str, 
         changes["replay.policy_per_expert"] = None
     needed = reward.needs_actions if reward.learns or reward.needs_demonstrations else changes
     rows_needed = config.learner.needs_expert_rows and not inferred
+    rows_needed |= config.learner.needs_expert_actions
     if needed or rows_needed or (reward.needs_policy and pretrains):
         raise InputError(
             f"{source} has no actions, and this method needs them. Use a discriminator with "

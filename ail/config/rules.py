@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from ail.config.steer_rules import STEER_RULES, Settings
 from ail.config.traits import Traits
 from ail.settings.tree import apply, walk
 
 C = TypeVar("C")
-Settings = dict[str, Any]
-"""A run's settings and sections, by their dotted keys."""
 _FEW_ACTIONS, _MANY_ACTIONS = 3, 12
 
 
@@ -95,5 +94,7 @@ def follow_rules(config: C, task: Traits) -> C:
     if untaught and set(keys) <= DISCRETE_EXPERT.keys():
         values = {key: DISCRETE_EXPERT[key] for key in keys if task.nvec}
     else:
-        values = {key: RULES[key](task, settings) for key in keys}
+        clones = settings["learner"].needs_expert_actions
+        rules = RULES | STEER_RULES if clones else STEER_RULES | RULES
+        values = {key: rules[key](task, settings) for key in keys}
     return apply(config, {**values, "by_rule": []})

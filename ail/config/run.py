@@ -12,6 +12,7 @@ from ail.config.sections import (
     EvalSettings,
     LogSettings,
 )
+from ail.config.steer_rules import STEER_RULES
 from ail.config.tables import LEARNERS, REWARDS
 from ail.data.clock import MAX_STEPS
 from ail.data.encoding import Encoding
@@ -50,8 +51,8 @@ class Config:
     )
     by_rule: tuple[str, ...] = setting(
         (),
-        "The keys that `fast`'s rules work out from the task. Setting one takes it off the list.",
-        among=RULES,
+        "The keys that a recipe works out from the task. Setting one takes it off the list.",
+        among=RULES | STEER_RULES,
     )
     seed: int = setting(0, "Of everything random.", least=0, most=MAX_SEED)
     steps: int = setting(1_000_000, "Transitions, over all environments.", least=0, most=MAX_STEPS)
@@ -87,6 +88,9 @@ class Config:
         grid=(1, 2, 4, 8, 16, 32, 64),
         requires=REPLAYS,
         shows_under={"envs": 1},
+    )
+    chunk: int = setting(
+        1, "Steps whose actions are chosen at once, and played open loop.", least=1, most=100
     )
     demos: DemoSettings = DemoSettings()
     observations: Encoding = Encoding()

@@ -4,9 +4,11 @@ from ail.baselines.csil import CSIL, CoherentReward
 from ail.baselines.iq_learn import IQLearn
 from ail.baselines.ls_iq import LSIQ
 from ail.learners.d4pg import D4PG
+from ail.learners.nearest import Nearest
 from ail.learners.ppo import PPO
 from ail.learners.recurrent import RecurrentSAC
 from ail.learners.sac import SAC
+from ail.learners.steer import Steer
 from ail.learners.td3 import TD3
 from ail.rewards.discriminator import Discriminator
 from ail.rewards.drail import DRAIL
@@ -22,6 +24,8 @@ LEARNERS: dict[str, type] = {
     "iq_learn": IQLearn,
     "ls_iq": LSIQ,
     "csil": CSIL,
+    "steer": Steer,
+    "nearest": Nearest,
 }
 REWARDS: dict[str, type] = {
     "discriminator": Discriminator,

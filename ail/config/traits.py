@@ -34,6 +34,13 @@ class Traits(NamedTuple):
     has_actions: bool = True
     nvec: tuple[int, ...] = ()
     """How many values each column of a discrete action has. Empty for a continuous one."""
+    stir: np.ndarray = np.zeros(())
+    """How far each column moves in the median step of random actions."""
+    time_limit: int = _LONGEST_EPISODE
+    rows: int = 0
+    """How many transitions are selected."""
+    thinned: bool = False
+    """Whether a stride leaves steps out between them."""
 
 
 def traits_of(env: Environment, bounds: np.ndarray) -> Traits:
@@ -47,9 +54,9 @@ def traits_of(env: Environment, bounds: np.ndarray) -> Traits:
         played[-1][:, columns or len(played[-1].T) :] = 0
     sound = [rows for rows in played if np.abs(rows).max() < _BLOWN_UP]
     measured = measure_play(sound or [np.zeros_like(played[0])])
-    return Traits(
-        bounds.shape[1], columns, *measured, ends, falls, nvec=range_of(env.action_space).nvec
-    )
+    stir = np.median(np.abs(np.concatenate([np.diff(rows, axis=0) for rows in played])), axis=0)
+    nvec = range_of(env.action_space).nvec
+    return Traits(bounds.shape[1], columns, *measured, ends, falls, nvec=nvec, stir=stir)
 
 
 def _play(

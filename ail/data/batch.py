@@ -70,6 +70,17 @@ def fold(windows: Batch) -> Batch:
     )
 
 
+def chunked(windows: Batch, length: int) -> Batch:
+    """Do what `fold` does, and give each row its first `length` actions side by side.
+
+    Past an episode's end, its last action is repeated.
+    """
+    last = jnp.maximum((windows.action_weight > 0).sum(1, keepdims=True) - 1, 0)
+    steps = jnp.minimum(jnp.arange(length), last)[..., None]
+    actions = jnp.take_along_axis(windows.action, steps, 1)
+    return fold(windows)._replace(action=actions.reshape(len(actions), -1))
+
+
 def weighted_mean(values: jax.Array, weight: jax.Array) -> jax.Array:
     """Return the weighted mean of `values`, or 0 where nothing has weight."""
     total = weight.sum()

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from ail.data.action_range import range_of
 from ail.data.actions import ActionCodec
 from ail.data.batch import Batch
+from ail.data.goal import Goal
 from ail.data.moments import Moments
 from ail.data.rows import FALLEN, STEP, Draw
 from ail.settings.fields import component, from_task, setting
@@ -17,10 +18,11 @@ _MOST_STATES = 2000
 
 
 class Scales(NamedTuple):
-    """What encoding knows of the task: its observations' moments and its actions' codec."""
+    """What encoding knows of the task: its observations' moments, its actions' codec, its goal."""
 
     moments: Moments
     actions: ActionCodec
+    goal: Goal | None = None
 
 
 @component
@@ -53,6 +55,11 @@ class Encoding:
         above=0,
         traced=True,
         requires={"observations.absorbing": True},
+    )
+    goal: bool = setting(
+        False,
+        "Where the demonstrations end is a goal. Networks also see how far off it is, and a reward "
+        "source sees each demonstration stay there until the time limit.",
     )
     states: tuple[int, ...] = from_task(())
     """The first and the count of a tabular task's states, which networks see as one-hot."""
@@ -89,6 +96,9 @@ class Encoding:
             features = jnp.float32(observation == first + jnp.arange(count))
         if self.clip is not None:
             features = jnp.clip(features, -self.clip, self.clip)
+        if scales.goal:
+            misses = scales.goal.features(observation)[..., : self.columns]
+            features = jnp.concatenate([features, misses], -1)
         if self.absorbing:
             features = jnp.concatenate([features, jnp.zeros_like(features[..., :1])], -1)
         return features

@@ -45,6 +45,8 @@ class Learner:
     """Whether its critic is Q(s, a), and not V(s)."""
     needs_expert_rows: ClassVar[bool] = False
     """Whether a run is refused unless `replay.policy_per_expert` mixes them into its batches."""
+    needs_expert_actions: ClassVar[bool] = False
+    """Whether `fit_policy` makes its policy's first weights. A run without actions is refused."""
     needs_reward: ClassVar[bool] = True
     """Whether it reads `batch.reward`. If not, the run has no reward source."""
     passes: ClassVar[tuple[int, int]] = (4, 12)
@@ -103,6 +105,10 @@ class Learner:
 
     def policy(self, action_size: int) -> PolicyNetwork:
         """Return the policy network."""
+        raise NotImplementedError
+
+    def fit_policy(self, key: jax.Array, shown: Batch, chunk: int) -> Params:
+        """Return the policy's first weights, given every selected row with its `chunk` actions."""
         raise NotImplementedError
 
     def init(self, key: jax.Array, example: Batch, policy: Params) -> Any:

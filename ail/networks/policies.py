@@ -1,7 +1,7 @@
 """The policies: tanh of a normal distribution, a categorical one, or one action with noise."""
 
 import dataclasses
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -75,6 +75,9 @@ class Noisy(NamedTuple):
 
 class PolicyNetwork:
     """Every policy acts through `select_action`, in training and ever after."""
+
+    brief_state: ClassVar[bool] = False
+    """Whether its state matters for only a few steps, so that a saved policy may keep it itself."""
 
     def init(self, key: jax.Array, observation: jax.Array) -> Params:
         """Return fresh weights, as nested dictionaries of arrays."""
@@ -168,14 +171,18 @@ class DeterministicPolicy(PolicyNetwork):
         return Noisy(jnp.tanh(raw), self.noise)
 
 
+@dataclasses.dataclass(frozen=True)
+class NearestPolicy(PolicyNetwork):
+    """Its weights are a table of `observations`, their `actions`, and which rows are `used`."""
+
+    def __call__(self, params: Params, observation: jax.Array) -> Noisy:
+        """Return the action of the nearest row."""
+        known = params["observations"]
+        distance = (known**2).sum(1) - 2 * observation @ known.T  # squared, less a constant
+        nearest = jnp.where(params["used"] > 0, distance, jnp.inf).argmin(-1)
+        return Noisy(jnp.asarray(params["actions"])[nearest], 0)
+
+
 @component
 class CustomPolicy(PolicyNetwork):
     """A policy network that a learner brings. A stored policy names its class and its settings."""
-
-
-POLICIES: dict[str, type[PolicyNetwork]] = {
-    "gaussian": GaussianPolicy,
-    "categorical": CategoricalPolicy,
-    "deterministic": DeterministicPolicy,
-}
-"""By the name that a stored policy gives, so that opening one runs no code of its author's."""

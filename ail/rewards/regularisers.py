@@ -269,6 +269,25 @@ class EntropyBonus(Regulariser):
         return -self.weight * entropy, {"discriminator_entropy": entropy}
 
 
+@component
+class InstanceNoise(Regulariser):
+    """Blurs both sides, so that a few demonstrations cannot be learnt by heart."""
+
+    spread: float = setting(0.15, "Of the normal noise on each input.", least=0, traced=True)
+
+    def inputs(
+        self, expert: Examples, policy: Examples, key: jax.Array
+    ) -> tuple[Examples, Examples]:
+        """Return the rows with noise added."""
+        noisy = [
+            side._replace(
+                inputs=side.inputs + self.spread * jax.random.normal(k, side.inputs.shape)
+            )
+            for side, k in zip((expert, policy), jax.random.split(key), strict=True)
+        ]
+        return noisy[0], noisy[1]
+
+
 REGULARISERS: dict[str, type] = {
     "spectral_norm": SpectralNorm,
     "gradient_penalty": GradientPenalty,
@@ -278,4 +297,5 @@ REGULARISERS: dict[str, type] = {
     "weight_decay": WeightDecay,
     "entropy": EntropyBonus,
     "output_decay": OutputDecay,
+    "instance_noise": InstanceNoise,
 }

@@ -26,6 +26,8 @@ _GAINED: dict[str, tuple[Any, str]] = {
     "kernels": ("auto", "steps"),
     "precision": ("auto", "steps"),
     "policy_lag": ("auto", "steps"),
+    "chunk": (1, "steps"),
+    "observations.goal": (False, "steps"),
     "demos.actions": (True, "steps"),
     "inverse_model.enabled": (False, "steps"),
     "inverse_model.width": (128, "steps"),

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import jax
+import jax.numpy as jnp
 
-from ail.data.batch import Batch, flatten
+from ail.data.batch import Batch, chunked, flatten
 from ail.data.encoding import Encoding, Scales
 from ail.data.expert import ExpertData
 from ail.data.replay import Replay
@@ -25,6 +26,8 @@ class Pool(NamedTuple):
     """Gives a batch of single steps the reward source's current rewards."""
     infer_actions: Callable[[Batch], jax.Array] | None = None
     """Gives an inverse model's actions for some `moves`, if the run has one."""
+    chunk: int = 1
+    """How many steps' actions the learner takes for one."""
 
     def encode(self, drawn: Draw, *, from_expert: bool = False) -> Batch:
         """Return raw rows as networks see them."""
@@ -38,10 +41,22 @@ class Pool(NamedTuple):
         reached = self.encoding.observe(self.scales, drawn.successors.observation)
         return self.encode(drawn)._replace(next_observation=reached)
 
-    def expert_batch(self, key: jax.Array, size: int) -> Batch:
-        """Draw single steps of the expert's."""
+    def expert_batch(self, key: jax.Array, size: int, *, held: bool = False) -> Batch:
+        """Draw single steps of the expert's. `held` adds any at which it stays at the goal."""
         assert self.expert is not None
-        return self.encode(self.expert.sample(key, size), from_expert=True)
+        return self.encode(self.expert.sample(key, size, held=held), from_expert=True)
+
+    def expert_windows(self, key: jax.Array, size: int) -> Batch:
+        """Draw a chunk's worth of the expert's steps from each of `size` places."""
+        assert self.expert is not None
+        picks = jax.random.randint(key, (size,), 0, self.expert.size)
+        return self.encode(self.expert.windows(picks, self.chunk), from_expert=True)
+
+    def expert_chunks(self) -> Batch:
+        """Return the chunk that starts at each of the expert's rows."""
+        assert self.expert is not None
+        drawn = self.expert.windows(jnp.arange(len(self.expert.used)), self.chunk)
+        return chunked(self.encode(drawn, from_expert=True), self.chunk)
 
     def relabel_windows(self, windows: Batch) -> Batch:
         """Relabel each step of a batch that is shaped [window, step, ...]."""
@@ -88,6 +103,8 @@ class Sampler:
 
     def cloning_batch(self, pool: Pool, key: jax.Array, size: int) -> Batch:
         """Return expert rows for behaviour cloning."""
+        if pool.chunk > 1:
+            return chunked(pool.expert_windows(key, size), pool.chunk)
         return pool.expert_batch(key, size)
 
     def warm_up_batch(self, pool: Pool, key: jax.Array, size: int) -> tuple[Batch, Rows]:

@@ -5,14 +5,14 @@ from typing import ClassVar
 
 import jax
 
-from ail.data.batch import Batch, fold, join
+from ail.data.batch import Batch, chunked, fold, join
 from ail.samplers.base import Pace, Pool, Sampler
 from ail.samplers.settings import ReplaySettings
 
 
 @dataclasses.dataclass(frozen=True)
 class Transitions(Sampler):
-    """Each row sums the rewards of up to `window` steps. Some rows may be the expert's."""
+    """Each row sums the rewards of up to `window` chunks. Some rows may be the expert's."""
 
     delayed_by: ClassVar[str] = "replay.start"
 
@@ -23,6 +23,14 @@ class Transitions(Sampler):
     ) -> tuple[Batch, Batch]:
         """Return the learner's batch, and the single steps whose rewards it starts with."""
         size = replay.batch_size - replay.expert_rows
+        if pool.chunk > 1:
+            drawn = pool.replay.sample(policy_key, size, replay.capacity, self.window * pool.chunk)
+            sides = [pool.encode(drawn)]
+            if replay.expert_rows:
+                sides.append(pool.expert_windows(expert_key, replay.expert_rows))
+            sides = [pool.relabel_windows(side) for side in sides]
+            steps = jax.tree.map(lambda column: column[:, 0], sides)
+            return join(*(chunked(side, pool.chunk) for side in sides)), join(*steps)
         expert = [pool.expert_batch(expert_key, replay.expert_rows)] if replay.expert_rows else []
         if self.window == 1:
             policy = pool.encode(pool.replay.sample(policy_key, size, replay.capacity))

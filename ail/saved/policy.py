@@ -19,6 +19,7 @@ from ail.config.networks import describe, rebuild
 from ail.data.actions import describe_codec, rebuild_codec
 from ail.data.encoding import Encoding, Scales
 from ail.data.flatten import flatten, leaves, names_of
+from ail.data.goal import Goal
 from ail.data.moments import Moments
 from ail.data.units import Origin
 from ail.demos.sources import bundled_expert
@@ -62,13 +63,25 @@ class Policy:
         return self.make_env.name
 
     def __call__(self, observation: Any, key: jax.Array | None = None) -> np.ndarray:
-        """Return the distribution's mode or, given a JAX random key, a sample from it."""
-        if self._state_shapes:
+        """Return the distribution's mode or, given a JAX random key, a sample from it.
+
+        A chunked policy goes on with its chunk from the last call, for a batch of that size.
+        """
+        if self._state_shapes and not self.network.brief_state:
             raise InputError(
                 "this policy has memory. Start each episode with `state = policy.initial_state()`, "
                 "and act with `action, state = policy.step(observation, state)`."
             )
-        return self.step(observation, (), key)[0]
+        batch = self.flat(observation).shape[:-1]
+        if batch not in self._kept:
+            self.reset()
+            self._kept[batch] = self.initial_state(*batch) if self._state_shapes else ()
+        action, self._kept[batch] = self.step(observation, self._kept[batch], key)
+        return action
+
+    def reset(self) -> None:
+        """Drop the rest of any chunk that calls were playing, as an episode starts."""
+        self._kept.clear()
 
     def initial_state(self, *batch: int) -> Any:
         """Return the memory at an episode's start, for one environment or a batch of that shape."""
@@ -168,12 +181,17 @@ class Policy:
             )
 
     @functools.cached_property
+    def _kept(self) -> dict[tuple[int, ...], Any]:
+        """The state that the last call left, under the shape of its batch."""
+        return {}
+
+    @functools.cached_property
     def _state_shapes(self) -> list[tuple[int, ...]]:
         return [part.shape for part in jax.tree.leaves(self.initial_state())]
 
     def save(self, path: Path) -> None:
         """Write the policy with its normaliser, as arrays and JSON."""
-        moments, actions = self.scales
+        moments, actions, goal = self.scales
         header = {
             "env": self.env,
             "env_kwargs": self.make_env.keywords.values(),
@@ -189,7 +207,7 @@ class Policy:
             "observations": dump(self.encoding),
             "score": self.score_scale._asdict(),
         }
-        arrays = {"policy": self.params, "normaliser": moments, "action": actions}
+        arrays = {"policy": self.params, "normaliser": moments, "action": actions, "goal": goal}
         Archive(header, to_named(arrays)).save(path, "policy")
 
 
@@ -234,12 +252,13 @@ def load_policy(run: str | os.PathLike[str], env: str | None = None) -> Policy:
         raise InputError(f"the policy at {run} is for {header['env']}, not {task}. Drop --env.")
     arrays = jax.device_put(traverse_util.unflatten_dict(named, sep="/"), find_device("auto"))
     actions = rebuild_codec(header["codec"], arrays.get("action", {}))
+    goal = Goal(**arrays["goal"]) if "goal" in arrays else None
     keywords = Keywords.of(header["env_kwargs"], "env_kwargs")
     return Policy(
         network=rebuild(header),
         params=arrays["policy"],
         encoding=apply(Encoding(states=tuple(header["states"])), header["observations"]),
-        scales=Scales(Moments(**arrays["normaliser"]), actions),
+        scales=Scales(Moments(**arrays["normaliser"]), actions, goal),
         make_env=EnvMaker(header["env"], keywords, header["time_limit"], header["action_limit"]),
         origin=Origin(*map(np.array, header["origin"])),
         parts=dict(zip(header["parts"], header["shapes"][0], strict=True)),

@@ -100,7 +100,7 @@ class Reward:
 
     def _row(self, kind: int) -> Draw:
         """Return one made-up transition."""
-        moments, actions = self.trained.policy.scales
+        moments, actions, _ = self.trained.policy.scales
         seen, kinds = moments.mean[None], jnp.array([kind])
         return self._draw(seen, jnp.zeros((1, actions.task_size)), kinds, seen, kinds)
 

@@ -94,10 +94,14 @@ def load_network(
             raise InputError(
                 f"{name} takes observations {'and actions' if takes_actions else 'alone'}."
             )
+        if takes_actions and trained.config.chunk > 1:
+            raise InputError("that run's critic takes chunks of actions, which cannot be given.")
         given = [policy.flat_actions(actions, flat.shape[:-1])] if takes_actions else []
         features = policy.encoding.observe(policy.scales, jnp.asarray(policy.centred(flat)))
         seen = learner.sampler.network_inputs(features, name)
         if kind == "policy":
+            if network.brief_state:
+                return dataclasses.replace(policy, params=params)(observations)
             action = np.asarray(policy.scales.actions.decode(network(params, seen).mode()))
             return policy.scales.actions.shaped(action) if nvec else policy.in_task_units(action)
         scaled = (policy.scales.actions.encode(jnp.asarray(action)) for action in given)

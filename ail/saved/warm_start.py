@@ -79,9 +79,9 @@ def load_inheritance(
     if not runs:
         return None
     first, last = (list(runs.values())[place] for place in (0, -1))
-    encoding, moments = _encoding(last.config, config), jax.device_get(last.policy.scales.moments)
+    encoding = _encoding(last.config, config)
     if _encoding(first.config, config) != encoding or not all(
-        map(np.array_equal, first.policy.scales.moments[1:], moments[1:])
+        map(np.array_equal, _normaliser(first), _normaliser(last))
     ):
         raise InputError(
             "the runs in start_from and reward.frozen normalise observations differently, and a "
@@ -118,7 +118,8 @@ def with_sizes_taken(config: Config) -> Config:
     taken: dict[str, Any] = {}
     for name, path in config.named_runs().items():
         source = Trained.load(path).config
-        sections = ("observations.", "learner.policy_width", "learner.critic_width", "reward.")
+        sizes = "learner.policy_width", "learner.critic_width", "chunk"
+        sections = ("observations.", *sizes, "reward.")
         wanted = sections if name == "start_from" else ("observations.", "reward.")
         taken |= {
             key: value
@@ -139,6 +140,10 @@ def is_inherited(key: str, config: Config) -> bool:
 
 def _network(name: str) -> str:
     return name.partition("/")[0]
+
+
+def _normaliser(run: Trained) -> list[jax.Array]:
+    return [*run.policy.scales.moments[1:], *(run.policy.scales.goal or ())]
 
 
 def _encoding(source: Config, config: Config) -> Encoding:
@@ -173,7 +178,7 @@ def _check_meaning(source: Config, config: Config) -> None:
 
 
 def _check_spaces(source: Trained, env: Any, name: str) -> None:
-    (moments, actions), wanted = source.policy.scales, codec_of(env)
+    (moments, actions, _), wanted = source.policy.scales, codec_of(env)
     here = env.observation_space.shape, (wanted.task_size,)
     if here != (there := (moments.mean.shape, (actions.task_size,))):
         raise InputError(

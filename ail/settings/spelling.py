@@ -33,9 +33,14 @@ def refuse_twice(changes: Mapping[Any, Any]) -> None:
         spellings[key] = spelling
 
 
+def given_keys(changes: Mapping[Any, Any]) -> set[str]:
+    """Return the whole key of each setting or component that `changes` decides."""
+    return {key for key, _ in _given(changes)}
+
+
 def overridden(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
     """Return one mapping with all that `new` gives, and what only `old` gives."""
-    return _joined(_without(old, {key for key, _ in _given(new)}), new)
+    return _joined(_without(old, given_keys(new)), new)
 
 
 def _decides(path: tuple[str, ...], value: Any) -> bool:

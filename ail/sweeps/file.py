@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from ail.config.presets import build_config
+from ail.config.recipes import AUTO, FAST
 from ail.config.run import Config
 from ail.demos.sources import canonical
 from ail.envs.names import env_name
@@ -19,6 +20,8 @@ from ail.settings.tree import apply, walk
 from ail.settings.values import is_none
 from ail.sweeps import space as spaces
 from ail.sweeps.options import Options
+from ail.training.auto import pick_recipe
+from ail.training.setup import Preparer
 
 T = TypeVar("T")
 
@@ -77,7 +80,7 @@ def sweep_of(name: str, changes: Mapping[str, Any], layer: _Layer = _EMPTY) -> S
     given = layer.lists | lists
     tasks = _listed("tasks", given.get("tasks", [None])[0], env_name)
     seeds = _seeds(given["seeds"][0]) if "seeds" in given else None
-    methods = _methods(*given.get("methods", ("fast", Path())), tasks, of_runs)
+    methods = _methods(*given.get("methods", (FAST, Path())), tasks, layer.settings, of_runs)
     options = apply(layer.options, of_options)
     sweep = Sweep(name, methods, tasks, seeds, layer.settings, layer.space, options)
     _check_size(sweep)
@@ -133,7 +136,9 @@ def _seeds(given: Any) -> list[int]:
     return _listed("seeds", given, lambda seed: apply(Config(), {"seed": seed}).seed)
 
 
-def _methods(given: Any, folder: Path, tasks: list[str], over: dict[str, Any]) -> dict[str, Method]:
+def _methods(
+    given: Any, folder: Path, tasks: list[str], under: dict[str, Any], over: dict[str, Any]
+) -> dict[str, Method]:
     if isinstance(given, list) and any(isinstance(item, dict) for item in given):
         raise InputError(
             "methods with settings are a mapping, `NAME: {preset: …}`. Drop each `- `."
@@ -147,7 +152,12 @@ def _methods(given: Any, folder: Path, tasks: list[str], over: dict[str, Any]) -
         fixed = _flatten(entry, f"the method {name}")
         fixed.pop("preset", None)
         path = str(entry.get("preset", name))
-        presets = {task: build_config(task, path, [], folder) for task in tasks}
+        paths = dict.fromkeys(tasks, path)
+        if path.lower() == AUTO:
+            paths = {
+                task: pick_recipe(task, [under | fixed | over], Preparer())[0] for task in tasks
+            }
+        presets = {task: build_config(task, paths[task], [], folder) for task in tasks}
         presets = {task: apply(preset, {"method": name}) for task, preset in presets.items()}
         methods[name] = Method(presets, fixed | over, Path(path).stem == name)
     return methods

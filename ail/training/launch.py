@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 import jax
 
 from ail.config.presets import build_config
+from ail.config.recipes import AUTO, FAST, STEER
 from ail.config.run import Config
 from ail.demos.sources import ARRAYS
 from ail.envs.maker import EnvLike, EnvMaker
@@ -25,11 +26,13 @@ from ail.identity.folders import (
     stored_run,
 )
 from ail.identity.run import Identity, settings_to_resume
+from ail.learners.steer import Steer
 from ail.runs.directory import RunDirectory
 from ail.runs.result import Result
 from ail.settings import watch
 from ail.settings.tree import apply
 from ail.training import wandb_run
+from ail.training.auto import pick_recipe
 from ail.training.loggers import Logger
 from ail.training.loop import Evaluated, Loop, Progress, Run
 from ail.training.setup import Preparer, Setup
@@ -72,8 +75,11 @@ def configure(
     given = {key: value for key, value in flags.items() if value is not None}
     if not isinstance(given.get("demos.source", ""), str | os.PathLike):
         arrays, given["demos.source"] = given["demos.source"], ARRAYS
-    config = build_config(maker.name, os.fspath(preset), [given, settings])
-    return Preparer(maker.factory, arrays), config
+    prepare = Preparer(maker.factory, arrays)
+    if (preset := os.fspath(preset)).lower() == AUTO:
+        preset, reason = pick_recipe(maker.name, [given, settings], prepare)
+        log.warning("auto picks %s, since %s.", preset, reason)
+    return prepare, build_config(maker.name, preset, [given, settings])
 
 
 def launching(
@@ -88,6 +94,8 @@ def launching(
     prepare, config = configure(env, preset, flags, settings)
     setup = prepare(config)
     if out is None:
+        if os.fspath(preset).lower() == AUTO:
+            preset = STEER if isinstance(config.learner, Steer) else FAST
         changed = config != configure(env, preset, {"seed": config.seed}, {})[1]
         # A preset's own length is no request to give up a shorter run's result.
         extends = config.checkpoint.keep or flags.get("steps") is not None or "steps" in settings

@@ -13,6 +13,7 @@ from ail.config.run import Config
 from ail.data.actions import codec_of
 from ail.data.episode import Episode
 from ail.data.expert import ExpertData
+from ail.data.goal import goal_of
 from ail.data.units import Selection
 from ail.envs.protocol import Environment
 from ail.errors import InputError
@@ -50,7 +51,7 @@ def check_memory(
     simulator: Any = None if env.body else env.unwrapped
     model = getattr(getattr(simulator, "model", None), "nbuffer", 0)
     arena = getattr(getattr(simulator, "data", None), "narena", 0)
-    rows = config.replay.batch_size * config.learner.window
+    rows = config.replay.batch_size * config.learner.window * config.chunk
     needs["a batch's windows"] = _FLOAT * rows * env.observation_space.shape[0]
     check_fit(needs, 0, on_device, advice)
     needs |= {
@@ -81,6 +82,7 @@ def _on_the_device(config: Config, env: Environment, chosen: Selection) -> dict[
     """The host holds these too, since a checkpoint is a copy of them."""
     units, made_up = Units(codec_of(env)), np.zeros((1001, *env.observation_space.shape))
     chosen = chosen or [(Episode(made_up, None), range(1000))]
+    units = units._replace(goal=goal_of(chosen[:1]) if config.observations.goal else None)
     agent = agent_of(config, ExpertData.of(chosen, units.actions.task_size), units, env)
 
     def arrays(agent: Agent) -> dict[str, Any]:

@@ -22,7 +22,7 @@ _begun: weakref.WeakSet[Training] = weakref.WeakSet()
 
 def train(
     env: EnvLike,
-    preset: PathLike = "fast",
+    preset: PathLike = "auto",
     *,
     demos: Any = None,
     seed: int | None = None,

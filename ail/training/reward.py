@@ -88,7 +88,8 @@ class TrainableReward(Reward):
         def update(state: Any, drawn: Draw, clock: Clock) -> tuple[Any, Metrics]:
             assert agent.expert is not None
             keys = keys_at(jnp.asarray(agent.seed), clock.update)
-            shown = agent.expert.sample(keys[Purpose.REWARD_EXPERT_ROWS], len(drawn.weight))
+            key = keys[Purpose.REWARD_EXPERT_ROWS]
+            shown = agent.expert.sample(key, len(drawn.weight), held=True)
             discount = config.learner.discount
             expert = policy.encoding.batch(policy.scales, shown, discount, from_expert=True)
             return self._source.update(

@@ -19,6 +19,7 @@ from ail.data.action_range import range_of
 from ail.data.actions import codec_of
 from ail.data.episode import Episode
 from ail.data.expert import ExpertData
+from ail.data.goal import goal_of
 from ail.data.moments import Moments
 from ail.data.units import (
     Origin,
@@ -30,6 +31,7 @@ from ail.data.units import (
     widened_spread,
 )
 from ail.demos import selection
+from ail.demos.checks.limits import time_limit_for
 from ail.demos.checks.scale import measure_scale
 from ail.demos.loading import Fitted, load_for
 from ail.demos.sources import ARRAYS, canonical, check_offered
@@ -59,6 +61,7 @@ class Setup(NamedTuple):
     score_scale: ScoreScale
     inheritance: Inheritance | None
     units: Units
+    time_limit: int
 
     @property
     def demos_sha256(self) -> str | None:
@@ -67,8 +70,9 @@ class Setup(NamedTuple):
 
     def expert(self) -> ExpertData | None:
         """Return the selection as training draws from it."""
-        size, origin = self.units.actions.task_size, self.units.origin
-        return ExpertData.of(self.chosen, size, origin) if self.chosen else None
+        actions, _, origin, goal = self.units
+        layout = actions.task_size, origin, goal, self.time_limit
+        return ExpertData.of(self.chosen, *layout) if self.chosen else None
 
 
 def trainer_of(setups: Sequence[Setup]) -> Trainer:
@@ -107,8 +111,12 @@ class Preparer:
         scale = self._scale(resolved, maker, self._load(config))
         if resolved.observations.is_unitless and chosen:
             chosen = in_order(chosen)
-        units = self._units(resolved, chosen, inheritance)
-        return Setup(resolved, device, maker, chosen, identity, scale, inheritance, units)
+        units, env = self._units(resolved, chosen, inheritance), self._tried(config)
+        if resolved.observations.goal and not inheritance:
+            columns = resolved.observations.on(env).columns
+            units = units._replace(goal=goal_of(chosen, units.origin.observation, columns))
+        limit = resolved.time_limit or env.time_limit or 0
+        return Setup(resolved, device, maker, chosen, identity, scale, inheritance, units, limit)
 
     def ruled(self, config: Config, *, unread: bool = False) -> Config:
         """Return the settings with the keys in `by_rule` worked out.
@@ -117,14 +125,26 @@ class Preparer:
         """
         if not config.by_rule:
             return config
-        self.environment(config)  # whose checks come before any download
-        chosen = [] if unread else _select(config, self._load(config).episodes)
+        return follow_rules(with_sizes_taken(config), self.traits(config, unread=unread)[0])
+
+    def traits(self, config: Config, *, unread: bool = False) -> tuple[Traits, Selection]:
+        """Return what can be seen of the task, and the selected demonstrations."""
+        env = self.environment(config)  # whose checks come before any download
+        episodes = [] if unread else self._load(config).episodes
+        chosen = _select(config, episodes)
         task = self._played(config, chosen, any_bounds=unread)
+        limit = config.time_limit
+        if episodes and not limit and ("chunk" in config.by_rule or config.observations.goal):
+            limit = time_limit_for(env, episodes)  # which may play the task, so only if it is used
         task = task._replace(
+            time_limit=limit or env.time_limit or task.time_limit,
+            rows=sum(len(times) for _, times in chosen),
+            thinned=any(times.step > 1 for _, times in chosen),
             terminates=task.terminates or any(episode.terminated for episode, _ in chosen),
-            has_actions=all(episode.actions is not None for episode, _ in chosen),
+            has_actions=config.demos.actions
+            and all(episode.actions is not None for episode, _ in chosen),
         )
-        return follow_rules(with_sizes_taken(config), task)
+        return task, chosen
 
     def resolve(
         self, config: Config, inheritance: Inheritance | None = None
@@ -175,7 +195,8 @@ class Preparer:
 
     def _units(self, config: Config, chosen: Selection, taken: Inheritance | None) -> Units:
         if taken:  # the moments come with the weights
-            return Units(taken.policy.scales.actions, None, taken.policy.origin)
+            _, actions, goal = taken.policy.scales
+            return Units(actions, None, taken.policy.origin, goal)
         bounds = action_bounds(env := self._tried(config), chosen)
         if not config.observations.is_unitless:
             return Units(codec_of(env, bounds))
@@ -187,7 +208,8 @@ class Preparer:
         if config.observations.on(env).states:
             origin.observation[:] = 0
         task = self._played(config, chosen)
-        spread = widened_spread(shown, task.spread, task.floor)
+        floor = task.floor * (not config.observations.goal)  # which would blur the way to it
+        spread = widened_spread(shown, task.spread, floor)
         measured: Any = np.array([shown.mean(0) - origin.observation, spread**2], np.float32)
         moments = Moments(cast(Any, np.int32(len(shown))), *measured)
         return Units(codec_of(env, bounds - origin.action), moments, origin)

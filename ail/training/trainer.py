@@ -21,6 +21,7 @@ from ail.benchmark.score import ScoreScale
 from ail.config.run import Config
 from ail.data.actions import ActionCodec, codec_of
 from ail.data.expert import ExpertData, same_shape
+from ail.data.goal import Goal
 from ail.data.moments import Moments
 from ail.data.step import Step
 from ail.data.units import Origin
@@ -49,6 +50,7 @@ class Units(NamedTuple):
     actions: ActionCodec
     moments: Moments | None = None
     origin: Origin = Origin()
+    goal: Goal | None = None
 
 
 class Trainer:
@@ -255,6 +257,8 @@ def agent_of(config: Config, expert: ExpertData | None, units: Units, env: Envir
         seed=np.uint32(config.seed),
         actions=units.actions,
         moments=units.moments,
+        goal=units.goal,
+        chunk=config.chunk,
         replay=config.replay,
         pretraining=config.pretrain,
         replay_shape=(config.envs, config.replay_rows(), env.observation_space.shape[0]),

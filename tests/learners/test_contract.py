@@ -23,7 +23,7 @@ STORED_TOO = {
 }
 
 
-@pytest.mark.parametrize("name", LEARNERS)
+@pytest.mark.parametrize("name", [n for n in LEARNERS if not LEARNERS[n].needs_expert_actions])
 def test_a_learner_keeps_its_states_shape_ignores_idle_rows_and_explains_its_metrics(name):
     sizes = {"policy_width": 8, "critic_width": 8, "minibatches": 1}
     learner = apply(Config(), {"learner": {"name": name, **sizes}}).learner

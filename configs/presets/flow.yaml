@@ -1,0 +1,8 @@
+# `steer`'s clone alone: flow matching on chunks of actions. It never steps the environment.
+extends: steer
+steps: 0
+reward: constant
+pretrain:
+  evaluations: 10
+learner:
+  candidates: 1
