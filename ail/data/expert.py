@@ -106,7 +106,7 @@ def same_shape(experts: Sequence[ExpertData]) -> list[ExpertData]:
     def padded(expert: ExpertData) -> ExpertData:
         extra, last = (0, count - len(expert.used)), expert.rows.kind.shape[1] - 1
         used = np.pad(expert.used, extra, constant_values=last)
-        rows, weight = expert.rows.padded(length), np.pad(expert.weight, extra)
-        return jax.device_put(ExpertData(rows, used, weight, expert.size, expert.held))
+        parts = expert.rows.padded(length), used, np.pad(expert.weight, extra)
+        return ExpertData(*jax.device_put((*parts, expert.size, expert.held)))
 
     return [padded(expert) for expert in experts]

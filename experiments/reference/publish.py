@@ -14,7 +14,7 @@ import pandas as pd
 from ail import analysis
 from ail.errors import InputError
 from reference import stored
-from reference.tables import every_seed, full_length, leaderboard, likeness, scores
+from reference.tables import every_seed, full_length, handling, leaderboard, likeness, scores
 from speed.parts import PARTS
 from study.tables import study_ranking, study_values
 
@@ -33,7 +33,7 @@ def speed(part: str) -> pd.DataFrame:
 TABLES: dict[str, Callable[..., pd.DataFrame]] = {
     table.__name__: table
     for tables in (
-        (leaderboard, every_seed, full_length, scores, likeness),
+        (leaderboard, every_seed, full_length, scores, handling, likeness),
         (study_ranking, study_values, speed),
     )
     for table in tables

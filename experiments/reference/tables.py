@@ -55,6 +55,32 @@ def scores(*names: str) -> pd.DataFrame:
     return table if table["Method"].nunique() > 1 else table.drop(columns="Method")
 
 
+def handling(*names: str) -> pd.DataFrame:
+    """Return some sweeps' returns and success in the order of the seeds, and their longest run."""
+    runs = runs_of(*names).sort_values("seed")
+    runs["method"] = runs["method"].str.extract(r"^([a-z]+)", expand=False)
+
+    def listed(values: pd.Series, form: str) -> str:
+        return ", ".join(values.map(form.format))
+
+    return pd.DataFrame(
+        {
+            "Task": f"`{task}`",
+            "Episodes": int(shown),
+            "Method": f"`{method}`",
+            "Returns": listed(
+                cell["final_return"], "{:.2f}" if cell["final_return"].abs().max() < 2 else "{:.0f}"
+            ),
+            "Success": listed(cell["final_success"], "{:.0%}"),
+            "At the end": listed(cell["final_success_at_end"], "{:.0%}"),
+            "Minutes": f"{cell['total_seconds'].max() / 60:.1f}",
+        }
+        for (task, shown, method), cell in reversed(
+            list(runs.groupby(["env", "demos.trajectories", "method"]))
+        )
+    )
+
+
 def likeness(*names: str) -> pd.DataFrame:
     """Count the runs with too low a likeness by their score, the reference runs included."""
     runs = pd.concat([analysis.load_reference(), runs_of(*names)], ignore_index=True)
