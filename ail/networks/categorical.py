@@ -26,19 +26,16 @@ class Categorical(NamedTuple):
         return jnp.exp(self.log_probs)
 
     def mode(self) -> jax.Array:
-        """Return the likeliest action. It is NaN where a logit is, so that divergence shows."""
-        parts = columns_of(self.logits, self.nvec)
-        chosen = [jax.nn.one_hot(part.argmax(-1), part.shape[-1]) for part in parts]
-        return jnp.concatenate(chosen, -1) + 0 * self.logits
+        """Return the likeliest action."""
+        return self._best(self.logits)
 
     def draw(self, key: jax.Array) -> jax.Array:
         """Return an action to explore with."""
-        return self._replace(logits=self.logits + jax.random.gumbel(key, self.logits.shape)).mode()
+        return self._best(self.logits + jax.random.gumbel(key, self.logits.shape))
 
     def sample(self, key: jax.Array) -> tuple[jax.Array, jax.Array]:
-        """Return an action, whose gradient is that of `probs`, and its log-probability."""
-        probs = self.probs
-        action = self.draw(key) + (probs - jax.lax.stop_gradient(probs))
+        """Return an action and its log-probability."""
+        action = self.draw(key)
         return action, self.log_prob(action)
 
     def expectation(self, key: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -48,3 +45,9 @@ class Categorical(NamedTuple):
     def log_prob(self, action: jax.Array) -> jax.Array:
         """Return an action's log-probability, or its mean if given probabilities of actions."""
         return (action * self.log_probs).sum(-1)
+
+    def _best(self, scores: jax.Array) -> jax.Array:
+        """Return an action that has the gradient of `probs`, and any NaN of theirs."""
+        parts, probs = columns_of(scores, self.nvec), self.probs
+        chosen = [jax.nn.one_hot(part.argmax(-1), part.shape[-1]) for part in parts]
+        return jnp.concatenate(chosen, -1) + (probs - jax.lax.stop_gradient(probs))

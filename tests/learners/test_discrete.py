@@ -81,6 +81,13 @@ def test_a_categorical_draws_by_its_probabilities_and_shows_a_nan():
     assert np.isnan(act(logits * np.nan)).all()
 
 
+def test_an_action_passes_on_the_gradient_of_its_probabilities():
+    logits = np.float32([0.3, -0.5, 1.0, -1.0, 0.2])
+    found = jax.jit(jax.grad(lambda logits: Categorical(logits, NVEC).mode()[0]))(logits)
+    p = joint([logits])[0, :3].sum()
+    np.testing.assert_allclose(found, p * (1 - p) * np.array([1, -1, 0, 0, 0]), atol=1e-6)
+
+
 def test_the_codec_counts_from_each_columns_start_and_votes():
     actions = np.float32(JOINT) + np.float32([-1, 7])
     np.testing.assert_array_equal(CODEC.encode(actions), [one_hot(action) for action in JOINT])
