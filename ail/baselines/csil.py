@@ -76,7 +76,9 @@ class StationaryPolicy(CustomPolicy):
         raw = params["cholesky"]  # [row, j, column] of each L_j, with logarithms on the diagonal
         below = jnp.tri(len(raw), k=-1, dtype=bool)[:, None]
         projected = jnp.tensordot(features, jnp.where(below, raw, 0), 1)
-        projected += features[..., None, :] * jnp.exp(jnp.diagonal(raw, axis1=0, axis2=2))
+        each = jnp.arange(len(raw))  # `jnp.diagonal` would make its gradient a serial scatter
+        diagonal = jnp.asarray(raw).at[each, :, each].get(unique_indices=True)
+        projected += features[..., None, :] * jnp.exp(diagonal.T)
         spread = jnp.sqrt(1e-5 + (projected**2).sum(-1))
         return TanhNormal(features @ params["mean"], jnp.sqrt(0.75) * jnp.tanh(spread))
 

@@ -47,13 +47,13 @@ class Replay(NamedTuple):
         )
         stream = jnp.arange(streams)[:, None]
         time = (self.cursor[:, None] + jnp.arange(2)) % length
-        time = jnp.where(step.taken[:, None], time, length)  # out of range, so dropped
-        rows = jax.tree.map(
-            lambda column, *pair: column.at[stream, time].set(jnp.stack(pair, 1), mode="drop"),
-            self.rows,
-            here,
-            after,
-        )
+        time = jnp.where(step.taken[:, None], time, length + jnp.arange(2))  # which are dropped
+
+        def written(column: jax.Array, *pair: jax.Array) -> jax.Array:
+            places = column.at[stream, time]
+            return places.set(jnp.stack(pair, 1), mode="drop", unique_indices=True)
+
+        rows = jax.tree.map(written, self.rows, here, after)
         return Replay(rows, self.cursor + step.taken + step.ended)
 
     def cut(self, streams: np.ndarray) -> "Replay":

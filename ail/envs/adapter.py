@@ -1,6 +1,7 @@
 """Any Gymnasium environment, made to look like one of our tasks."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium
@@ -13,6 +14,39 @@ from ail.envs.spaces import DISCRETE, action_vector, in_sorted_order, observatio
 from ail.envs.wrappers import acting_space
 from ail.errors import InputError
 from ail.tasks import TASKS
+
+
+class EpisodeLog:
+    """How an episode came to where it is: its seed, from a series, and its actions."""
+
+    def __init__(self) -> None:
+        self._seeds, self._seed = np.random.default_rng(), 0
+        self.actions: list[list[float]] = []
+        self.latest = np.zeros(0)
+        """The observation."""
+
+    def begin(self, seed: int | None) -> int:
+        """Return a new episode's seed: `seed`, or the next in the series that the last one began."""
+        if seed is not None:
+            self._seeds = np.random.default_rng(seed)
+        self._seed = int(self._seeds.integers(2**31)) if seed is None else seed
+        self.actions = []
+        return self._seed
+
+    def snapshot(self) -> dict[str, Any]:
+        """Return it all as JSON values."""
+        return {
+            "seed": self._seed,
+            "actions": list(self.actions),
+            "observation": self.latest.tolist(),
+            "generator": self._seeds.bit_generator.state,
+        }
+
+    def replay(self, snapshot: dict[str, Any], ends: Callable[[Any], bool]) -> bool:
+        """After a reset to a `snapshot`'s seed, take its steps. Return whether they led there."""
+        self._seeds.bit_generator.state = snapshot["generator"]
+        ended = any(map(ends, snapshot["actions"]))
+        return not ended and self.latest.tolist() == snapshot["observation"]
 
 
 class Adapter(gymnasium.Wrapper[np.ndarray, np.ndarray, Any, Any]):
@@ -43,22 +77,16 @@ class Adapter(gymnasium.Wrapper[np.ndarray, np.ndarray, Any, Any]):
         self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (size,), np.float64)
         self.action_space = action_vector(acting_space(env), name, action_limit)
         self._discrete = isinstance(self.action_space, DISCRETE)
-        self._generators = Generators(env)
-        self._seeds, self._seed = np.random.default_rng(), 0
-        self._actions: list[list[float]] = []
-        self._latest = np.zeros(size)
+        self._generators, self._log = Generators(env), EpisodeLog()
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         """Start an episode from `seed`, or from the next in the series that the last one began."""
-        if seed is not None:
-            self._seeds = np.random.default_rng(seed)
-        self._seed = int(self._seeds.integers(2**31)) if seed is None else seed
-        self._actions = []
+        seed = self._log.begin(seed)
         try:
-            with self._generators.in_use(self._seed):
-                answer = self.env.reset(seed=self._seed, **{"options": options} if options else {})
+            with self._generators.in_use(seed):
+                answer = self.env.reset(seed=seed, **{"options": options} if options else {})
         except TypeError as error:
             if "seed" not in str(error):
                 raise
@@ -73,13 +101,13 @@ class Adapter(gymnasium.Wrapper[np.ndarray, np.ndarray, Any, Any]):
         values = shaped.ravel().tolist()
         if self._discrete and values != np.ravel(action).tolist():
             raise InputError(f"{self.name} takes {self.action_space}, not {action}. Give integers.")
-        self._actions.append(values)
+        self._log.actions.append(values)
         with self._generators.in_use():  # a `Discrete` action is a scalar, which can be a key
             answer = self.env.step(shaped[()] if self._discrete else shaped)
         if len(answer) != 5:
             raise _old_gym(self.name, f"its step returns {len(answer)} values, not 5")
         observation, reward, terminated, truncated, info = answer
-        truncated = bool(truncated) or len(self._actions) == self.time_limit
+        truncated = bool(truncated) or len(self._log.actions) == self.time_limit
         return (
             self._observe(observation),
             np.float64(reward).item(),
@@ -95,28 +123,21 @@ class Adapter(gymnasium.Wrapper[np.ndarray, np.ndarray, Any, Any]):
 
     def snapshot(self) -> dict[str, Any]:
         """Return, as JSON values, how the present episode came to where it is."""
-        return {
-            "seed": self._seed,
-            "actions": list(self._actions),
-            "observation": self._latest.tolist(),
-            "generator": self._seeds.bit_generator.state,
-        }
+        return self._log.snapshot()
 
     def restore(self, snapshot: dict[str, Any]) -> bool:
         """Play an episode again, and return whether that led to the same observation."""
         self.reset(seed=snapshot["seed"])
-        self._seeds.bit_generator.state = snapshot["generator"]
-        ended = any(any(self.step(action)[2:4]) for action in snapshot["actions"])
-        return not ended and self._latest.tolist() == snapshot["observation"]
+        return self._log.replay(snapshot, lambda action: any(self.step(action)[2:4]))
 
     def _observe(self, observation: Any) -> np.ndarray:
-        self._latest = flatten(observation).astype(np.float64, copy=False)
-        if self._latest.shape != self.observation_space.shape:
+        self._log.latest = latest = flatten(observation).astype(np.float64, copy=False)
+        if latest.shape != self.observation_space.shape:
             raise InputError(
-                f"{self.name} gave an observation of {len(self._latest)} values, but its "
+                f"{self.name} gave an observation of {len(latest)} values, but its "
                 f"observation_space is {self.env.observation_space}. Make the two agree."
             )
-        return self._latest.copy()
+        return latest.copy()
 
 
 def _check_interface(env: Any, name: str) -> None:

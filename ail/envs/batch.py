@@ -8,10 +8,13 @@ from typing import Any
 import numpy as np
 
 from ail.data.step import Step
+from ail.envs.adapter import Adapter
+from ail.envs.adroit import Hand
+from ail.envs.adroit_batch import AdroitBatch
 from ail.envs.locomotion import Locomotion
 from ail.envs.locomotion_batch import LocomotionBatch
 from ail.envs.simulators import NotFinite, OneByOne, Simulators, check_finite
-from ail.machine.host import cores
+from ail.machine.host import threads
 
 log = logging.getLogger(__name__)
 
@@ -20,9 +23,11 @@ _ENVS_A_THREAD = 2  # at least, so that waking a thread is cheap beside its work
 
 def make_simulators(make_env: Callable[[], Any], count: int) -> Simulators:
     """Return `count` copies of an environment, in the form that steps fastest."""
-    first = make_env()
+    first, busy = make_env(), max(1, min(threads(), count // _ENVS_A_THREAD))
     if type(first) is Locomotion:
-        return LocomotionBatch(first, count, max(1, min(len(cores()), count // _ENVS_A_THREAD)))
+        return LocomotionBatch(first, count, busy)
+    if type(first) is Adapter and type(first.env) is Hand:
+        return AdroitBatch(first, count, busy)
     return OneByOne([first, *(make_env() for _ in range(count - 1))])
 
 

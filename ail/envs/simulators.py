@@ -69,14 +69,7 @@ class OneByOne:
     def step(self, which: np.ndarray, actions: np.ndarray) -> Outcome:
         """Apply an action to each."""
         steps = [self._envs[i].step(action) for i, action in zip(which, actions, strict=True)]
-        observations, rewards, terminated, truncated, infos = zip(*steps, strict=True)
-        return Outcome(
-            np.array(observations, float),
-            np.array(rewards, np.float64),
-            np.array(terminated, bool),
-            np.array(truncated, bool),
-            np.array([success_in(info) for info in infos], float),
-        )
+        return outcome_of(steps)
 
     def snapshot(self, number: int) -> dict[str, Any]:
         """Return one environment's state."""
@@ -90,6 +83,18 @@ class OneByOne:
         """Free them all."""
         for env in self._envs:
             env.close()
+
+
+def outcome_of(steps: Sequence[tuple[Any, ...]]) -> Outcome:
+    """Join what Gymnasium's `step` has returned for each environment."""
+    observations, rewards, terminated, truncated, infos = zip(*steps, strict=True)
+    return Outcome(
+        np.array(observations, float),
+        np.array(rewards, np.float64),
+        np.array(terminated, bool),
+        np.array(truncated, bool),
+        np.array([success_in(info) for info in infos], float),
+    )
 
 
 def success_in(info: dict[str, Any]) -> bool | None:

@@ -10,6 +10,8 @@ from ail.kernels.backend import in_force
 from ail.kernels.call import Call, derivative_of
 from ail.kernels.library import load
 
+_WORK_A_WEIGHT = 100  # a step on one takes as long as so many multiplications in a product
+
 
 def adam_step(params: Any, gradient: Any, state: Any, rate: Any) -> tuple[Any, Any]:
     """Return the weights and the state after a step of `optax.adam(rate)`."""
@@ -32,6 +34,8 @@ def adam_step(params: Any, gradient: Any, state: Any, rate: Any) -> tuple[Any, A
         3 * tuple(map(jnp.shape, leaves)),
         in_place=True,
         derivative=derivative_of(plain),
+        work=_WORK_A_WEIGHT * sum(map(jnp.size, leaves)),
+        threads=in_force().threads,
     )
     steps = optax.safe_increment(moments.count)
     arrays, structure = jax.tree.flatten((params, moments.mu, moments.nu))

@@ -10,6 +10,7 @@ import jax
 from ail.errors import InputError
 from ail.kernels.build import SETS, UnavailableError, runnable
 from ail.kernels.library import load
+from ail.machine.host import threads
 
 _log = logging.getLogger(__name__)
 
@@ -22,6 +23,8 @@ class Backend(NamedTuple):
     instructions: str | None = None
     native_keys: bool = True
     """If off, random keys are JAX's own, which give the same numbers more slowly."""
+    threads: int = 1
+    """The most that a native call may use. Their number changes no result."""
 
 
 XLA = Backend("xla", "float32")
@@ -63,7 +66,7 @@ def choose(kernels: str, precision: str, platform: str) -> Backend:
 
     found = _native(bfloat16)
     if isinstance(found, Backend):
-        return found
+        return found._replace(threads=threads())
     if bfloat16:
         raise InputError(f"precision=bfloat16 needs native kernels, but {found}; or use float32.")
     if kernels == "native":

@@ -1,4 +1,4 @@
-"""Calls a kernel from JAX. Under `vmap` it is still one call, which loops over the members."""
+"""Calls a kernel from JAX. Under `vmap` it is still one call, which shares out the members."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -16,6 +16,10 @@ Derivative = Callable[[Operands, Tangents], tuple[Operands, Tangents]]
 """Gives the results and their tangents from the operands and theirs. None stands for zero."""
 
 
+_MOST_THREADS = 64  # as in kernels.cc
+_WORTH_A_THREAD = 1_000_000  # multiplications, or what takes as long
+
+
 class Call(NamedTuple):
     """What a kernel is told, and the shapes of what it returns for one member."""
 
@@ -24,11 +28,15 @@ class Call(NamedTuple):
     results: tuple[tuple[int, ...], ...]
     dtype: str = "float32"
     scratch: int = 0
-    """Elements of a last buffer, which the members use in turn."""
+    """Elements of a last buffer, for each thread."""
     in_place: bool = False
     """Whether the results overwrite the last operands."""
     derivative: Derivative | None = None
     """For one member. A kernel on integers needs none."""
+    work: int = 0
+    """The multiplications for one member, or as many as would take as long."""
+    threads: int = 1
+    """The most that it may use."""
 
     def __call__(self, *operands: Any) -> list[jax.Array]:
         """Return the kernel's results."""
@@ -66,6 +74,16 @@ def _results(*_: Any, call: Call, members: tuple[int, ...], stacked: Any = None)
     return [jax.core.ShapedArray(members + shape, np.dtype(call.dtype)) for shape in call.results]
 
 
+def _threads(call: Call, members: int) -> tuple[int, int]:
+    """Return the threads that share out the members, and those within one. One of the two is 1."""
+
+    def worth(work: int) -> int:
+        return max(1, min(call.threads, _MOST_THREADS, work // _WORTH_A_THREAD))
+
+    across, within = min(members, worth(members * call.work)), worth(call.work)
+    return (across, 1) if across >= within else (1, within)
+
+
 def _run(
     *operands: Any, call: Call, members: tuple[int, ...], stacked: tuple[bool, ...]
 ) -> Sequence[jax.Array]:
@@ -74,13 +92,14 @@ def _run(
         math.prod(np.shape(x)[1:]) * apart for x, apart in zip(operands, stacked, strict=True)
     ]
     strides += map(math.prod, call.results)
+    across, within = _threads(call, math.prod(members))
     if call.scratch:
-        results.append(jax.core.ShapedArray((call.scratch,), np.dtype(call.dtype)))
+        results.append(jax.core.ShapedArray((across * within * call.scratch,), call.dtype))
         strides.append(0)
     aliases = {len(operands) - count + i: i for i in range(count * call.in_place)}
     return jax.ffi.ffi_call(call.target, results, input_output_aliases=aliases)(
         *operands,
-        members=np.array([math.prod(members), *strides], np.int64),
+        members=np.array([math.prod(members), across, within, call.scratch, *strides], np.int64),
         settings=np.array(call.settings, np.int64),
     )[:count]
 

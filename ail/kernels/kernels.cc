@@ -4,12 +4,20 @@
 // [feature][BLOCK]. Vectors therefore run across rows: any width needs no masks, the weights are
 // read where they lie, layer norm sums whole vectors, and a block stays in the first cache.
 //
-// Nothing here allocates, starts a thread or needs the C++ runtime. The build defines LANES (floats
-// in a vector), TILE_ROWS and TILE_VECTORS (the sums kept in registers), and perhaps BFLOAT16.
+// Threads share out the work, but the order of every sum depends on the sizes alone. So their number
+// changes no bit.
+//
+// Nothing here allocates or needs the C++ runtime. The build defines LANES (floats in a vector),
+// TILE_ROWS and TILE_VECTORS (the sums kept in registers), and perhaps BFLOAT16.
 
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
 #include <stdint.h>
 #include <string.h>
+#include <time.h>
 
+#include <atomic>
 #include <utility>
 
 #include "xla/ffi/api/c_api.h"
@@ -87,6 +95,96 @@ void to_block(const float* from, float* block, Size rows, Size columns) {
   if (rows < BLOCK) memset(block, 0, sizeof(float) * columns * BLOCK);
   transpose(from, columns, block, BLOCK, rows, columns);
 }
+
+// ---- Threads. A call lasts microseconds, less than waking a thread takes, so helpers stay awake
+// from one call to the next.
+
+constexpr Size MOST_THREADS = 64;  // as in call.py
+constexpr Size AWAKE_NANOSECONDS = 200'000;
+enum Duty { FREE, OFFERED, TAKEN };
+
+struct alignas(128) Helper {
+  std::atomic<Duty> duty{FREE};
+  std::atomic<bool> asleep{false};
+  void (*run)(const void* job, Size thread) = nullptr;
+  const void* job = nullptr;
+  bool started = false;
+  pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  pthread_cond_t bell = PTHREAD_COND_INITIALIZER;
+
+  void work(Size thread) {
+    Duty offered = OFFERED;
+    if (!duty.compare_exchange_strong(offered, TAKEN)) return;
+    run(job, thread);
+    duty = FREE;
+  }
+} helpers[MOST_THREADS];
+std::atomic<bool> helpers_engaged{false};
+
+// Looks often, but lets any other thread have the core in between.
+template <typename Condition>
+bool soon(Condition holds) {
+  EACH(look, 2000) if (holds()) return true;
+  sched_yield();
+  return false;
+}
+
+Size nanoseconds() {
+  timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * 1'000'000'000 + now.tv_nsec;
+}
+
+void* help(void* given) {
+  Helper& me = *static_cast<Helper*>(given);
+  sigset_t all;  // signals are for the program's own threads
+  sigfillset(&all), pthread_sigmask(SIG_BLOCK, &all, nullptr);
+  for (;; me.work(&me - helpers)) {
+    for (Size until = nanoseconds() + AWAKE_NANOSECONDS; !soon([&] { return me.duty == OFFERED; });)
+      if (nanoseconds() > until) {
+        pthread_mutex_lock(&me.lock);
+        me.asleep = true;
+        if (me.duty != OFFERED) pthread_cond_wait(&me.bell, &me.lock);
+        me.asleep = false;
+        pthread_mutex_unlock(&me.lock);
+        break;
+      }
+  }
+}
+
+// Calls `job` with each number below `threads`. The caller does what no helper has begun, so it
+// never waits for one that is busy elsewhere or could not be started.
+template <typename Job>
+void share_out(Size threads, const Job& job) {
+  if (threads == 1 || helpers_engaged.exchange(true)) {
+    EACH(thread, threads) job(thread);
+    return;
+  }
+  for (Helper* helper = helpers + 1; helper < helpers + threads; helper++) {
+    helper->run = [](const void* job, Size thread) { (*static_cast<const Job*>(job))(thread); };
+    helper->job = &job, helper->duty = OFFERED;
+    if (pthread_t id; !helper->started) helper->started = !pthread_create(&id, nullptr, help, helper);
+    if (helper->asleep) {
+      pthread_mutex_lock(&helper->lock), pthread_mutex_unlock(&helper->lock);
+      pthread_cond_signal(&helper->bell);
+    }
+  }
+  job(0);
+  for (Size thread = 1; thread < threads; thread++) helpers[thread].work(thread);
+  EACH(thread, threads) while (!soon([&] { return helpers[thread].duty == FREE; })) {}
+  helpers_engaged = false;
+}
+
+// Part `number` of `parts` nearly equal runs of `count` things, each starting at a multiple of `unit`.
+struct Part {
+  Size first, end;
+  Part(Size count, Size number, Size parts, Size unit = 1) {
+    Size units = (count + unit - 1) / unit;
+    first = least(count, units * number / parts * unit);
+    end = least(count, units * (number + 1) / parts * unit);
+  }
+};
+#define EACH_IN(i, ...) for (auto [i, i##_end] = Part(__VA_ARGS__); i < i##_end; i++)
 
 // ---- bfloat16: two neighbours along the summed axis share the place of one float.
 
@@ -305,6 +403,15 @@ struct Network {
   Size z_at(Size layer) const { return input_at(layer) + fan_in(layer) * BLOCK; }
   Size record() const { return z_at(depth); }
   Size widest() const { return -least(-inputs, least(-width, -outputs)); }
+
+  // The gradients that are sums over vectors: bias, any scale and shift, and a thin kernel.
+  Size vectors(Size layer) const { return norm && layer < depth ? 3 : 1; }
+  Size sums(Size layer) const { return (vectors(layer) + thin(layer) * fan_in(layer)) * fan_out(layer); }
+  // Those are taken over a strip of blocks at a time, and then over the strips.
+  Size strips() const {
+    Size products = rows * width * (inputs + (depth - 1) * width + outputs);
+    return least(least(blocks_in(rows), 16), 1 + products / 2'000'000);
+  }
 };
 
 // Hands out parts of a scratch buffer, whose size is found by handing out parts of none.
@@ -319,16 +426,19 @@ struct Scratch {
 
 struct Layer {
   float* kernel;  // paired
-  float* inputs;  // paired
-  float* panels;  // the gradient of its outputs, as [fan_out / BLOCK][row][BLOCK]
-  float* sums;    // vectors that add up to gradients: bias, scale, shift, and a thin kernel
+  float* sums;
+  // All threads fill these, for each other to read.
+  float* inputs;     // paired
+  float* panels;     // the gradient of its outputs, as [fan_out / BLOCK][row][BLOCK]
+  float* subtotals;  // of the sums, for each strip
 };
 
+// A thread's view of the scratch, which has `size` floats for each thread.
 struct Space {
   float *block, *other, *pairs;
   Size size;
 
-  Space(const Network& n, bool backward, bool of_weights, float* start, Layer* layers) {
+  Space(const Network& n, bool backward, bool of_weights, float* start, Size thread, Layer* layers) {
     Scratch s{start};
     block = s.take(n.widest() * BLOCK);
     other = s.take(backward ? n.widest() * BLOCK : n.record());
@@ -336,26 +446,29 @@ struct Space {
     Size rows = of_weights * blocks_in(n.rows) * BLOCK;
     EACH(l, n.depth + 1) {
       Size in = n.fan_in(l), out = n.fan_out(l), paired = n.paired(l);
-      layers[l] = {s.take(paired * in * out / 2), s.take(paired * in * rows / 2),
-                   s.take(!n.thin(l) * blocks_in(out) * BLOCK * rows),
-                   s.take(backward * (3 + n.thin(l) * in) * out * LANES)};
+      layers[l] = {s.take(paired * in * out / 2), s.take(backward * n.sums(l) * LANES),
+                   s.take(paired * in * rows / 2), s.take(!n.thin(l) * blocks_in(out) * BLOCK * rows),
+                   s.take(of_weights * n.strips() * n.sums(l))};
     }
     size = s.used;
+    Size own = thread * size;
+    block += own, other += own, pairs += own;
+    EACH(l, n.depth + 1) layers[l].kernel += own, layers[l].sums += own;
   }
 };
 
 // Settings: the network, and whether to keep records.
 // Buffers: x, the weights; y, the records if kept, scratch.
-void forward(const Size* settings, float* const* buffers) {
+void forward_part(const Size* settings, float* const* buffers, Size thread, Size threads) {
   const Network n = *reinterpret_cast<const Network*>(settings);
   const bool keep = settings[8];
   float *const *weights = buffers + 1, *const *results = weights + n.weights();
   Layer layers[n.depth + 1];
-  const Space space(n, false, false, results[1 + keep], layers);
+  const Space space(n, false, false, results[1 + keep], thread, layers);
   EACH(l, n.depth) if (n.paired(l))
     pair_rows(weights[n.first_weight(l)], layers[l].kernel, n.width, n.width);
 
-  EACH(block, blocks_in(n.rows)) {
+  EACH_IN(block, blocks_in(n.rows), thread, threads) {
     Size top = block * BLOCK, rows = least(BLOCK, n.rows - top);
     float* record = keep ? results[1] + block * n.record() : space.other;
     to_block(buffers[0] + top * n.inputs, record, rows, n.inputs);
@@ -379,13 +492,19 @@ void forward(const Size* settings, float* const* buffers) {
   }
 }
 
+void forward(const Size* settings, float* const* buffers, Size threads) {
+  threads = least(threads, blocks_in(reinterpret_cast<const Network*>(settings)->rows));
+  share_out(threads, [&](Size thread) { forward_part(settings, buffers, thread, threads); });
+}
+
 // Notes what one block, with the gradient `g` of layer l's outputs, adds to its weights' gradients.
 void note(const Network& n, Size l, const Layer& layer, Size block, const float* input,
           const float* g, float* pairs) {
   Size in = n.fan_in(l), out = n.fan_out(l), steps = BLOCK;
   add_up(g, out, nullptr, layer.sums, LANES);
   if (n.thin(l)) {
-    EACH(f, out) add_up(input, in, g + f * BLOCK, layer.sums + (3 * out + f) * LANES, out * LANES);
+    float* sums = layer.sums + n.vectors(l) * out * LANES;
+    EACH(f, out) add_up(input, in, g + f * BLOCK, sums + f * LANES, out * LANES);
     return;
   }
   if (n.paired(l)) {
@@ -402,65 +521,93 @@ void note(const Network& n, Size l, const Layer& layer, Size block, const float*
   }
 }
 
-// Writes layer l's gradients from what every block has noted.
+// Writes a thread's part of layer l's gradients, from what every block has noted.
 void conclude(const Network& n, Size l, const Layer& layer, const float* records,
-              float* const* gradients, float* spare) {
-  Size in = n.fan_in(l), out = n.fan_out(l);
-  EACH(k, n.norm && l < n.depth ? 3 : 1)
-    totals(layer.sums + k * out * LANES, gradients[BIAS + k], out);
-  if (n.thin(l)) return totals(layer.sums + 3 * out * LANES, gradients[KERNEL], in * out);
+              float* const* gradients, float* spare, Size thread, Size threads) {
+  const Size in = n.fan_in(l), out = n.fan_out(l), sums = n.sums(l), strips = n.strips();
+  auto add_strips = [&](Size place, float* __restrict to, Size count) {
+    const auto [first, end] = Part(count, thread, threads, BLOCK);
+    const float* __restrict from = layer.subtotals + place;
+    memcpy(to + first, from + first, 4 * (end - first));
+    for (Size strip = 1; strip < strips; strip++)
+      for (Size i = first; i < end; i++) to[i] += from[strip * sums + i];
+  };
+  EACH(k, n.vectors(l)) add_strips(k * out, gradients[BIAS + k], out);
+  if (n.thin(l)) return add_strips(n.vectors(l) * out, gradients[KERNEL], in * out);
+
+  const auto [top, end] = Part(in, thread, threads, 4);
   Product p{records + n.input_at(l), BLOCK, 1, nullptr, BLOCK, nullptr};
   p.runs = blocks_in(n.rows), p.a_run = n.record();
   if (n.paired(l)) p.a = layer.inputs, p.a_row = p.steps = BLOCK / 2, p.a_run = in * BLOCK / 2;
+  p.a += top * p.a_row;
   EACH(panel, blocks_in(out)) {
-    float* to = gradients[KERNEL] + panel * BLOCK;
+    float* to = gradients[KERNEL] + top * out + panel * BLOCK;
     Size columns = least(BLOCK, out - panel * BLOCK);
     p.b = layer.panels + panel * p.runs * p.steps * BLOCK;
     p.c = columns < BLOCK ? spare : to, p.c_row = columns < BLOCK ? BLOCK : out;
-    multiply(p, in, n.paired(l));
-    if (columns < BLOCK) EACH(i, in) memcpy(to + i * out, spare + i * BLOCK, 4 * columns);
+    multiply(p, end - top, n.paired(l));
+    if (columns < BLOCK) EACH(i, end - top) memcpy(to + i * out, spare + i * BLOCK, 4 * columns);
   }
+}
+
+// Takes a block's gradient back through the layers, and on to `of_x` if that is given.
+void back_through(const Network& n, Size block, const float* of_y, const float* records,
+                  float* const* weights, const Space& space, const Layer* layers, float* of_x,
+                  bool of_weights) {
+  Size top = block * BLOCK, rows = least(BLOCK, n.rows - top);
+  const float* record = records + block * n.record();
+  float *g = space.block, *next = space.other;
+  to_block(of_y + top * n.outputs, g, rows, n.outputs);
+  for (Size l = n.depth; l >= 0; l--) {
+    float* const* w = weights + n.first_weight(l);
+    const float* input = record + n.input_at(l);
+    if (n.norm && l < n.depth)
+      unnormalise(g, record + n.z_at(l), w[SCALE], layers[l].sums + n.width * LANES, n.width);
+    if (of_weights) note(n, l, layers[l], block, input, g, space.pairs);
+    if (!l && !of_x) break;
+    Product p{w[KERNEL], n.fan_out(l), 1, g, n.fan_out(l), next};
+    p.gate = l && !n.tanh ? input : nullptr;
+    if (n.paired(l)) {
+      pair_rows(g, space.pairs, n.width, BLOCK);
+      p.a = layers[l].kernel, p.b = space.pairs, p.a_row = p.steps = n.width / 2;
+    }
+    multiply(p, n.fan_in(l), n.paired(l));
+    if (l && n.tanh) unsquash(next, input, n.width * BLOCK);
+    std::swap(g, next);
+  }
+  if (of_x) transpose(g, BLOCK, of_x + top * n.inputs, n.inputs, n.inputs, rows);
 }
 
 // Settings: the network, and whether the gradients of x and of the weights are wanted.
 // Buffers: y's gradient, the records, x, the weights; the gradients that are wanted, scratch.
-void backward(const Size* settings, float* const* buffers) {
+void backward(const Size* settings, float* const* buffers, Size threads) {
   const Network n = *reinterpret_cast<const Network*>(settings);
   const bool of_x = settings[8], of_weights = settings[9];
   float *const *weights = buffers + 3, *const *results = weights + n.weights();
-  Layer layers[n.depth + 1];
-  const Space space(n, true, of_weights, results[of_x + of_weights * n.weights()], layers);
-  EACH(l, n.depth + 1) {
-    memset(layers[l].sums, 0, sizeof(Vector) * (3 + n.thin(l) * n.fan_in(l)) * n.fan_out(l));
-    if (n.paired(l)) pair_columns(weights[n.first_weight(l)], layers[l].kernel, n.width * n.width);
-  }
+  float* scratch = results[of_x + of_weights * n.weights()];
+  const Size on_strips = least(threads, n.strips());
 
-  EACH(block, blocks_in(n.rows)) {
-    Size top = block * BLOCK, rows = least(BLOCK, n.rows - top);
-    const float* record = buffers[1] + block * n.record();
-    float *g = space.block, *next = space.other;
-    to_block(buffers[0] + top * n.outputs, g, rows, n.outputs);
-    for (Size l = n.depth; l >= 0; l--) {
-      float* const* w = weights + n.first_weight(l);
-      const float* input = record + n.input_at(l);
-      if (n.norm && l < n.depth)
-        unnormalise(g, record + n.z_at(l), w[SCALE], layers[l].sums + n.width * LANES, n.width);
-      if (of_weights) note(n, l, layers[l], block, input, g, space.pairs);
-      if (!l && !of_x) break;
-      Product p{w[KERNEL], n.fan_out(l), 1, g, n.fan_out(l), next};
-      p.gate = l && !n.tanh ? input : nullptr;
-      if (n.paired(l)) {
-        pair_rows(g, space.pairs, n.width, BLOCK);
-        p.a = layers[l].kernel, p.b = space.pairs, p.a_row = p.steps = n.width / 2;
-      }
-      multiply(p, n.fan_in(l), n.paired(l));
-      if (l && n.tanh) unsquash(next, input, n.width * BLOCK);
-      std::swap(g, next);
+  share_out(on_strips, [&](Size thread) {
+    Layer layers[n.depth + 1];
+    const Space space(n, true, of_weights, scratch, thread, layers);
+    EACH(l, n.depth) if (n.paired(l))
+      pair_columns(weights[n.first_weight(l)], layers[l].kernel, n.width * n.width);
+    EACH_IN(strip, n.strips(), thread, on_strips) {
+      EACH(l, n.depth + 1) if (of_weights || n.vectors(l) > 1)
+        memset(layers[l].sums, 0, sizeof(Vector) * n.sums(l));
+      EACH_IN(block, blocks_in(n.rows), strip, n.strips())
+        back_through(n, block, buffers[0], buffers[1], weights, space, layers,
+                     of_x ? results[0] : nullptr, of_weights);
+      if (of_weights) EACH(l, n.depth + 1)
+        totals(layers[l].sums, layers[l].subtotals + strip * n.sums(l), n.sums(l));
     }
-    if (of_x) transpose(g, BLOCK, results[0] + top * n.inputs, n.inputs, n.inputs, rows);
-  }
-  if (of_weights) EACH(l, n.depth + 1)
-    conclude(n, l, layers[l], buffers[1], results + of_x + n.first_weight(l), space.block);
+  });
+  if (of_weights) share_out(threads, [&](Size thread) {
+    Layer layers[n.depth + 1];
+    const Space space(n, true, true, scratch, thread, layers);
+    EACH(l, n.depth + 1) conclude(n, l, layers[l], buffers[1], results + of_x + n.first_weight(l),
+                                  space.block, thread, threads);
+  });
 }
 
 // ---- Adam, with Optax's defaults.
@@ -468,23 +615,27 @@ void backward(const Size* settings, float* const* buffers) {
 // Settings: the number of arrays, then the size of each.
 // Buffers: the rate, the count after this step, the gradients; then the weights, the first moments
 // and the second moments, which the results overwrite.
-void adam(const Size* settings, float* const* buffers) {
+void adam_part(const Size* settings, float* const* buffers, Size thread, Size threads) {
   const Size arrays = settings[0];
   const float count = *reinterpret_cast<const int32_t*>(buffers[1]);
   const float rate = *buffers[0] / (1 - __builtin_powf(0.9f, count));
   const float unbias = 1 / (1 - __builtin_powf(0.999f, count));
   EACH(a, arrays) {
-    const Size size = settings[1 + a];
+    const auto [first, end] = Part(settings[1 + a], thread, threads, BLOCK);
     const float* __restrict g = buffers[2 + a];
     float* const* results = buffers + 2 + 4 * arrays + a;
     float *__restrict w = *results, *__restrict m = results[arrays];
     float* __restrict v = results[2 * arrays];
-    EACH(i, size) {
+    for (Size i = first; i < end; i++) {
       m[i] = 0.9f * m[i] + 0.1f * g[i];
       v[i] = 0.999f * v[i] + 0.001f * (g[i] * g[i]);
       w[i] -= rate * m[i] / (__builtin_sqrtf(v[i] * unbias) + 1e-8f);
     }
   }
+}
+
+void adam(const Size* settings, float* const* buffers, Size threads) {
+  share_out(threads, [&](Size thread) { adam_part(settings, buffers, thread, threads); });
 }
 
 // ---- Threefry-2x32 with 20 rounds (Salmon et al., 2011), on the counter (0, `count`).
@@ -504,14 +655,14 @@ inline void threefry(const uint32_t* key, T count, T& x, T& y) {
 }
 
 // Settings: how many new keys. Buffers: a key, the first counter; the new keys.
-void derive(const Size* settings, uint32_t* const* buffers) {
+void derive(const Size* settings, uint32_t* const* buffers, Size) {
   uint32_t* keys = buffers[2];
   EACH(i, settings[0])
     threefry<uint32_t>(buffers[0], *buffers[1] + i, keys[2 * i], keys[2 * i + 1]);
 }
 
 // Settings: how many words. Buffers: a key; the random words.
-void bits(const Size* settings, uint32_t* const* buffers) {
+void bits(const Size* settings, uint32_t* const* buffers, Size) {
   Words count, x, y;
   EACH(i, LANES) count[i] = i;
   for (Size i = 0; i < settings[0]; i += LANES, count += LANES) {
@@ -524,10 +675,12 @@ void bits(const Size* settings, uint32_t* const* buffers) {
 
 // ---- XLA's side. Its C interface compiles in a fraction of the time that its C++ one takes.
 
-// Runs `kernel` for each member of a population. The attribute `members` holds their number, then
-// for each buffer the elements from one member to the next. The other attribute is `settings`.
+// Runs `kernel` for each member of a population. The attribute `members` holds their number, the
+// threads that share them out, the threads within one, and the floats of the last buffer that are
+// each thread's scratch. Then, for each buffer, it has the elements from one member to the next.
+// The other attribute is `settings`.
 template <typename T>
-XLA_FFI_Error* serve(XLA_FFI_CallFrame* frame, void (*kernel)(const Size*, T* const*)) {
+XLA_FFI_Error* serve(XLA_FFI_CallFrame* frame, void (*kernel)(const Size*, T* const*, Size)) {
   if (auto* asked = frame->extension_start; asked && asked->type == XLA_FFI_Extension_Metadata) {
     XLA_FFI_Metadata* metadata = reinterpret_cast<XLA_FFI_Metadata_Extension*>(asked)->metadata;
     metadata->api_version = {XLA_FFI_Api_Version_STRUCT_SIZE, nullptr, XLA_FFI_API_MAJOR,
@@ -539,15 +692,19 @@ XLA_FFI_Error* serve(XLA_FFI_CallFrame* frame, void (*kernel)(const Size*, T* co
     return static_cast<const Size*>(static_cast<XLA_FFI_Array*>(frame->attrs.attrs[i])->data);
   };
   const Size *members = attribute(0), given = frame->args.size, count = given + frame->rets.size;
-  T* buffers[count];
-  EACH(member, members[0]) {
-    EACH(i, count) {
-      void* buffer = i < given ? frame->args.args[i] : frame->rets.rets[i - given];
-      buffers[i] = static_cast<T*>(static_cast<XLA_FFI_Buffer*>(buffer)->data);
-      buffers[i] += member * members[1 + i];
+  const Size across = members[1], within = members[2], scratch = members[3];
+  share_out(across, [&](Size thread) {
+    T* buffers[count];
+    EACH_IN(member, members[0], thread, across) {
+      EACH(i, count) {
+        void* buffer = i < given ? frame->args.args[i] : frame->rets.rets[i - given];
+        buffers[i] = static_cast<T*>(static_cast<XLA_FFI_Buffer*>(buffer)->data);
+        buffers[i] += member * members[4 + i];
+      }
+      buffers[count - 1] += thread * scratch;
+      kernel(attribute(1), buffers, within);
     }
-    kernel(attribute(1), buffers);
-  }
+  });
   return nullptr;
 }
 
@@ -561,16 +718,16 @@ TARGET(adam)
 TARGET(derive)
 TARGET(bits)
 
-// Writes the floats in a network's records, and in the scratch of a forward pass, of a backward
-// pass to x alone, and of one to the weights.
+// Writes the floats in a network's records, and in a thread's scratch for a forward pass, for a
+// backward pass to x alone, and for one to the weights.
 EXPORT void ail_sizes(const Size* settings, Size* sizes) {
   const Network* n = reinterpret_cast<const Network*>(settings);
   Layer layers[n->depth + 1];
   sizes[0] = blocks_in(n->rows) * n->record();
-  EACH(pass, 3) sizes[1 + pass] = Space(*n, pass > 0, pass > 1, nullptr, layers).size;
+  EACH(pass, 3) sizes[1 + pass] = Space(*n, pass > 0, pass > 1, nullptr, 0, layers).size;
 }
 
 // Runs a pass without XLA, for the check that is made when the library is loaded.
 EXPORT void ail_pass(bool back, const Size* settings, float* const* buffers) {
-  (back ? backward : forward)(settings, buffers);
+  (back ? backward : forward)(settings, buffers, 1);
 }

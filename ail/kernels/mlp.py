@@ -53,7 +53,8 @@ def native_mlp(
         y = _plain(network, x, *weights, hidden=watched)
         if any(changed):
             return y
-    (y,) = _forward(load(backend.instructions), network)(x.reshape(rows, -1), *weights)
+    forward = _forward(load(backend.instructions), network, backend.threads)
+    (y,) = forward(x.reshape(rows, -1), *weights)
     return y.reshape(*x.shape[:-1], outputs)
 
 
@@ -80,7 +81,7 @@ def _plain(
 
 
 @functools.cache
-def _forward(library: Library, network: Network) -> Call:
+def _forward(library: Library, network: Network, threads: int) -> Call:
     """Return the network as a call on x and the weights.
 
     Its derivative also records the activations, which spare the backward kernel a forward pass.
@@ -97,7 +98,8 @@ def _forward(library: Library, network: Network) -> Call:
             return plain(given[: len(operands)], [*map(moved.get, range(len(operands)))])[1]
 
         def pull(*given: jax.Array) -> list[jax.Array]:
-            found = _backward(library, network, of_x=0 in moving, of_weights=any(moving))(*given)
+            backward = _backward(library, network, of_x=0 in moving, of_weights=any(moving))
+            found = backward._replace(work=call.work * (1 + any(moving)), threads=threads)(*given)
             return [found[i if 0 in moving else i - 1] for i in moving]
 
         return [y], [linear(push, pull, (records, *operands), [*moving.values()], y)]
@@ -107,6 +109,7 @@ def _forward(library: Library, network: Network) -> Call:
         return recording(*operands), [plain(operands, tangents)[1], None]
 
     call = Call(library.target("forward"), (*network, False), (y_shape,), scratch=sizes.forward)
+    call = call._replace(work=network.rows * sum(map(math.prod, network.shapes())), threads=threads)
     recording = call._replace(
         settings=(*network, True), results=(y_shape, (sizes.records,)), derivative=second_derivative
     )

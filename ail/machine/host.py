@@ -10,6 +10,8 @@ from pathlib import Path
 
 import platformdirs
 
+from ail.errors import InputError
+
 _QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
 
@@ -42,3 +44,11 @@ def cores() -> list[int]:
         quota, period = map(int, _QUOTA.read_text().split())
         return found[: math.ceil(quota / period)]
     return found
+
+
+def threads() -> int:
+    """Return how many threads a run may keep busy: `AIL_THREADS`, or else one for each core."""
+    given = os.environ.get("AIL_THREADS", "").strip()
+    if given and not (given.isdecimal() and int(given)):
+        raise InputError(f"AIL_THREADS is '{given}'. Give a whole number above 0, or unset it.")
+    return int(given or len(cores()))

@@ -93,7 +93,12 @@ class Memory(NamedTuple):
         if start:
             state, _ = unroll(jax.lax.stop_gradient(params), state, slice(start))
         _, features = unroll(params, state, slice(start, None))
-        rows = features[history.times - start, jnp.arange(len(history.times))[:, None]]
+        # On a GPU, the gradient of indexing would be a serial scatter.
+        times = history.times - start
+        rows = jax.lax.platform_dependent(
+            cpu=lambda: features[times, jnp.arange(len(times))[:, None]],
+            default=lambda: jax.nn.one_hot(times, len(features)) @ features.swapaxes(0, 1),
+        )
         return jax.lax.collapse(rows, 0, 2)
 
 

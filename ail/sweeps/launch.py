@@ -90,7 +90,8 @@ def propose(
 def launch(proposal: Proposal, directory: SweepDirectory, how: How) -> Status:
     """Run all that has not ended, and return how the sweep then stands."""
     sweep, name = proposal.design.sweep, how.executor
-    executor = find_executor(name)(directory, Request(sweep.options, how.workers, proposal.devices))
+    request = Request(sweep.options, how.workers, proposal.devices, proposal.runs)
+    executor = find_executor(name)(directory, request)
     with contextlib.closing(executor), directory.lock():
         compared = proposal.growth.stored if proposal.growth else None
         if directory.read_plan() != compared or directory.was_moving():  # by another launcher

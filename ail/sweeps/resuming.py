@@ -60,7 +60,8 @@ def resume(
         for path in {path for config in configs for path in config.named_runs().values()}:
             if plan.definition["sources"].get(path) not in (None, now["sources"][path]):
                 raise InputError(f"the weights in {path} have changed. Put the old ones back.")
-        request = Request(options, how.workers, {config.device for config in configs})
+        devices: set[str] = {config.device for config in configs}
+        request = Request(options, how.workers, devices, len(list(plan.runs())))
         with contextlib.closing(find_executor(how.executor)(directory, request)) as executor:
             plan = plan._replace(definition=plan.definition | now)
             return Dispatcher(plan, directory, settings.of).run(executor, how)

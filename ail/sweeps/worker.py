@@ -85,7 +85,9 @@ class Worker:
                 process.kill()
 
     def _start(self) -> subprocess.Popen[bytes]:
+        cores = len(self._place.cores) or os.environ.get("SLURM_CPUS_PER_TASK", 1)
         variables = {
+            "AIL_THREADS": str(cores),
             **os.environ,
             "PJRT_NPROC": "1",  # XLA's threads on a CPU, whose number would change the rounding
         }

@@ -39,13 +39,12 @@ from ail.envs.maker import EnvMaker
 from ail.envs.protocol import Environment
 from ail.errors import InputError
 from ail.identity.run import Identity, code_of
-from ail.kernels import choose
 from ail.machine.memory import Limit, limits
 from ail.saved.warm_start import Inheritance, load_inheritance, with_sizes_taken
 from ail.tasks import NAMED
 from ail.training.loggers import summary_writer
 from ail.training.memory import check_memory
-from ail.training.trainer import Trainer, Units
+from ail.training.trainer import Trainer, Units, backend_of
 
 log = logging.getLogger(__name__)
 
@@ -103,7 +102,7 @@ class Preparer:
         on_device = []
         if size := (device.memory_stats() or {}).get("bytes_limit"):
             on_device.append(Limit(size, f"that JAX may use on the {device.platform.upper()}"))
-        choose(config.kernels, config.precision, device.platform)  # which may refuse them
+        backend_of(config)  # which may refuse the kernels or the precision
         inheritance = load_inheritance(config, self._factory)
         resolved, chosen, identity = self.resolve(config, inheritance)
         check_memory(resolved, self._tried(config), chosen, limits(), on_device)

@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import itertools
 import operator
+import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -27,7 +28,7 @@ from ail.data.step import Step
 from ail.data.units import Origin
 from ail.envs.batch import EnvBatch
 from ail.envs.protocol import Environment
-from ail.errors import Divergence
+from ail.errors import Divergence, InputError
 from ail.kernels import Backend, choose
 from ail.runs.archive import Archive
 from ail.saved.policy import Policy
@@ -237,9 +238,17 @@ def position_of(snapshot: Archive) -> Position:
     return Position(*(snapshot.header[name] for name in Position._fields))
 
 
-def _backend(config: Config) -> Backend:
-    """A plug-in gets JAX's own keys, since a few of JAX's functions take no others."""
-    backend = choose(config.kernels, config.precision, find_device(config.device).platform)
+def backend_of(config: Config) -> Backend:
+    """Return what is to do a run's arithmetic on its device."""
+    device = find_device(config.device)
+    capability = getattr(device, "compute_capability", "")  # AMD's is a name
+    if config.precision == "bfloat16" and re.fullmatch(r"[0-7]\.\d", capability):
+        raise InputError(
+            f"precision=bfloat16 needs a compute capability of 8.0, and this {device.device_kind} "
+            f"has {capability}. Set precision=float32."
+        )
+    backend = choose(config.kernels, config.precision, device.platform)
+    # A plug-in gets JAX's own keys, since a few of JAX's functions take no others.
     return backend._replace(native_keys=not own_components(config))
 
 
@@ -263,6 +272,6 @@ def agent_of(config: Config, expert: ExpertData | None, units: Units, env: Envir
         pretraining=config.pretrain,
         replay_shape=(config.envs, config.replay_rows(), env.observation_space.shape[0]),
         time_limit=env.time_limit or 1,  # which is open only while its memory is being sized
-        backend=_backend(config),
+        backend=backend_of(config),
         inverse_model=inverse_model,
     )

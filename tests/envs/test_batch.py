@@ -50,7 +50,7 @@ def test_the_number_of_threads_changes_no_step(monkeypatch):
     actions = np.random.default_rng(0).uniform(-1, 1, (40, 50, 3)).astype(np.float32)
 
     def steps(cores):
-        monkeypatch.setattr("ail.envs.batch.cores", lambda: range(cores))
+        monkeypatch.setenv("AIL_THREADS", str(cores))
         envs = EnvBatch(lambda: make_env("hopper"), range(50))
         return [
             envs.step(action, np.arange(50) < 47) for action in actions

@@ -1,5 +1,6 @@
 """The C++ source without XLA: under the sanitisers, and on an emulated Arm processor."""
 
+import platform
 import shutil
 import subprocess
 from pathlib import Path
@@ -15,7 +16,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture
 def drive(tmp_path):
-    def results(compiler, instructions, *arguments, emulator=""):
+    def results(compiler, instructions, *arguments, emulator="", threads="3"):
         tools = [command.split()[0] for command in (compiler, emulator) if command]
         if not all(map(shutil.which, tools)):
             pytest.skip(f"needs {' and '.join(tools)}")
@@ -23,7 +24,7 @@ def drive(tmp_path):
         command = f"{compiler} {FLAGS} {SETS[instructions].flags}".split()
         folders = ["-I", jax.ffi.include_dir(), "-I", SOURCE.parent]
         subprocess.run([*command, *folders, driver, "-o", program], check=True)
-        output = subprocess.check_output([*emulator.split(), program, *arguments])
+        output = subprocess.check_output([*emulator.split(), program, threads, *arguments])
         return np.frombuffer(output, np.float32)
 
     return results
@@ -33,6 +34,15 @@ def test_the_sanitisers_find_nothing(drive, each_set):
     compiler = "c++ -fsanitize=address,undefined -fno-sanitize-recover=all"
     for arguments in [[], ["bfloat16"]][: 1 + SETS[each_set.instructions].bfloat16]:
         assert np.isfinite(drive(compiler, each_set.instructions, *arguments)).all()
+
+
+def test_the_thread_sanitiser_finds_nothing(drive, native):
+    # It cannot start where addresses are randomised widely.
+    compiler, fixed = "c++ -fsanitize=thread", f"setarch {platform.machine()} -R"
+    alone, shared = (
+        drive(compiler, native.instructions, emulator=fixed, threads=threads) for threads in "13"
+    )
+    np.testing.assert_array_equal(shared, alone)
 
 
 @pytest.mark.parametrize("instructions", ["neon", "neon-bf16"])

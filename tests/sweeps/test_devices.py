@@ -112,7 +112,7 @@ def test_a_worker_without_a_usable_gpu_starts_jax_on_the_cpu(host, monkeypatch):
 
 def test_a_tpu_gets_one_worker(host):
     host([])
-    assert layout("tpu").places == [Place()]
+    assert layout("tpu").places == [Place(tuple(machine.cores()))]
     with pytest.raises(ail.InputError, match="only one process"):
         layout("tpu", workers=2)
     for works, count in {True: 1, False: 32}.items():

@@ -135,6 +135,7 @@ def test_a_newer_plan_and_a_folder_without_one_are_refused(file, pretend, capsys
 
 def test_workers_get_a_core_each_or_a_gpu_and_a_share_of_the_cores():
     assert places(3, [4, 6], []) == [((4,), None), ((6,), None), ((4,), None)]
+    assert places(2, [0, 1, 2], []) == [((0, 2), None), ((1,), None)]
     assert places(2, [0, 1, 2, 3], ["a", "b"]) == [((0, 2), "a"), ((1, 3), "b")]
 
 

@@ -19,6 +19,8 @@ class Request(NamedTuple):
     workers: int | None
     devices: set[str]
     """Each value of `device` among the runs."""
+    runs: int = 2**31
+    """How many there are."""
 
 
 class News(NamedTuple):

@@ -21,12 +21,12 @@ class Layout(NamedTuple):
 
 
 def lay_out(request: Request) -> Layout:
-    """Return a worker for each GPU, one for a TPU, or else one for each core."""
+    """Return a worker for each GPU, one for a TPU, or else one for each core or run."""
     workers, devices = request.workers, request.devices
     if "tpu" in devices or ("auto" in devices and nvidia.usable("tpu")):
         if (workers or 1) > 1:
             raise InputError("only one process can hold a TPU. Drop --workers, or set device=cpu.")
-        return Layout([Place()])
+        return Layout(places(1, cores(), []))
     wanted = devices != {"cpu"}
     if wanted and (free := nvidia.usable()):
         count = workers or len(free)
@@ -36,7 +36,7 @@ def lay_out(request: Request) -> Layout:
     if "gpu" in devices:
         why = why or "none is visible or new enough, or JAX_PLATFORMS leaves it out"
         raise InputError(f"device is gpu, but JAX can use no GPU here: {why}. Or set device=cpu.")
-    on_cores = places(workers or len(cores()), cores(), [])
+    on_cores = places(min(workers or len(cores()), max(1, request.runs)), cores(), [])
     if why:
         log.warning("the sweep runs on the CPU, since %s.", why)
         on_cores = [place._replace(gpu=NO_GPU) for place in on_cores]
@@ -44,8 +44,6 @@ def lay_out(request: Request) -> Layout:
 
 
 def places(count: int, cores: list[int], gpus: list[str]) -> list[Place]:
-    """Give each worker a core, or a GPU and its share of the cores for the simulators."""
-    if not gpus:
-        return [Place((cores[i % len(cores)],)) for i in range(count)]
-    shares = (cores[i % len(cores) :: count] for i in range(count))
-    return [Place(tuple(share), gpus[i % len(gpus)]) for i, share in enumerate(shares)]
+    """Give each worker its share of the cores, so that none stands idle, and any GPU in turn."""
+    shares = (tuple(cores[i % len(cores) :: count]) for i in range(count))
+    return [Place(share, gpus[i % len(gpus)] if gpus else None) for i, share in enumerate(shares)]
