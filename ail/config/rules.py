@@ -60,7 +60,8 @@ def _inverse_model(task: Traits, settings: Settings) -> bool:
 
 RULES: dict[str, Callable[[Traits, Settings], Any]] = {
     "steps": lambda task, _: min(max(5_000 * task.actions**2, 45_000), 300_000),
-    "envs": lambda task, _: 10 if task.actions > _FEW_ACTIONS else 5,
+    "envs": lambda task, _: 20 if task.actions > _FEW_ACTIONS else 5,
+    "policy_lag": lambda task, _: 1 if task.actions > _FEW_ACTIONS else "auto",
     "observations.columns": lambda task, _: task.columns,
     "observations.spread_floor": _spread_floor,
     "observations.absorbing_distance": _absorbing_distance,

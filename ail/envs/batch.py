@@ -21,9 +21,9 @@ log = logging.getLogger(__name__)
 _ENVS_A_THREAD = 2  # at least, so that waking a thread is cheap beside its work
 
 
-def make_simulators(make_env: Callable[[], Any], count: int) -> Simulators:
-    """Return `count` copies of an environment, in the form that steps fastest."""
-    first, busy = make_env(), max(1, min(threads(), count // _ENVS_A_THREAD))
+def make_simulators(make_env: Callable[[], Any], count: int, spare: int = 0) -> Simulators:
+    """Return `count` copies in the form that steps fastest, leaving `spare` cores to others."""
+    first, busy = make_env(), max(1, min(threads() - spare, count // _ENVS_A_THREAD))
     if type(first) is Locomotion:
         return LocomotionBatch(first, count, busy)
     if type(first) is Adapter and type(first.env) is Hand:
@@ -34,8 +34,8 @@ def make_simulators(make_env: Callable[[], Any], count: int) -> Simulators:
 class EnvBatch:
     """An environment for each seed."""
 
-    def __init__(self, make_env: Callable[[], Any], seeds: Sequence[int]) -> None:
-        self._simulators = make_simulators(make_env, len(seeds))
+    def __init__(self, make_env: Callable[[], Any], seeds: Sequence[int], spare: int = 0) -> None:
+        self._simulators = make_simulators(make_env, len(seeds), spare)
         self._numbers = np.arange(len(seeds))
         self._observations = self._simulators.reset(self._numbers, seeds)
         self._lengths = np.zeros(len(seeds), int)

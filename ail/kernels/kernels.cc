@@ -10,6 +10,7 @@
 // Nothing here allocates or needs the C++ runtime. The build defines LANES (floats in a vector),
 // TILE_ROWS and TILE_VECTORS (the sums kept in registers), and perhaps BFLOAT16.
 
+#include <fenv.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -108,6 +109,7 @@ struct alignas(128) Helper {
   std::atomic<bool> asleep{false};
   void (*run)(const void* job, Size thread) = nullptr;
   const void* job = nullptr;
+  fenv_t arithmetic;  // the caller's, in which XLA has tiny numbers flushed to zero
   bool started = false;
   pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   pthread_cond_t bell = PTHREAD_COND_INITIALIZER;
@@ -115,7 +117,7 @@ struct alignas(128) Helper {
   void work(Size thread) {
     Duty offered = OFFERED;
     if (!duty.compare_exchange_strong(offered, TAKEN)) return;
-    run(job, thread);
+    fesetenv(&arithmetic), run(job, thread);
     duty = FREE;
   }
 } helpers[MOST_THREADS];
@@ -162,7 +164,7 @@ void share_out(Size threads, const Job& job) {
   }
   for (Helper* helper = helpers + 1; helper < helpers + threads; helper++) {
     helper->run = [](const void* job, Size thread) { (*static_cast<const Job*>(job))(thread); };
-    helper->job = &job, helper->duty = OFFERED;
+    fegetenv(&helper->arithmetic), helper->job = &job, helper->duty = OFFERED;
     if (pthread_t id; !helper->started) helper->started = !pthread_create(&id, nullptr, help, helper);
     if (helper->asleep) {
       pthread_mutex_lock(&helper->lock), pthread_mutex_unlock(&helper->lock);

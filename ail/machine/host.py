@@ -12,6 +12,8 @@ import platformdirs
 
 from ail.errors import InputError
 
+ONE_XLA_THREAD = {"PJRT_NPROC": "1"}
+"""The environment to start JAX in, since the number of XLA's threads would change the rounding."""
 _QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
 
@@ -52,3 +54,8 @@ def threads() -> int:
     if given and not (given.isdecimal() and int(given)):
         raise InputError(f"AIL_THREADS is '{given}'. Give a whole number above 0, or unset it.")
     return int(given or len(cores()))
+
+
+def keep_xla_to_one_thread() -> None:
+    """This takes effect only if nothing in the process has used JAX yet."""
+    os.environ.update(ONE_XLA_THREAD | os.environ)

@@ -14,6 +14,7 @@ import time
 from typing import Any, NamedTuple
 
 from ail.errors import BusyError, StorageError
+from ail.machine.host import ONE_XLA_THREAD
 from ail.runs.sweep import BEAT_SECONDS, SweepDirectory
 from ail.sweeps.job import Job
 
@@ -86,11 +87,7 @@ class Worker:
 
     def _start(self) -> subprocess.Popen[bytes]:
         cores = len(self._place.cores) or os.environ.get("SLURM_CPUS_PER_TASK", 1)
-        variables = {
-            "AIL_THREADS": str(cores),
-            **os.environ,
-            "PJRT_NPROC": "1",  # XLA's threads on a CPU, whose number would change the rounding
-        }
+        variables = {"AIL_THREADS": str(cores), **ONE_XLA_THREAD, **os.environ}
         if self._place.gpu is not None:
             variables["CUDA_VISIBLE_DEVICES"] = self._place.gpu
         if self._place.gpu == NO_GPU:

@@ -27,6 +27,7 @@ from ail.identity.folders import (
 )
 from ail.identity.run import Identity, settings_to_resume
 from ail.learners.steer import Steer
+from ail.machine.host import keep_xla_to_one_thread
 from ail.runs.directory import RunDirectory
 from ail.runs.result import Result
 from ail.settings import watch
@@ -91,6 +92,7 @@ def launching(
     options: Options,
 ) -> Training:
     """Do what `ail.train` does, reporting progress. A flag of None was not given."""
+    keep_xla_to_one_thread()
     prepare, config = configure(env, preset, flags, settings)
     setup = prepare(config)
     if out is None:
@@ -110,6 +112,7 @@ def launching(
 
 def resuming(directory: RunDirectory, options: Options) -> Training:
     """Carry a run to its end by the settings that it has stored."""
+    keep_xla_to_one_thread()
     config = settings_to_resume(directory)
     if config is None:
         raise InputError(f"{directory.path} holds no run and no sweep. Give the --out of one.")

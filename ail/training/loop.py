@@ -2,18 +2,21 @@
 
 import contextlib
 from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 import jax
 
 from ail.errors import Divergence, StorageError
+from ail.machine.host import threads
 from ail.machine.signals import Interrupted, deferred_signals
 from ail.runs.directory import Row, RunDirectory
 from ail.saved.policy import Policy
+from ail.tasks import TASKS
 from ail.training.debug import stopping_at_nan
 from ail.training.loggers import Logger
-from ail.training.recorder import Recorder, Stopwatch
+from ail.training.recorder import Played, Recorder, Stopwatch
 from ail.training.setup import Setup, trainer_of
 
 
@@ -68,6 +71,11 @@ class Loop:
         self._device, self._stopwatch = setups[0].device, stopwatch
         self._open: list[Recorder] = []
         self._evaluated: list[Evaluated] = []
+        # A user's simulator may not bear a second thread, and a user's logger gets rows in order.
+        ours = self._config.env in TASKS and not any(run.logger for run in runs)
+        self._overlaps = ours and threads() > 1 and debug_from is None
+        self._beside = ThreadPoolExecutor(1, "ail-evaluation")
+        self._playing: dict[Recorder, Future[Played]] = {}
         for run, member in zip(runs, trainer.members, strict=True):
             member.training = overwrite or run.directory.read_result() is None
             if member.training:
@@ -95,6 +103,7 @@ class Loop:
                 held.enter_context(jax.default_device(self._device))
 
             hold()
+            boards.callback(self._beside.shutdown, cancel_futures=True)
             for recorder in self._open:
                 boards.enter_context(recorder.mirrored())
             while self._advance(show, signals):
@@ -117,6 +126,7 @@ class Loop:
             while self._take_up_checkpoints() and not self._trainer.ended:
                 show(now := self._progress())
                 if signals:
+                    self._settle()
                     self._each(Recorder.checkpoint)
                     where = f"step {self._trainer.step:,} of {self._config.steps:,}"
                     path = self._open[0].directory.path
@@ -124,6 +134,7 @@ class Loop:
                 self._iterate(now)
                 if self._evaluated:
                     return True
+            self._settle()
             self._each(Recorder.keep)
             self._each(self._evaluate)
             if self._open:
@@ -140,8 +151,29 @@ class Loop:
         return False
 
     def _evaluate(self, recorder: Recorder) -> None:
-        policy, row = recorder.evaluate(), dict(recorder.logs["evaluations"][-1])
-        self._evaluated.append(Evaluated(row, policy, recorder.directory.path))
+        self._log_evaluation(recorder, recorder.evaluation())
+
+    def _evaluate_beside(self, recorder: Recorder) -> None:
+        self._playing[recorder] = self._beside.submit(recorder.evaluation())
+
+    def _log_evaluation(self, recorder: Recorder, outcome: Callable[[], Played]) -> None:
+        played = recorder.log_evaluation(outcome)
+        self._evaluated.append(Evaluated(*played, recorder.directory.path))
+
+    def _settle(self) -> None:
+        """Wait for the evaluations that are being played, and record them."""
+        while self._playing:
+            outcome = self._playing.pop(recorder := next(iter(self._playing))).result
+            try:
+                self._log_evaluation(recorder, outcome)
+            except Divergence as error:
+                self._diverge(recorder, error)
+
+    def _diverge(self, recorder: Recorder, error: Divergence) -> None:
+        self._settle()
+        if recorder in self._open:
+            recorder.diverge(error)
+            self._open.remove(recorder)
 
     def _take_up_checkpoints(self) -> bool:
         """Let in the members whose turn has come, and return whether any is left to train."""
@@ -159,6 +191,7 @@ class Loop:
         """Make one call's updates, with or without steps, and record what they bring due."""
         trainer, config, offline = self._trainer, self._config, self._trainer.pretraining
         if not offline and any(recorder.keeps_at <= trainer.step for recorder in self._open):
+            self._settle()
             self._each(Recorder.keep)
         with self._debugging():
             (trainer.pretrain if offline else trainer.advance)()
@@ -175,9 +208,15 @@ class Loop:
             self._each(Recorder.log_metrics)
         if offline and due(config.checkpoint.every):
             self._each(lambda recorder: recorder.member.weights())  # which must be finite
-        if due(eval_every) and not trainer.ended:
-            self._each(self._evaluate)
-        if due(config.checkpoint.every) and (offline or not last):
+        evaluates = due(eval_every) and not trainer.ended
+        saves = due(config.checkpoint.every) and (offline or not last)
+        if evaluates or saves or all(future.done() for future in self._playing.values()):
+            self._settle()
+        if evaluates:
+            # A checkpoint holds every evaluation so far, and none is under way at a yield.
+            beside = self._overlaps and not (saves or self._evaluated)
+            self._each(self._evaluate_beside if beside else self._evaluate)
+        if saves:
             self._each(Recorder.checkpoint)
 
     def _debugging(self) -> contextlib.AbstractContextManager[None]:
@@ -187,13 +226,13 @@ class Loop:
 
     def _each(self, act: Callable[[Recorder], object]) -> None:
         """Do something for each member that has joined, and end those that have diverged."""
-        for recorder in [recorder for recorder in self._open if not recorder.saved]:
-            try:
-                recorder.member.check()
-                act(recorder)
-            except Divergence as error:
-                recorder.diverge(error)
-                self._open.remove(recorder)
+        for recorder in list(self._open):
+            if recorder in self._open and not recorder.saved:
+                try:
+                    recorder.member.check()
+                    act(recorder)
+                except Divergence as error:
+                    self._diverge(recorder, error)
 
     def _progress(self) -> Progress:
         trainer, config = self._trainer, self._config

@@ -8,10 +8,11 @@ import math
 import platform
 import statistics
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib import metadata
 from typing import Any
 
+import jax
 import numpy as np
 
 from ail import __version__
@@ -37,6 +38,8 @@ log = logging.getLogger(__name__)
 
 _RECORDED_PACKAGES = ("jax", "jaxlib", "flax", "optax", "numpy", "mujoco", "gymnasium")
 _COMPARED = 50  # episodes of an evaluation that are kept for their likeness
+
+Played = tuple[Row, Policy]
 
 
 class Stopwatch:
@@ -137,30 +140,40 @@ class Recorder:
         for name, value in metrics.items():
             finite(value, name)
 
-    def evaluate(self) -> Policy:
-        """Play the policy, store it, add a row of how it did, and return it."""
+    def evaluation(self) -> Callable[[], Played]:
+        """Return what plays the policy as it is now. It may run on another thread."""
         setup, config, seconds = self._setup, self._config, self._stopwatch.read()
         most = None if self._trainer.ended else config.eval.interim_episodes
         count = min(config.eval.episodes, most or config.eval.episodes)
-        with self._stopwatch.evaluating():
-            policy, seed = self.member.policy(setup.score_scale), config.seed
-            starts = reset_seeds(seed, Purpose.EVALUATION_RESETS, self._trainer.step, count)
-            runs = play(policy, setup.make_env, starts, seed, config.eval.action)
-            first = list(itertools.islice(runs, _COMPARED))
-            found = summarise(policy, itertools.chain(first, runs))
+        policy, seed = self.member.policy(setup.score_scale), config.seed
+        starts = reset_seeds(seed, Purpose.EVALUATION_RESETS, self._trainer.step, count)
+        place = self._place() if config.pretrain.eval_every else {"step": policy.step_count}
+
+        def evaluate() -> Played:
+            with jax.default_device(setup.device):
+                runs = play(policy, setup.make_env, starts, seed, config.eval.action)
+                first = list(itertools.islice(runs, _COMPARED))
+                found = summarise(policy, itertools.chain(first, runs))
             played = [np.array(run.observations) for run in first]
-            likeness = {"likeness": self._likeness(played)} if self._likeness else {}
+            row = {
+                **place,
+                "return": found.mean_return,
+                "length": found.length,
+                "score": found.score,
+                **({"likeness": self._likeness(played)} if self._likeness else {}),
+                "train_seconds": seconds["train_seconds"],
+            }
+            return row | found.successes(), policy
+
+        return evaluate
+
+    def log_evaluation(self, outcome: Callable[[], Played]) -> Played:
+        """Wait for an evaluation, store its policy, add its row, and return both."""
+        with self._stopwatch.evaluating():
+            row, policy = outcome()
             policy.save(self.directory.policy_path)
-        row = {
-            **(self._place() if config.pretrain.eval_every else {"step": policy.step_count}),
-            "return": found.mean_return,
-            "length": found.length,
-            "score": found.score,
-            **likeness,
-            "train_seconds": seconds["train_seconds"],
-        }
-        self._log("evaluations", row | found.successes())
-        return policy
+        self._log("evaluations", row)
+        return dict(row), policy
 
     def checkpoint(self) -> None:
         """Store all that an exact resume needs."""

@@ -84,7 +84,7 @@ class Trainer:
         self.population = Population(agents)
         envs = self.config.envs
         seeds = [reset_seeds(c.seed, Purpose.TRAINING_RESETS, 0, envs) for c in configs]
-        self.envs = EnvBatch(make_env, list(itertools.chain(*seeds)))
+        self.envs = EnvBatch(make_env, list(itertools.chain(*seeds)), self.policy_lag * on_cpu)
         """Those of all the members, so that one call steps them."""
         self.actions = np.zeros((len(configs), envs, agents[0].actions.task_size), np.float32)
         self.taking_part = np.ones(len(configs), bool)

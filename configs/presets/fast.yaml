@@ -2,6 +2,7 @@
 by_rule:  # worked out from the task and its demonstrations, unless you set them
   - steps
   - envs
+  - policy_lag
   - observations.columns
   - observations.spread_floor
   - observations.absorbing_distance

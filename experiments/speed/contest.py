@@ -9,13 +9,33 @@ import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from ail.errors import InputError
+from ail.machine.host import ONE_XLA_THREAD
 
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+_THREADS = "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"
+
+
+class Entry(NamedTuple):
+    """A contestant's command, with what sets it apart from the others."""
+
+    command: Sequence[str]
+    cores: int = 1
+    clone: Path = Path(__file__).parents[2]
+    """The one whose ail and `experiments` it runs."""
+
+    def start(self, **streams: Any) -> "subprocess.Popen[str]":
+        """Start it. A compilation cache would hide most of the time to the first update."""
+        variables = {**os.environ, "JAX_ENABLE_COMPILATION_CACHE": "false"}
+        variables |= dict.fromkeys(_THREADS, str(self.cores)) | {"PYTHONPATH": str(self.clone)}
+        for name in (*ONE_XLA_THREAD, "AIL_THREADS"):  # a peer must have every core
+            variables.pop(name, None)
+        with on_cores(self.cores):
+            folder = self.clone / "experiments"
+            return subprocess.Popen(self.command, text=True, cwd=folder, env=variables, **streams)
 
 
 def command(module: str, *arguments: object, python: str | Path = sys.executable) -> list[str]:
@@ -23,12 +43,9 @@ def command(module: str, *arguments: object, python: str | Path = sys.executable
     return [str(python), "-m", f"{__package__}.{module}", *map(str, arguments)]
 
 
-def contest(
-    entries: Mapping[str, Sequence[str]], rounds: int, seconds: float, cores: int = 1
-) -> pd.DataFrame:
+def contest(entries: Mapping[str, Entry], rounds: int, seconds: float) -> pd.DataFrame:
     """Return a row for each contestant in each round. Only one of them works at any time."""
     with contextlib.ExitStack() as stack:
-        stack.enter_context(on_cores(cores))
         field = {name: _Contestant(name, entry, stack) for name, entry in entries.items()}
         for contestant in field.values():
             contestant.lap(seconds / 4)  # some compile more after their first update
@@ -40,20 +57,11 @@ def contest(
 
 
 class _Contestant:
-    def __init__(self, name: str, command: Sequence[str], stack: contextlib.ExitStack) -> None:
+    def __init__(self, name: str, entry: Entry, stack: contextlib.ExitStack) -> None:
         self._name, started = name, time.perf_counter()
         self._log = stack.enter_context(tempfile.TemporaryFile("w+"))  # noqa: SIM115
-        # A compilation cache would hide most of the time to the first update.
-        variables = {**os.environ, **_ONE_THREAD, "JAX_ENABLE_COMPILATION_CACHE": "false"}
-        self._process = subprocess.Popen(
-            command,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._log,
-            text=True,
-            cwd=Path(__file__).parents[1],
-            env=variables,
-        )
+        pipe = subprocess.PIPE
+        self._process = entry.start(stdin=pipe, stdout=pipe, stderr=self._log)
         stack.enter_context(self._process)
         stack.callback(self._process.kill)
         self.facts = {**self._answer(), "start_seconds": time.perf_counter() - started}

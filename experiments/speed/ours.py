@@ -13,6 +13,7 @@ from ail.config.presets import build_config
 from ail.data.replay import Replay
 from ail.data.rows import STEP
 from ail.learners.sac import SAC
+from ail.machine.host import keep_xla_to_one_thread
 from ail.rewards.discriminator import Discriminator
 from ail.settings.files import parse_assignment
 from ail.settings.tree import apply
@@ -64,6 +65,7 @@ def make_trainer(
     env: str, preset: str, layers: Iterable[Mapping[str, Any]], members: int
 ) -> Trainer:
     """Return a population of seeds that begins its updates at once, with no pretraining."""
+    keep_xla_to_one_thread()
     changes = {"steps": 1_000_000, "pretrain.steps": 0, "replay.start": LEARNING_STARTS}
     config, prepare = build_config(env, preset, [changes, *layers]), Preparer()
     setups = [prepare(apply(config, {"seed": seed})) for seed in range(members)]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from speed import accelerator, peers
-from speed.contest import command, contest
+from speed.contest import Entry, command, contest
 
 TASKS = ("hopper", "halfcheetah", "walker2d", "ant", "humanoid")
 LEARNERS = ("sac", "td3", "d4pg", "ppo", "recurrent_sac")
@@ -71,7 +71,8 @@ def _in_turn(contests: Callable[[Options], Contests], cores: int = 1) -> Measure
         laps = []
         for name, entries in contests(options):
             print(f"timing {name}", file=sys.stderr)
-            found = contest(entries, options.rounds, options.seconds, cores)
+            field = {who: Entry(entry, cores) for who, entry in entries.items()}
+            found = contest(field, options.rounds, options.seconds)
             laps.append(found.assign(contest=name))
         return pd.concat(laps, ignore_index=True)
 

@@ -10,7 +10,7 @@ from ail.config.presets import build_config
 from ail.errors import InputError
 from ail.training.setup import Preparer, trainer_of
 from speed import benchmark, peers
-from speed.contest import contest
+from speed.contest import Entry, contest
 from speed.ours import fill_replay, flops_per_step
 from speed.parts import PARTS
 
@@ -39,7 +39,7 @@ def laps_of(rates, **facts):
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux pins a process")
 def test_contestants_work_in_turn_on_one_core(tmp_path):
     turns, cores = tmp_path / "turns", os.sched_getaffinity(0)
-    entries = {name: [sys.executable, "-c", TAKES_TURNS, str(turns), name] for name in "ab"}
+    entries = {name: Entry([sys.executable, "-c", TAKES_TURNS, str(turns), name]) for name in "ab"}
     laps = contest(entries, rounds=2, seconds=0.2)
     worked = turns.read_text()
     assert worked.count("ab") == 4  # the start, the warm-up and two rounds
@@ -51,7 +51,7 @@ def test_contestants_work_in_turn_on_one_core(tmp_path):
 
 def test_a_contestant_that_stops_is_named_with_its_reason():
     with pytest.raises(InputError, match=r"(?s)peer stopped.*No module named 'absent'"):
-        contest({"peer": [sys.executable, "-c", "import absent"]}, rounds=1, seconds=0.1)
+        contest({"peer": Entry([sys.executable, "-c", "import absent"])}, rounds=1, seconds=0.1)
 
 
 def test_ratios_are_taken_within_a_round():
