@@ -26,7 +26,7 @@ class EpisodeLog:
         """The observation."""
 
     def begin(self, seed: int | None) -> int:
-        """Return a new episode's seed: `seed`, or the next in the series that the last one began."""
+        """Start an episode, and return `seed` or the next in the series that the last one began."""
         if seed is not None:
             self._seeds = np.random.default_rng(seed)
         self._seed = int(self._seeds.integers(2**31)) if seed is None else seed

@@ -1,4 +1,4 @@
-"""A step of Adam over all of a network's weights, as one native call that works in place."""
+"""A step of Adam, or of a target network, as one native call that works in place."""
 
 from typing import Any
 
@@ -10,15 +10,12 @@ from ail.kernels.backend import in_force
 from ail.kernels.call import Call, derivative_of
 from ail.kernels.library import load
 
-_WORK_A_WEIGHT = 100  # a step on one takes as long as so many multiplications in a product
+_WORK_A_WEIGHT = 30  # writing a number takes as long as so many multiplications in a product
 
 
 def adam_step(params: Any, gradient: Any, state: Any, rate: Any) -> tuple[Any, Any]:
     """Return the weights and the state after a step of `optax.adam(rate)`."""
-    instructions, leaves = in_force().instructions, jax.tree.leaves(params)
-    single = all(jnp.result_type(leaf) == jnp.float32 for leaf in leaves)
-    # A lone array, such as SAC's temperature, costs less where XLA fuses it with its neighbours.
-    if instructions is None or len(leaves) < 2 or not single or callable(rate) or jnp.ndim(rate):
+    if not _suits(leaves := jax.tree.leaves(params), rate):
         return _plain(params, gradient, state, rate)
     (moments, *rest), count = state, len(leaves)
 
@@ -28,20 +25,44 @@ def adam_step(params: Any, gradient: Any, state: Any, rate: Any) -> tuple[Any, A
         params, (moments, *_) = _plain(params, gradient, state, rate)
         return [*params, *moments.mu, *moments.nu]
 
-    call = Call(
-        load(instructions).target("adam"),
-        (count, *map(jnp.size, leaves)),
-        3 * tuple(map(jnp.shape, leaves)),
-        in_place=True,
-        derivative=derivative_of(plain),
-        work=_WORK_A_WEIGHT * sum(map(jnp.size, leaves)),
-        threads=in_force().threads,
-    )
+    call = _over_weights("adam", leaves, 3, plain)
     steps = optax.safe_increment(moments.count)
     arrays, structure = jax.tree.flatten((params, moments.mu, moments.nu))
     arrays = call(jnp.float32(rate), steps, *jax.tree.leaves(gradient), *arrays)
     params, mu, nu = jax.tree.unflatten(structure, arrays)
     return params, (optax.ScaleByAdamState(steps, mu, nu), *rest)
+
+
+def tracked(params: Any, target: Any, tau: Any) -> Any:
+    """Return `target` after it has gone the share `tau` of the way to `params`."""
+    leaves, (targets, structure) = jax.tree.leaves(params), jax.tree.flatten(target)
+    if not _suits([*leaves, *targets], tau):
+        return optax.incremental_update(params, target, tau)
+
+    def plain(tau: jax.Array, *arrays: jax.Array) -> Any:
+        return list(optax.incremental_update(arrays[: len(leaves)], arrays[len(leaves) :], tau))
+
+    call = _over_weights("track", leaves, 1, plain)
+    return structure.unflatten(call(jnp.float32(tau), *leaves, *targets))
+
+
+def _suits(leaves: list[Any], rate: Any) -> bool:
+    """A lone array, such as SAC's temperature, costs less where XLA fuses it with others."""
+    single = all(jnp.result_type(leaf) == jnp.float32 for leaf in leaves)
+    native = in_force().instructions is not None
+    return native and len(leaves) > 1 and single and not (callable(rate) or jnp.ndim(rate))
+
+
+def _over_weights(kernel: str, leaves: list[Any], results: int, plain: Any) -> Call:
+    return Call(
+        load(str(in_force().instructions)).target(kernel),
+        (len(leaves), *map(jnp.size, leaves)),
+        results * tuple(map(jnp.shape, leaves)),
+        in_place=True,
+        derivative=derivative_of(plain),
+        work=_WORK_A_WEIGHT * results * sum(map(jnp.size, leaves)),
+        threads=in_force().threads,
+    )
 
 
 def _plain(params: Any, gradient: Any, state: Any, rate: Any) -> tuple[Any, Any]:

@@ -17,7 +17,7 @@ from ail.machine.host import cache_folder, processor_features
 SOURCE = Path(__file__).with_name("kernels.cc")
 # No flag may assume that numbers are finite, or name this processor rather than a set.
 FLAGS = "-std=c++17 -O2 -ftree-vectorize -ffp-contract=fast -fno-math-errno -fno-exceptions"
-FLAGS += " -fno-strict-aliasing -fvisibility=hidden -fPIC -pthread"
+FLAGS += " -fno-strict-aliasing -fvisibility=hidden -fPIC -pthread -fopenmp-simd"
 
 
 class UnavailableError(Exception):

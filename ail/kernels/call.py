@@ -26,6 +26,7 @@ class Call(NamedTuple):
     target: str
     settings: tuple[int, ...]
     results: tuple[tuple[int, ...], ...]
+    """Of all the copies."""
     dtype: str = "float32"
     scratch: int = 0
     """Elements of a last buffer, for each thread."""
@@ -33,8 +34,10 @@ class Call(NamedTuple):
     """Whether the results overwrite the last operands."""
     derivative: Derivative | None = None
     """For one member. A kernel on integers needs none."""
+    copies: int = 1
+    """How often it runs for one member. Each time has operands and results of its own."""
     work: int = 0
-    """The multiplications for one member, or as many as would take as long."""
+    """The multiplications each time, or as many as would take as long."""
     threads: int = 1
     """The most that it may use."""
 
@@ -74,14 +77,10 @@ def _results(*_: Any, call: Call, members: tuple[int, ...], stacked: Any = None)
     return [jax.core.ShapedArray(members + shape, np.dtype(call.dtype)) for shape in call.results]
 
 
-def _threads(call: Call, members: int) -> tuple[int, int]:
-    """Return the threads that share out the members, and those within one. One of the two is 1."""
-
-    def worth(work: int) -> int:
-        return max(1, min(call.threads, _MOST_THREADS, work // _WORTH_A_THREAD))
-
-    across, within = min(members, worth(members * call.work)), worth(call.work)
-    return (across, 1) if across >= within else (1, within)
+def _threads(call: Call, turns: int) -> tuple[int, int]:
+    """Return the threads that share out the kernel's turns, and the threads for each turn."""
+    worth = max(1, min(call.threads, _MOST_THREADS, turns * call.work // _WORTH_A_THREAD))
+    return min(turns, worth), worth // min(turns, worth)
 
 
 def _run(
@@ -92,14 +91,15 @@ def _run(
         math.prod(np.shape(x)[1:]) * apart for x, apart in zip(operands, stacked, strict=True)
     ]
     strides += map(math.prod, call.results)
-    across, within = _threads(call, math.prod(members))
+    across, within = _threads(call, math.prod(members) * call.copies)
+    plan = math.prod(members), call.copies, across, within, call.scratch
     if call.scratch:
         results.append(jax.core.ShapedArray((across * within * call.scratch,), call.dtype))
         strides.append(0)
     aliases = {len(operands) - count + i: i for i in range(count * call.in_place)}
     return jax.ffi.ffi_call(call.target, results, input_output_aliases=aliases)(
         *operands,
-        members=np.array([math.prod(members), across, within, call.scratch, *strides], np.int64),
+        members=np.array([*plan, *strides], np.int64),
         settings=np.array(call.settings, np.int64),
     )[:count]
 

@@ -1,4 +1,4 @@
-// An MLP's forward and backward pass, Adam and threefry, as targets of XLA's FFI.
+// An MLP's forward and backward pass, Adam, target networks and threefry, as targets of XLA's FFI.
 //
 // A batch goes through a network in blocks of BLOCK rows, each stored transposed, as
 // [feature][BLOCK]. Vectors therefore run across rows: any width needs no masks, the weights are
@@ -30,6 +30,7 @@
 #endif
 
 #define UNROLL _Pragma("GCC unroll 32")
+#define APART _Pragma("omp simd")  // the loop's arrays do not overlap
 #define EACH(i, count) for (Size i = 0; i < (count); i++)
 #define EXPORT extern "C" __attribute__((visibility("default")))
 
@@ -104,25 +105,6 @@ constexpr Size MOST_THREADS = 64;  // as in call.py
 constexpr Size AWAKE_NANOSECONDS = 200'000;
 enum Duty { FREE, OFFERED, TAKEN };
 
-struct alignas(128) Helper {
-  std::atomic<Duty> duty{FREE};
-  std::atomic<bool> asleep{false};
-  void (*run)(const void* job, Size thread) = nullptr;
-  const void* job = nullptr;
-  fenv_t arithmetic;  // the caller's, in which XLA has tiny numbers flushed to zero
-  bool started = false;
-  pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-  pthread_cond_t bell = PTHREAD_COND_INITIALIZER;
-
-  void work(Size thread) {
-    Duty offered = OFFERED;
-    if (!duty.compare_exchange_strong(offered, TAKEN)) return;
-    fesetenv(&arithmetic), run(job, thread);
-    duty = FREE;
-  }
-} helpers[MOST_THREADS];
-std::atomic<bool> helpers_engaged{false};
-
 // Looks often, but lets any other thread have the core in between.
 template <typename Condition>
 bool soon(Condition holds) {
@@ -137,45 +119,69 @@ Size nanoseconds() {
   return now.tv_sec * 1'000'000'000 + now.tv_nsec;
 }
 
-void* help(void* given) {
-  Helper& me = *static_cast<Helper*>(given);
-  sigset_t all;  // signals are for the program's own threads
-  sigfillset(&all), pthread_sigmask(SIG_BLOCK, &all, nullptr);
-  for (;; me.work(&me - helpers)) {
-    for (Size until = nanoseconds() + AWAKE_NANOSECONDS; !soon([&] { return me.duty == OFFERED; });)
-      if (nanoseconds() > until) {
-        pthread_mutex_lock(&me.lock);
-        me.asleep = true;
-        if (me.duty != OFFERED) pthread_cond_wait(&me.bell, &me.lock);
-        me.asleep = false;
-        pthread_mutex_unlock(&me.lock);
-        break;
-      }
-  }
-}
+struct alignas(128) Helper {
+  std::atomic<Duty> duty{FREE};
+  std::atomic<bool> asleep{false};
+  void (*run)(const void* job, Size thread) = nullptr;
+  const void* job = nullptr;
+  Size thread = 0;
+  fenv_t arithmetic = {};  // the caller's, in which XLA has tiny numbers flushed to zero
+  bool started = false;
+  pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  pthread_cond_t bell = PTHREAD_COND_INITIALIZER;
 
-// Calls `job` with each number below `threads`. The caller does what no helper has begun, so it
-// never waits for one that is busy elsewhere or could not be started.
-template <typename Job>
-void share_out(Size threads, const Job& job) {
-  if (threads == 1 || helpers_engaged.exchange(true)) {
-    EACH(thread, threads) job(thread);
-    return;
+  void offer(decltype(run) how, const void* what, Size number) {
+    run = how, job = what, thread = number, fegetenv(&arithmetic);
+    duty = OFFERED;
+    if (pthread_t id; !started) started = !pthread_create(&id, nullptr, live, this);
+    if (asleep) pthread_mutex_lock(&lock), pthread_mutex_unlock(&lock), pthread_cond_signal(&bell);
   }
-  for (Helper* helper = helpers + 1; helper < helpers + threads; helper++) {
-    helper->run = [](const void* job, Size thread) { (*static_cast<const Job*>(job))(thread); };
-    fegetenv(&helper->arithmetic), helper->job = &job, helper->duty = OFFERED;
-    if (pthread_t id; !helper->started) helper->started = !pthread_create(&id, nullptr, help, helper);
-    if (helper->asleep) {
-      pthread_mutex_lock(&helper->lock), pthread_mutex_unlock(&helper->lock);
-      pthread_cond_signal(&helper->bell);
+
+  // Does what is on offer, unless another thread has taken it.
+  void work() {
+    Duty offered = OFFERED;
+    if (!duty.compare_exchange_strong(offered, TAKEN)) return;
+    fesetenv(&arithmetic), run(job, thread);
+    duty = FREE;
+  }
+
+  void await_offer() {
+    for (Size until = nanoseconds() + AWAKE_NANOSECONDS; nanoseconds() < until;)
+      if (soon([&] { return duty == OFFERED; })) return;
+    pthread_mutex_lock(&lock), asleep = true;
+    if (duty != OFFERED) pthread_cond_wait(&bell, &lock);
+    asleep = false, pthread_mutex_unlock(&lock);
+  }
+
+  static void* live(void* helper) {
+    sigset_t all;  // signals are for the program's own threads
+    sigfillset(&all), pthread_sigmask(SIG_BLOCK, &all, nullptr);
+    for (Helper* me = static_cast<Helper*>(helper);; me->work()) me->await_offer();
+  }
+} helpers[MOST_THREADS];
+std::atomic<bool> helpers_engaged{false};  // by one call at a time
+
+// The caller, and the helpers at every `stride` places after its own.
+struct Crew {
+  Size size = 1, place = 0, stride = 1;
+  bool helped = false;
+
+  // Calls `job` with each number below `threads`. The caller does what no helper has begun, so it
+  // never waits for one that is busy elsewhere or could not be started.
+  template <typename Job>
+  void share_out(Size threads, const Job& job) const {
+    if (threads == 1 || !helped) {
+      EACH(thread, threads) job(thread);
+      return;
     }
+    auto run = [](const void* job, Size thread) { (*static_cast<const Job*>(job))(thread); };
+    auto helper = [&](Size i) -> Helper& { return helpers[place + (i + 1) * stride]; };
+    EACH(i, threads - 1) helper(i).offer(run, &job, i + 1);
+    job(0);
+    EACH(i, threads - 1) helper(i).work();
+    EACH(i, threads - 1) while (!soon([&] { return helper(i).duty == FREE; })) {}
   }
-  job(0);
-  for (Size thread = 1; thread < threads; thread++) helpers[thread].work(thread);
-  EACH(thread, threads) while (!soon([&] { return helpers[thread].duty == FREE; })) {}
-  helpers_engaged = false;
-}
+};
 
 // Part `number` of `parts` nearly equal runs of `count` things, each starting at a multiple of `unit`.
 struct Part {
@@ -494,9 +500,9 @@ void forward_part(const Size* settings, float* const* buffers, Size thread, Size
   }
 }
 
-void forward(const Size* settings, float* const* buffers, Size threads) {
-  threads = least(threads, blocks_in(reinterpret_cast<const Network*>(settings)->rows));
-  share_out(threads, [&](Size thread) { forward_part(settings, buffers, thread, threads); });
+void forward(const Size* settings, float* const* buffers, Crew crew) {
+  Size threads = least(crew.size, blocks_in(reinterpret_cast<const Network*>(settings)->rows));
+  crew.share_out(threads, [&](Size thread) { forward_part(settings, buffers, thread, threads); });
 }
 
 // Notes what one block, with the gradient `g` of layer l's outputs, adds to its weights' gradients.
@@ -582,14 +588,14 @@ void back_through(const Network& n, Size block, const float* of_y, const float* 
 
 // Settings: the network, and whether the gradients of x and of the weights are wanted.
 // Buffers: y's gradient, the records, x, the weights; the gradients that are wanted, scratch.
-void backward(const Size* settings, float* const* buffers, Size threads) {
+void backward(const Size* settings, float* const* buffers, Crew crew) {
   const Network n = *reinterpret_cast<const Network*>(settings);
   const bool of_x = settings[8], of_weights = settings[9];
   float *const *weights = buffers + 3, *const *results = weights + n.weights();
   float* scratch = results[of_x + of_weights * n.weights()];
-  const Size on_strips = least(threads, n.strips());
+  const Size on_strips = least(crew.size, n.strips());
 
-  share_out(on_strips, [&](Size thread) {
+  crew.share_out(on_strips, [&](Size thread) {
     Layer layers[n.depth + 1];
     const Space space(n, true, of_weights, scratch, thread, layers);
     EACH(l, n.depth) if (n.paired(l))
@@ -604,40 +610,59 @@ void backward(const Size* settings, float* const* buffers, Size threads) {
         totals(layers[l].sums, layers[l].subtotals + strip * n.sums(l), n.sums(l));
     }
   });
-  if (of_weights) share_out(threads, [&](Size thread) {
+  if (of_weights) crew.share_out(crew.size, [&](Size thread) {
     Layer layers[n.depth + 1];
     const Space space(n, true, true, scratch, thread, layers);
     EACH(l, n.depth + 1) conclude(n, l, layers[l], buffers[1], results + of_x + n.first_weight(l),
-                                  space.block, thread, threads);
+                                  space.block, thread, crew.size);
   });
 }
 
-// ---- Adam, with Optax's defaults.
+// ---- Steps on each weight. Their settings are the number of arrays, then the size of each.
 
-// Settings: the number of arrays, then the size of each.
-// Buffers: the rate, the count after this step, the gradients; then the weights, the first moments
-// and the second moments, which the results overwrite.
-void adam_part(const Size* settings, float* const* buffers, Size thread, Size threads) {
+// Calls `step` with an array's number and a run of its elements. The arrays are shared out end to
+// end, so that each of two twins stays with the thread whose cache has it.
+template <typename Step>
+void over_weights(const Size* settings, Crew crew, const Step& step) {
+  Size blocks = 0;
+  EACH(a, settings[0]) blocks += blocks_in(settings[1 + a]);
+  crew.share_out(crew.size, [&](Size thread) {
+    auto [first, end] = Part(blocks, thread, crew.size);
+    EACH(a, settings[0]) {
+      const Size size = settings[1 + a];
+      step(a, -least(0, -first) * BLOCK, least(size, end * BLOCK));
+      first -= blocks_in(size), end -= blocks_in(size);
+    }
+  });
+}
+
+// Adam, with Optax's defaults. Buffers: the rate, the count after this step, the gradients; then
+// the weights, the first moments and the second moments, which the results overwrite.
+void adam(const Size* settings, float* const* buffers, Crew crew) {
   const Size arrays = settings[0];
   const float count = *reinterpret_cast<const int32_t*>(buffers[1]);
   const float rate = *buffers[0] / (1 - __builtin_powf(0.9f, count));
   const float unbias = 1 / (1 - __builtin_powf(0.999f, count));
-  EACH(a, arrays) {
-    const auto [first, end] = Part(settings[1 + a], thread, threads, BLOCK);
-    const float* __restrict g = buffers[2 + a];
+  over_weights(settings, crew, [=](Size a, Size first, Size end) {
     float* const* results = buffers + 2 + 4 * arrays + a;
-    float *__restrict w = *results, *__restrict m = results[arrays];
-    float* __restrict v = results[2 * arrays];
-    for (Size i = first; i < end; i++) {
+    const float* g = buffers[2 + a];
+    float *w = *results, *m = results[arrays], *v = results[2 * arrays];
+    const float step = rate, scale = unbias;  // copies, which no store can change
+    APART for (Size i = first; i < end; i++) {
       m[i] = 0.9f * m[i] + 0.1f * g[i];
       v[i] = 0.999f * v[i] + 0.001f * (g[i] * g[i]);
-      w[i] -= rate * m[i] / (__builtin_sqrtf(v[i] * unbias) + 1e-8f);
+      w[i] -= step * m[i] / (__builtin_sqrtf(v[i] * scale) + 1e-8f);
     }
-  }
+  });
 }
 
-void adam(const Size* settings, float* const* buffers, Size threads) {
-  share_out(threads, [&](Size thread) { adam_part(settings, buffers, thread, threads); });
+// Buffers: the share of the way to go, the weights; then their targets, which are overwritten.
+void track(const Size* settings, float* const* buffers, Crew crew) {
+  over_weights(settings, crew, [=](Size a, Size first, Size end) {
+    const float tau = *buffers[0], *w = buffers[1 + a];
+    float* target = buffers[1 + 2 * settings[0] + a];
+    APART for (Size i = first; i < end; i++) target[i] = tau * w[i] + (1 - tau) * target[i];
+  });
 }
 
 // ---- Threefry-2x32 with 20 rounds (Salmon et al., 2011), on the counter (0, `count`).
@@ -657,14 +682,14 @@ inline void threefry(const uint32_t* key, T count, T& x, T& y) {
 }
 
 // Settings: how many new keys. Buffers: a key, the first counter; the new keys.
-void derive(const Size* settings, uint32_t* const* buffers, Size) {
+void derive(const Size* settings, uint32_t* const* buffers, Crew) {
   uint32_t* keys = buffers[2];
   EACH(i, settings[0])
     threefry<uint32_t>(buffers[0], *buffers[1] + i, keys[2 * i], keys[2 * i + 1]);
 }
 
 // Settings: how many words. Buffers: a key; the random words.
-void bits(const Size* settings, uint32_t* const* buffers, Size) {
+void bits(const Size* settings, uint32_t* const* buffers, Crew) {
   Words count, x, y;
   EACH(i, LANES) count[i] = i;
   for (Size i = 0; i < settings[0]; i += LANES, count += LANES) {
@@ -677,12 +702,18 @@ void bits(const Size* settings, uint32_t* const* buffers, Size) {
 
 // ---- XLA's side. Its C interface compiles in a fraction of the time that its C++ one takes.
 
-// Runs `kernel` for each member of a population. The attribute `members` holds their number, the
-// threads that share them out, the threads within one, and the floats of the last buffer that are
-// each thread's scratch. Then, for each buffer, it has the elements from one member to the next.
+// The attribute `members` holds this, and then each buffer's elements from one member to the next.
 // The other attribute is `settings`.
+struct Plan {
+  Size members;         // of a population
+  Size copies;          // of the operands and then of the results, as for twin networks
+  Size across, within;  // the threads that share out all those, and the threads for each
+  Size scratch;         // the elements of a last buffer, if there is one, that each thread has
+};
+
+// Runs `kernel` for each copy of each member.
 template <typename T>
-XLA_FFI_Error* serve(XLA_FFI_CallFrame* frame, void (*kernel)(const Size*, T* const*, Size)) {
+XLA_FFI_Error* serve(XLA_FFI_CallFrame* frame, void (*kernel)(const Size*, T* const*, Crew)) {
   if (auto* asked = frame->extension_start; asked && asked->type == XLA_FFI_Extension_Metadata) {
     XLA_FFI_Metadata* metadata = reinterpret_cast<XLA_FFI_Metadata_Extension*>(asked)->metadata;
     metadata->api_version = {XLA_FFI_Api_Version_STRUCT_SIZE, nullptr, XLA_FFI_API_MAJOR,
@@ -693,20 +724,28 @@ XLA_FFI_Error* serve(XLA_FFI_CallFrame* frame, void (*kernel)(const Size*, T* co
   auto attribute = [&](int i) {
     return static_cast<const Size*>(static_cast<XLA_FFI_Array*>(frame->attrs.attrs[i])->data);
   };
-  const Size *members = attribute(0), given = frame->args.size, count = given + frame->rets.size;
-  const Size across = members[1], within = members[2], scratch = members[3];
-  share_out(across, [&](Size thread) {
-    T* buffers[count];
-    EACH_IN(member, members[0], thread, across) {
-      EACH(i, count) {
-        void* buffer = i < given ? frame->args.args[i] : frame->rets.rets[i - given];
-        buffers[i] = static_cast<T*>(static_cast<XLA_FFI_Buffer*>(buffer)->data);
-        buffers[i] += member * members[4 + i];
-      }
-      buffers[count - 1] += thread * scratch;
-      kernel(attribute(1), buffers, within);
+  const Plan& plan = *reinterpret_cast<const Plan*>(attribute(0));
+  const Size* strides = attribute(0) + sizeof plan / sizeof(Size);
+  const Size given = frame->args.size, operands = given / plan.copies;
+  const Size results = (frame->rets.size - !!plan.scratch) / plan.copies;
+  auto buffer = [&](Size i, Size member) {
+    void* found = i < given ? frame->args.args[i] : frame->rets.rets[i - given];
+    return static_cast<T*>(static_cast<XLA_FFI_Buffer*>(found)->data) + member * strides[i];
+  };
+  const bool helped = plan.across * plan.within > 1 && !helpers_engaged.exchange(true);
+  Crew{plan.across, 0, plan.within, helped}.share_out(plan.across, [&](Size thread) {
+    T* buffers[operands + results + 1];
+    const Size place = thread * plan.within;
+    if (plan.scratch)
+      buffers[operands + results] = buffer(given + frame->rets.size - 1, 0) + place * plan.scratch;
+    EACH_IN(turn, plan.members * plan.copies, thread, plan.across) {
+      const Size member = turn / plan.copies, copy = turn % plan.copies;
+      EACH(i, operands) buffers[i] = buffer(copy * operands + i, member);
+      EACH(i, results) buffers[operands + i] = buffer(given + copy * results + i, member);
+      kernel(attribute(1), buffers, {plan.within, place, 1, helped});
     }
   });
+  if (helped) helpers_engaged = false;
   return nullptr;
 }
 
@@ -717,6 +756,7 @@ XLA_FFI_Error* serve(XLA_FFI_CallFrame* frame, void (*kernel)(const Size*, T* co
 TARGET(forward)
 TARGET(backward)
 TARGET(adam)
+TARGET(track)
 TARGET(derive)
 TARGET(bits)
 
@@ -731,5 +771,5 @@ EXPORT void ail_sizes(const Size* settings, Size* sizes) {
 
 // Runs a pass without XLA, for the check that is made when the library is loaded.
 EXPORT void ail_pass(bool back, const Size* settings, float* const* buffers) {
-  (back ? backward : forward)(settings, buffers, 1);
+  (back ? backward : forward)(settings, buffers, {});
 }

@@ -10,7 +10,7 @@ import numpy as np
 
 from ail.kernels.build import SETS, UnavailableError, built, library_name
 
-_TARGETS = ("forward", "backward", "adam", "derive", "bits")
+_TARGETS = ("forward", "backward", "adam", "track", "derive", "bits")
 
 
 class Network(NamedTuple):

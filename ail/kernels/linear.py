@@ -19,22 +19,24 @@ def linear(
     transpose: Function,
     fixed: Sequence[jax.Array],
     tangents: Sequence[jax.Array],
-    like: jax.Array,
-) -> jax.Array:
+    like: Sequence[jax.Array],
+) -> list[jax.Array]:
     """Return `apply(*fixed, *tangents)`, which is linear in `tangents` and shaped `like`.
 
-    A gradient never runs or traces `apply`: it calls `transpose(cotangent, *fixed)`, which
+    A gradient never runs or traces `apply`: it calls `transpose(*cotangents, *fixed)`, which
     returns the cotangent of each of `tangents`.
     """
+    shapes = tuple(each.shape for each in like)
     return _linear.bind(
-        *fixed, *tangents, apply=apply, transpose=transpose, fixed=len(fixed), shape=like.shape
+        *fixed, *tangents, apply=apply, transpose=transpose, fixed=len(fixed), shapes=shapes
     )
 
 
 _linear = Primitive("ail_linear")
+_linear.multiple_results = True
 
 
-def _apply(*operands: jax.Array, apply: Function, **_: Any) -> jax.Array:
+def _apply(*operands: jax.Array, apply: Function, **_: Any) -> Any:
     return apply(*operands)
 
 
@@ -42,8 +44,8 @@ def _jvp(primals: Any, tangents: Any, *, apply: Function, **_: Any) -> Any:
     return jax.jvp(apply, tuple(primals), tuple(map(ad.instantiate_zeros, tangents)))
 
 
-def _transpose(cotangent: Any, *operands: Any, transpose: Function, fixed: int, **_: Any) -> Any:
-    found = transpose(ad.instantiate_zeros(cotangent), *operands[:fixed])
+def _transpose(cotangents: Any, *operands: Any, transpose: Function, fixed: int, **_: Any) -> Any:
+    found = transpose(*map(ad.instantiate_zeros, cotangents), *operands[:fixed])
     wanted = map(ad.is_undefined_primal, operands[fixed:])
     return [None] * fixed + [x if keep else None for x, keep in zip(found, wanted, strict=True)]
 
@@ -55,26 +57,28 @@ def _batch(
     apply: Function,
     transpose: Function,
     fixed: int,
-    shape: tuple[int, ...],
-) -> tuple[jax.Array, int]:
+    shapes: tuple[tuple[int, ...], ...],
+) -> tuple[list[jax.Array], list[int]]:
     size = next(x.shape[axis] for x, axis in zip(operands, axes, strict=True) if axis is not None)
 
     def transpose_each(*given: jax.Array) -> list[jax.Array]:
-        found = jax.vmap(transpose, (0, *axes[:fixed]))(*given)
+        found = jax.vmap(transpose, (*[0] * len(shapes), *axes[:fixed]))(*given)
         return [
             x.sum(0) if axis is None else jnp.moveaxis(x, 0, axis)
             for x, axis in zip(found, axes[fixed:], strict=True)
         ]
 
-    each = jax.vmap(apply, tuple(axes))
+    each, batched = jax.vmap(apply, tuple(axes)), tuple((size, *shape) for shape in shapes)
     return _linear.bind(
-        *operands, apply=each, transpose=transpose_each, fixed=fixed, shape=(size, *shape)
-    ), 0
+        *operands, apply=each, transpose=transpose_each, fixed=fixed, shapes=batched
+    ), [0] * len(shapes)
 
 
-_linear.def_abstract_eval(lambda *_, shape, **__: jax.core.ShapedArray(shape, jnp.float32))
+_linear.def_abstract_eval(
+    lambda *_, shapes, **__: [jax.core.ShapedArray(shape, jnp.float32) for shape in shapes]
+)
 _linear.def_impl(_apply)
-mlir.register_lowering(_linear, mlir.lower_fun(_apply, multiple_results=False))
+mlir.register_lowering(_linear, mlir.lower_fun(_apply))
 ad.primitive_jvps[_linear] = _jvp
 ad.primitive_transposes[_linear] = _transpose
 batching.primitive_batchers[_linear] = _batch

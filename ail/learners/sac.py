@@ -5,10 +5,10 @@ from typing import ClassVar, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 
 from ail.data.batch import Batch, Metrics, weighted_mean
 from ail.data.clock import Clock
+from ail.kernels.adam import tracked
 from ail.learners.base import RATES, StochasticLearner, cloning_error, every
 from ail.networks.critics import DuelingTwinCritic, TwinCritic
 from ail.networks.mlp import Params
@@ -142,7 +142,7 @@ class SAC(StochasticLearner):
         critic, metrics = state.critic.descend(
             lambda params: self.critic_loss(params, state, batch, critic_key), rate
         )
-        target = optax.incremental_update(critic.params, state.target_critic, self.tau)
+        target = tracked(critic.params, state.target_critic, self.tau)
         state = state._replace(critic=critic, target_critic=target)
 
         def improve() -> tuple[Trainable, Trainable, Metrics]:

@@ -4,10 +4,10 @@ from typing import Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import optax
 
 from ail.data.batch import Batch, Metrics, weighted_mean
 from ail.data.clock import Clock
+from ail.kernels.adam import tracked
 from ail.learners.base import StochasticLearner
 from ail.networks.critics import Critic, DuelingCritic
 from ail.networks.mlp import Params
@@ -86,7 +86,7 @@ class SoftQLearner(StochasticLearner):
 
     def with_critic(self, state: Any, critic: Trainable) -> Any:
         """Return `state` with that critic, and with its target moved towards it."""
-        target = optax.incremental_update(critic.params, state.target_critic, self.tau)
+        target = tracked(critic.params, state.target_critic, self.tau)
         return state._replace(critic=critic, target_critic=target)
 
     def update(self, state: Any, batch: Batch, key: jax.Array, clock: Clock) -> tuple[Any, Metrics]:

@@ -5,10 +5,10 @@ from typing import Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import optax
 
 from ail.data.batch import Batch, Metrics, join, weighted_mean
 from ail.data.clock import Clock
+from ail.kernels.adam import tracked
 from ail.learners.base import Learner
 from ail.networks.critics import Critic
 from ail.networks.flow import Basis, FlowPolicy
@@ -119,7 +119,7 @@ class Steer(Learner):
         critic, metrics = state.critic.descend(
             lambda new: self.critic_loss(new, state.target_critic, played), rate
         )
-        target = optax.incremental_update(critic.params, state.target_critic, self.tau)
+        target = tracked(critic.params, state.target_critic, self.tau)
         error = metrics.pop("error")
         error -= weighted_mean(error, weight)
         worth = jnp.clip(error / (jnp.sqrt(weighted_mean(error**2, weight)) + 1e-8), -4, 4)

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-import optax
 
 from ail.data.batch import Batch, Metrics, weighted_mean
 from ail.data.clock import Clock
+from ail.kernels.adam import tracked
 from ail.learners.base import RATES, DeterministicLearner, every
 from ail.networks.critics import TwinCritic
 from ail.networks.mlp import Params
@@ -112,7 +112,7 @@ class TD3(DeterministicLearner):
                 clock.decayed(self.policy_learning_rate, self.decay),
                 clipped_adam(self.gradient_clip),
             )
-            targets = optax.incremental_update(
+            targets = tracked(
                 (policy.params, critic.params), (state.target_policy, state.target_critic), self.tau
             )
             return TD3State(policy, critic, targets[0], targets[1], metrics)

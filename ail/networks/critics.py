@@ -5,6 +5,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 
+from ail.kernels.mlp import native_mlps
 from ail.networks.mlp import MLP, Params
 
 _TWINS = ("q1", "q2")
@@ -48,8 +49,10 @@ class TwinCritic(NamedTuple):
 
     def __call__(self, params: Params, observation: jax.Array, action: jax.Array) -> jax.Array:
         """Return both estimates, shaped [2, ...]."""
-        x = jnp.concatenate([observation, action], -1)
-        return jnp.stack([Critic(*self)(params[twin], x) for twin in _TWINS])[..., 0]
+        x, twins = jnp.concatenate([observation, action], -1), [params[twin] for twin in _TWINS]
+        shape = self.depth, self.width, 1, self.activation, self.layer_norm
+        both = native_mlps(twins, x, None, *shape) or [Critic(*self)(twin, x) for twin in twins]
+        return jnp.stack(both)[..., 0]
 
     def first(self, params: Params, observation: jax.Array, action: jax.Array) -> jax.Array:
         """Return the first estimate alone."""

@@ -6,7 +6,7 @@ from typing import Any
 import flax.linen as nn
 import jax
 
-from ail.kernels.mlp import Hook, native_mlp
+from ail.kernels.mlp import Hook, native_mlps
 
 Params = Any
 
@@ -36,9 +36,8 @@ class MLP(nn.Module):
         # Flax has to see each layer in order to make its weights or to capture its output.
         if not (self.is_initializing() or self.is_mutable_collection("intermediates")):
             shape = self.depth, self.width, self.outputs, self.activation, self.layer_norm
-            y = native_mlp(self.variables.get("params", {}), x, hidden, *shape)
-            if y is not None:
-                return y
+            if found := native_mlps([self.variables.get("params", {})], x, hidden, *shape):
+                return found[0]
         for layer in range(self.depth):
             x = nn.Dense(self.width, name=f"hidden_{layer}")(x)
             if self.layer_norm:

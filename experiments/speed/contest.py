@@ -56,6 +56,18 @@ def contest(entries: Mapping[str, Entry], rounds: int, seconds: float) -> pd.Dat
         )
 
 
+def rates_of(laps: pd.DataFrame) -> pd.DataFrame:
+    """Return a row a round and a column a contestant, in the order of their turns."""
+    wide = laps.pivot(index="round", columns="contestant", values="rate")
+    return wide[laps["contestant"].unique()]
+
+
+def spread(values: pd.Series, digits: int = 0) -> str:
+    """Return the median and the range."""
+    low, middle, high = (f"{value:,.{digits}f}" for value in values.quantile([0, 0.5, 1]))
+    return f"{middle} ({low} to {high})"
+
+
 class _Contestant:
     def __init__(self, name: str, entry: Entry, stack: contextlib.ExitStack) -> None:
         self._name, started = name, time.perf_counter()

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from speed import accelerator, peers
-from speed.contest import Entry, command, contest
+from speed import accelerator, cores, peers, waiting
+from speed.contest import Entry, command, contest, rates_of, spread
 
 TASKS = ("hopper", "halfcheetah", "walker2d", "ant", "humanoid")
 LEARNERS = ("sac", "td3", "d4pg", "ppo", "recurrent_sac")
@@ -66,28 +66,17 @@ def _host(options: Options) -> Contests:
         yield task, {OURS: ours, BARE: command("bare", task, 8 * 64)}
 
 
-def _in_turn(contests: Callable[[Options], Contests], cores: int = 1) -> Measure:
+def _in_turn(contests: Callable[[Options], Contests], count: int = 1) -> Measure:
     def measure(options: Options) -> pd.DataFrame:
         laps = []
         for name, entries in contests(options):
             print(f"timing {name}", file=sys.stderr)
-            field = {who: Entry(entry, cores) for who, entry in entries.items()}
+            field = {who: Entry(entry, count) for who, entry in entries.items()}
             found = contest(field, options.rounds, options.seconds)
             laps.append(found.assign(contest=name))
         return pd.concat(laps, ignore_index=True)
 
     return measure
-
-
-def _spread(values: pd.Series, digits: int = 0) -> str:
-    low, middle, high = (f"{value:,.{digits}f}" for value in values.quantile([0, 0.5, 1]))
-    return f"{middle} ({low} to {high})"
-
-
-def _rates(laps: pd.DataFrame) -> pd.DataFrame:
-    """Return a row a round and a column a contestant, in the order of their turns."""
-    wide = laps.pivot(index="round", columns="contestant", values="rate")
-    return wide[laps["contestant"].unique()]
 
 
 def _costs(laps: pd.DataFrame, name: str) -> dict[str, str]:
@@ -99,39 +88,39 @@ def _costs(laps: pd.DataFrame, name: str) -> dict[str, str]:
 
 
 def _peers_table(laps: pd.DataFrame) -> pd.DataFrame:
-    rates, facts = _rates(laps), laps.groupby("contestant").first()
+    rates, facts = rates_of(laps), laps.groupby("contestant").first()
     products, flops = rates.pop(PRODUCT), facts.at[OURS, "flops"]
     rows = [
         {
             "": facts.at[name, "version"],
-            "Steps a second": _spread(group),
-            "ail's over it": "" if name == OURS else _spread(rates[OURS] / group, 2),
+            "Steps a second": spread(group),
+            "ail's over it": "" if name == OURS else spread(rates[OURS] / group, 2),
             **_costs(laps, str(name)),
         }
         for name, group in rates.items()
     ]
     limit = {
         "": f"the limit: {flops / 1e9:.3f} GFLOP a step at {products.median() / 1e9:,.0f} a second",
-        "Steps a second": _spread(products / flops),
-        "ail's over it": _spread(rates[OURS] * flops / products, 2),
+        "Steps a second": spread(products / flops),
+        "ail's over it": spread(rates[OURS] * flops / products, 2),
     }
     return pd.DataFrame([*rows, limit]).fillna("")
 
 
 def _learners_table(laps: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(
-        {"Steps a second": task, **{name: _spread(rates) for name, rates in _rates(group).items()}}
+        {"Steps a second": task, **{name: spread(rates) for name, rates in rates_of(group).items()}}
         for task, group in laps.groupby("contest", sort=False)
     )
 
 
 def _populations_table(laps: pd.DataFrame) -> pd.DataFrame:
-    rates = _rates(laps)
+    rates = rates_of(laps)
     return pd.DataFrame(
         {
             f"Members of {laps['contest'].iloc[0]}": name,
-            "Steps a second, in all": _spread(group),
-            "Over one alone": _spread(group / rates.iloc[:, 0], 2),
+            "Steps a second, in all": spread(group),
+            "Over one alone": spread(group / rates.iloc[:, 0], 2),
             **_costs(laps, str(name)),
         }
         for name, group in rates.items()
@@ -139,26 +128,26 @@ def _populations_table(laps: pd.DataFrame) -> pd.DataFrame:
 
 
 def _replay_table(laps: pd.DataFrame) -> pd.DataFrame:
-    rates = {preset: _rates(group) for preset, group in laps.groupby("contest", sort=False)}
+    rates = {preset: rates_of(group) for preset, group in laps.groupby("contest", sort=False)}
     return pd.DataFrame(
         {
             "Steps a second": preset,
-            "Nearly empty": _spread(group["empty"]),
-            "Three million rows": _spread(group["full"]),
-            "Full over empty": _spread(group["full"] / group["empty"], 2),
+            "Nearly empty": spread(group["empty"]),
+            "Three million rows": spread(group["full"]),
+            "Full over empty": spread(group["full"] / group["empty"], 2),
         }
         for preset, group in rates.items()
     )
 
 
 def _host_table(laps: pd.DataFrame) -> pd.DataFrame:
-    rates = {task: _rates(group) for task, group in laps.groupby("contest", sort=False)}
+    rates = {task: rates_of(group) for task, group in laps.groupby("contest", sort=False)}
     return pd.DataFrame(
         {
             "Steps a second": task,
-            "64 members, updates off": _spread(group[OURS]),
-            BARE: _spread(group[BARE]),
-            "Share": _spread(group[OURS] / group[BARE], 2),
+            "64 members, updates off": spread(group[OURS]),
+            BARE: spread(group[BARE]),
+            "Share": spread(group[OURS] / group[BARE], 2),
         }
         for task, group in rates.items()
     )
@@ -173,9 +162,12 @@ class Part(NamedTuple):
 
 PARTS = {
     "peers": Part(_in_turn(_against_peers), _peers_table),
+    "cores": Part(lambda o: cores.measure(o.peers, o.rounds, o.seconds), cores.table),
+    "whole": Part(lambda _: waiting.whole_runs(), waiting.whole_table),
+    "goal": Part(lambda o: waiting.to_the_goal(o.peers), waiting.goal_table),
     "replay": Part(_in_turn(_replay), _replay_table),
     "populations": Part(_in_turn(_populations), _populations_table),
     "learners": Part(_in_turn(_learners), _learners_table),
-    "host": Part(_in_turn(_host, cores=2), _host_table),
+    "host": Part(_in_turn(_host, 2), _host_table),
     "accelerator": Part(lambda o: accelerator.measure(o.device, o.seconds), accelerator.table),
 }

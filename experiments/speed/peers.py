@@ -39,9 +39,9 @@ def _python(peer: str, folder: Path) -> Path:
     return python
 
 
-def write_demonstrations(path: Path) -> None:
+def write_demonstrations(path: Path, seed: int = 0) -> None:
     """Write the transitions that `best` selects, under `imitation`'s names."""
-    chosen = Preparer()(build_config("hopper", "best", [])).chosen
+    chosen = Preparer()(build_config("hopper", "best", [{"seed": seed}])).chosen
     rows = [(episode, time) for episode, times in chosen for time in times]
     np.savez(
         path,

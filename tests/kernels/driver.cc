@@ -12,7 +12,7 @@
 #include "kernels.cc"
 
 uint32_t state = 1;
-Size threads;
+Crew crew;
 std::deque<std::vector<float>> alive;
 
 uint32_t below(uint32_t limit) { return ((state = state * 1664525 + 1013904223) >> 8) % limit; }
@@ -41,9 +41,9 @@ void network(Network n) {
     std::vector<float*> buffers = operands;
     buffers.push_back(blank(n.rows * n.outputs));
     if (keep) buffers.push_back(records);
-    buffers.push_back(blank(threads * sizes[1]));
+    buffers.push_back(blank(crew.size * sizes[1]));
     settings[8] = keep;
-    forward(settings, buffers.data(), threads);
+    forward(settings, buffers.data(), crew);
     fwrite(buffers[operands.size()], 4, n.rows * n.outputs, stdout);
   }
   for (int wanted = 1; wanted <= 3; wanted++) {
@@ -53,8 +53,8 @@ void network(Network n) {
     auto end = of_weights ? counts.end() : counts.begin() + 1;
     std::vector<Size> results(counts.begin() + !of_x, end);
     for (Size count : results) buffers.push_back(blank(count));
-    buffers.push_back(blank(threads * sizes[2 + of_weights]));
-    backward(settings, buffers.data(), threads);
+    buffers.push_back(blank(crew.size * sizes[2 + of_weights]));
+    backward(settings, buffers.data(), crew);
     EACH(i, Size(results.size())) fwrite(buffers[2 + operands.size() + i], 4, results[i], stdout);
   }
 }
@@ -64,7 +64,9 @@ void step(Size count) {
   float rate = 0.1, *w = drawn(count, 1), *m = drawn(count, 1), *v = drawn(count, 0);
   int32_t steps = 3;
   float* buffers[] = {&rate, reinterpret_cast<float*>(&steps), drawn(count, 1), w, m, v, w, m, v};
-  adam(settings, buffers, threads);
+  adam(settings, buffers, crew);
+  float* of_target[] = {&rate, w, m, m};
+  track(settings, of_target, crew);
   for (float* result : {w, m, v}) fwrite(result, 4, count, stdout);
 }
 
@@ -72,8 +74,8 @@ void random_words(Size count) {
   uint32_t key[] = {below(1 << 24), 0xffffffff}, first = 0;
   std::vector<uint32_t> words(count), keys(2 * count);
   uint32_t *for_bits[] = {key, words.data()}, *for_keys[] = {key, &first, keys.data()};
-  bits(&count, for_bits, 1);
-  derive(&count, for_keys, 1);
+  bits(&count, for_bits, {});
+  derive(&count, for_keys, {});
   words.insert(words.end(), keys.begin(), keys.end());
   for (uint32_t word : words) {
     float remainder = word % 251;  // a float that no tolerance would forgive
@@ -83,7 +85,7 @@ void random_words(Size count) {
 
 int main(int count, char** arguments) {
   const bool bfloat16 = count > 2;
-  threads = atoi(arguments[1]);
+  crew = {atoi(arguments[1]), 0, 1, true};
   EACH(norm, 2) network({201, 37, 150, 1 + 20 * norm, 2, norm, true, bfloat16});  // in several strips
   EACH(trial, 120) {
     // With bfloat16, ReLU's kink would turn one different rounding into a different gradient.

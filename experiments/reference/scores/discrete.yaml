@@ -6,6 +6,5 @@ tasks: [CartPole-v1]
 seeds: [101, 102, 103]
 methods:
   fast: auto
-  fast on states alone: {preset: auto, demos.actions: "off"}
   constant: constant
   bc: bc
