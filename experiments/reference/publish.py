@@ -14,7 +14,16 @@ import pandas as pd
 from ail import analysis
 from ail.errors import InputError
 from reference import stored
-from reference.tables import every_seed, full_length, handling, leaderboard, likeness, scores
+from reference.tables import (
+    every_seed,
+    full_length,
+    handling,
+    leaderboard,
+    likeness,
+    minutes,
+    scores,
+)
+from speed.cores import scaling
 from speed.parts import PARTS
 from study.tables import study_ranking, study_values
 
@@ -26,15 +35,23 @@ _BLOCK = re.compile(r"^<!-- ([^\n]+) -->\n.*?^<!-- end -->$", re.M | re.S)
 
 def speed(part: str) -> pd.DataFrame:
     """Return a part of the speed benchmark."""
-    laps = pd.read_csv(RESULTS / "speed" / f"{part}.csv", dtype={"contestant": str})
-    return PARTS[part].table(laps)
+    return PARTS[part].table(_laps(part))
+
+
+def prediction() -> pd.DataFrame:
+    """Return what the laps on two cores predict for more."""
+    return scaling(_laps("cores"))
+
+
+def _laps(part: str) -> pd.DataFrame:
+    return pd.read_csv(RESULTS / "speed" / f"{part}.csv", dtype={"contestant": str})
 
 
 TABLES: dict[str, Callable[..., pd.DataFrame]] = {
     table.__name__: table
     for tables in (
-        (leaderboard, every_seed, full_length, scores, handling, likeness),
-        (study_ranking, study_values, speed),
+        (leaderboard, every_seed, full_length, scores, handling, minutes, likeness),
+        (study_ranking, study_values, speed, prediction),
     )
     for table in tables
 }

@@ -55,6 +55,13 @@ def scores(*names: str) -> pd.DataFrame:
     return table if table["Method"].nunique() > 1 else table.drop(columns="Method")
 
 
+def minutes(*names: str) -> pd.DataFrame:
+    """Return the table of `scores`, with the time of each row's longest run."""
+    longest = runs_of(*names).groupby(["env", "method"])["total_seconds"].max() / 60
+    table = scores(*names).assign(Minutes=longest.map("{:.1f}".format).to_numpy())
+    return table.assign(Method=table["Method"].str.partition(" from ")[0])
+
+
 def handling(*names: str) -> pd.DataFrame:
     """Return some sweeps' returns and success in the order of the seeds, and their longest run."""
     runs = runs_of(*names).sort_values("seed")

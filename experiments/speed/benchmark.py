@@ -1,4 +1,4 @@
-"""Measure speed: beside other libraries, by learner, in populations and on a device.
+"""Measure speed: beside other libraries, by cores and learner, in populations and on a device.
 
 Run it on an idle machine. `replay`, `populations`, `learners` and `accelerator` use any device that
 JAX finds, and the other parts always use the CPU. docs/speed.md describes each part.

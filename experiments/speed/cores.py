@@ -66,3 +66,22 @@ def table(laps: pd.DataFrame) -> pd.DataFrame:
                 }
             )
     return pd.DataFrame(rows)
+
+
+def scaling(laps: pd.DataFrame) -> pd.DataFrame:
+    """Return what Amdahl's law predicts for `best`, from its median gain on two cores."""
+    rates = rates_of(laps[laps["contest"] == laps["contest"].iloc[0]])
+    serial = 2 / (rates[f"{OURS}/2"] / rates[f"{OURS}/1"]).median() - 1
+
+    def gain(critics: int, policy: int) -> str:
+        return f"{1 / (serial + (1 - serial) * (0.75 / critics + 0.25 / policy)):.1f}"
+
+    return pd.DataFrame(
+        {
+            "Cores": count,
+            "Serial share on two": f"{serial:.0%}",
+            "Predicted gain": gain(count, count),
+            "With AVX-512's blocks": gain(min(count, 8), min(count, 4)),
+        }
+        for count in (8, 16)
+    )

@@ -38,13 +38,9 @@ def main(folder: Path, seed: int, random_return: float, expert_return: float) ->
         "net_arch": tuned["policy"]["policy_kwargs"]["net_arch"][0],
     }
     steps, settings = tuned["rl"]["batch_size"], tuned["rl"]["rl_kwargs"] | {"device": "cpu"}
-    ppo = PPO(
-        "MlpPolicy", envs, n_steps=steps // ENVS, policy_kwargs=network, seed=seed, **settings
-    )
-    columns, spaces = (
-        dict(np.load(folder / "hopper.npz")),
-        (envs.observation_space, envs.action_space),
-    )
+    settings |= {"n_steps": steps // ENVS, "policy_kwargs": network, "seed": seed}
+    ppo, columns = PPO("MlpPolicy", envs, **settings), dict(np.load(folder / "hopper.npz"))
+    spaces = envs.observation_space, envs.action_space
     gail = GAIL(
         demonstrations=Transitions(**columns, infos=np.array([{}] * len(columns["obs"]))),
         venv=envs,

@@ -16,7 +16,7 @@ HERE = Path(__file__).parent
 
 def entries(folder: Path) -> dict[str, list[str]]:
     """Return each peer's command. `folder` keeps their environments from one time to the next."""
-    sbx, imitation = _python("sbx", folder), _python("imitation", folder)
+    sbx, imitation = python_of("sbx", folder), python_of("imitation", folder)
     write_demonstrations(shown := folder / "hopper.npz")
     return {
         "SBX": command("peer_sbx", python=sbx),
@@ -24,7 +24,8 @@ def entries(folder: Path) -> dict[str, list[str]]:
     }
 
 
-def _python(peer: str, folder: Path) -> Path:
+def python_of(peer: str, folder: Path) -> Path:
+    """Return the interpreter of a peer's environment, after installing it if need be."""
     pins, home = HERE / f"{peer}.txt", folder / peer
     python, installed = home / "bin" / "python", home / pins.name
     if not installed.exists() or installed.read_text() != pins.read_text():

@@ -9,7 +9,7 @@ import pytest
 from ail.config.presets import build_config
 from ail.errors import InputError
 from ail.training.setup import Preparer, trainer_of
-from speed import benchmark, peers
+from speed import benchmark, cores, peers
 from speed.contest import Entry, contest
 from speed.ours import fill_replay, flops_per_step
 from speed.parts import PARTS
@@ -38,7 +38,7 @@ def laps_of(rates, **facts):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux pins a process")
 def test_contestants_work_in_turn_on_one_core(tmp_path):
-    turns, cores = tmp_path / "turns", os.sched_getaffinity(0)
+    turns, allowed = tmp_path / "turns", os.sched_getaffinity(0)
     entries = {name: Entry([sys.executable, "-c", TAKES_TURNS, str(turns), name]) for name in "ab"}
     laps = contest(entries, rounds=2, seconds=0.2)
     worked = turns.read_text()
@@ -46,7 +46,7 @@ def test_contestants_work_in_turn_on_one_core(tmp_path):
     assert laps[["contestant", "round", "cores"]].to_numpy().tolist() == [
         [name, number, 1] for number in (1, 2) for name in "ab"
     ]
-    assert os.sched_getaffinity(0) == cores
+    assert os.sched_getaffinity(0) == allowed
 
 
 def test_a_contestant_that_stops_is_named_with_its_reason():
@@ -70,6 +70,16 @@ def test_ratios_are_taken_within_a_round():
     ]
     table = PARTS["replay"].table(laps_of({"empty": [100, 50], "full": [90, 40]}))
     assert table["Full over empty"].tolist() == ["0.85 (0.80 to 0.90)"]
+
+
+def test_two_cores_are_compared_with_one_and_predict_more():
+    laps = laps_of({"ail/1": [100, 200], "ail/2": [160, 320], "SBX/1": [50, 50], "SBX/2": [80, 80]})
+    assert cores.table(laps).iloc[:, :5].to_numpy().tolist() == [
+        ["hopper", "150", "1.60 (1.60 to 1.60)", "", ""],
+        ["… SBX", "50", "1.60 (1.60 to 1.60)", "3.00 (2.00 to 4.00)", "3.00 (2.00 to 4.00)"],
+    ]
+    # A quarter is serial: 1 / (1/4 + 3/4 / 8), and 1 / (1/4 + 3/4 (3/4 / 8 + 1/4 / 4)).
+    assert cores.scaling(laps).iloc[0].tolist() == [8, "25%", "2.9", "2.7"]
 
 
 @pytest.fixture(scope="module")

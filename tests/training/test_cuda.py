@@ -26,7 +26,7 @@ CASES["states alone"] = ("fast", {"demos.actions": "off"})
 
 
 def serial_scatters(function, *arguments):
-    """To add in a fixed order, XLA loops over a scatter's indices unless they are known to differ."""
+    """To add in a fixed order, XLA loops over a scatter's indices unless they must differ."""
     with computing_on(XLA):
         lowered = jax.jit(function).trace(*arguments).lower(lowering_platforms=("cuda",))
     return re.findall(r'"stablehlo.scatter".*unique_indices = false.*', lowered.as_text())
