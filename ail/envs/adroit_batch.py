@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, cast
 
 import mujoco
 import numpy as np
@@ -31,7 +31,7 @@ class AdroitBatch:
 
     def __init__(self, env: Adapter, count: int, threads: int) -> None:
         self._env, self._copies = env, [_Copy() for _ in range(count)]
-        self._hand: Any = env.unwrapped
+        self._hand = cast(Any, env.unwrapped)
         if body_of(env.name) != "hammer":  # the others observe no sensor
             self._hand.model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_SENSOR
         self._batch = Batch(self._hand.model, count, threads)

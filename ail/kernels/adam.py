@@ -43,7 +43,7 @@ def tracked(params: Any, target: Any, tau: Any) -> Any:
         return list(optax.incremental_update(arrays[: len(leaves)], arrays[len(leaves) :], tau))
 
     call = _over_weights("track", leaves, 1, plain)
-    return structure.unflatten(call(jnp.float32(tau), *leaves, *targets))
+    return jax.tree.unflatten(structure, call(jnp.float32(tau), *leaves, *targets))
 
 
 def _suits(leaves: list[Any], rate: Any) -> bool:

@@ -109,13 +109,13 @@ def _populations(preset: str, device: str, seconds: float) -> Iterator[dict[str,
     while True:
         started = time.perf_counter()
         try:
-            row = _population(preset, members, device, seconds) | {"preset": preset}
+            row = _population(preset, members, device, seconds)
         except (jax.errors.JaxRuntimeError, MemoryError) as error:
             if members == 1 or not (isinstance(error, MemoryError) or "EXHAUSTED" in str(error)):
                 raise
             print(f"{members} members do not fit.", file=sys.stderr)
             return
-        yield row
+        yield row | {"preset": preset}
         now = time.perf_counter()
         if row["rate"] < 1.05 * best or now + 2 * (now - started) > deadline:
             return

@@ -27,11 +27,12 @@ def record(path):
 def players(monkeypatch):
     """The name of the thread that has played each evaluation."""
     names, play = [], recorder.play
-    monkeypatch.setattr(
-        recorder,
-        "play",
-        lambda *given: names.append(threading.current_thread().name) or play(*given),
-    )
+
+    def noted(*given):
+        names.append(threading.current_thread().name)
+        return play(*given)
+
+    monkeypatch.setattr(recorder, "play", noted)
     return names
 
 
