@@ -39,16 +39,17 @@ def result_row(found: Found, drawn: dict[tuple[int, str], set[str]]) -> Row:
             drawn[key] = set().union(*of_method)
         if plan.definition["design"] != "one_at_a_time":  # where a key not drawn is the preset's
             for name in drawn[key] - trial.drawn.keys():
-                settings.pop(_key(name), None)
+                settings.pop(column_of(name), None)
     return row | settings
 
 
 def settings_row(config: Mapping[str, Any]) -> Row:
     """Return nested settings under the names of their columns."""
-    return {_key(key): value for key, value in _flatten(config)}
+    return {column_of(key): value for key, value in _flatten(config)}
 
 
-def _key(setting: str) -> str:
+def column_of(setting: str) -> str:
+    """Return a setting's column, which has a prefix if a field of the result has its name."""
     return f"config.{setting}" if setting in RESULT_COLUMNS else setting
 
 
@@ -64,7 +65,7 @@ def _column(key: str, settings: Row) -> str:
     """Return the column that holds what a trial drew for `key`."""
     if key.startswith("env_kwargs."):
         return "env_kwargs"
-    return f"{key}.name" if f"{key}.name" in settings else _key(key)
+    return f"{key}.name" if f"{key}.name" in settings else column_of(key)
 
 
 def _flatten(section: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

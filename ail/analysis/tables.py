@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from ail.analysis.export import read_csv
-from ail.analysis.rows import RESULT_COLUMNS, Row, log_rows, result_row
+from ail.analysis.rows import RESULT_COLUMNS, Row, column_of, log_rows, result_row
 from ail.errors import InputError
 from ail.runs.directory import RunDirectory
 from ail.runs.formats import damaged
@@ -139,7 +139,7 @@ class Sources:
                     raise
                 log.warning("%s is skipped: %s", folder, error)
                 continue
-            table = upgrade_table(table)
+            table = upgrade_table(table, column_of)
             new = table[~_repeated(table, [self._live, *kept.values()])]
             if real in self._named or not self._is_report(folder, table):
                 kept[folder] = new

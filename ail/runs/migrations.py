@@ -48,11 +48,10 @@ def upgrade(kind: str, version: int, content: Content, arrays: Mapping[str, Any]
     return content
 
 
-def upgrade_table(runs: Any) -> Any:
+def upgrade_table(runs: Any, column_of: Callable[[str], str]) -> Any:
     """Return a pandas table of runs with the settings that its older rows lack."""
     for key, (value, sign) in _GAINED.items():
-        # A setting that shares its name with a field of the result has a prefix there.
-        column, shown = (name if "." in name else f"config.{name}" for name in (key, sign))
+        column, shown = column_of(key), column_of(sign)
         if shown in runs:
             old = runs.reindex(columns=[column])[column].astype(object)
             new = old.mask(old.isna() & runs[shown].notna(), "none" if value is None else value)

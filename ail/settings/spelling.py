@@ -35,6 +35,7 @@ def refuse_twice(changes: Mapping[Any, Any]) -> None:
 
 def given_keys(changes: Mapping[Any, Any]) -> set[str]:
     """Return the whole key of each setting or component that `changes` decides."""
+    check_nesting(changes, "a setting")
     return {key for key, _ in _given(changes)}
 
 

@@ -70,17 +70,17 @@ def to_its_end(evaluations: Generator[Evaluated, None, T]) -> T:
 
 def configure(
     env: EnvLike, preset: PathLike, flags: Mapping[str, Any], settings: Mapping[str, Any]
-) -> tuple[Preparer, Config]:
-    """Return a preparer that holds any environment or arrays from Python, and the settings."""
-    maker, arrays = EnvMaker.of(env), None
+) -> tuple[Preparer, Config, list[str]]:
+    """Return a preparer with what Python has given, the settings, and any notice of `auto`'s."""
+    maker, arrays, notices = EnvMaker.of(env), None, []
     given = {key: value for key, value in flags.items() if value is not None}
     if not isinstance(given.get("demos.source", ""), str | os.PathLike):
         arrays, given["demos.source"] = given["demos.source"], ARRAYS
     prepare = Preparer(maker.factory, arrays)
     if (preset := os.fspath(preset)).lower() == AUTO:
         preset, reason = pick_recipe(maker.name, [given, settings], prepare)
-        log.warning("auto picks %s, since %s.", preset, reason)
-    return prepare, build_config(maker.name, preset, [given, settings])
+        notices.append(f"auto picks {preset}, since {reason}.")
+    return prepare, build_config(maker.name, preset, [given, settings]), notices
 
 
 def launching(
@@ -93,8 +93,14 @@ def launching(
 ) -> Training:
     """Do what `ail.train` does, reporting progress. A flag of None was not given."""
     keep_xla_to_one_thread()
-    prepare, config = configure(env, preset, flags, settings)
+    prepare, config, notices = configure(env, preset, flags, settings)
     setup = prepare(config)
+
+    def show(progress: Progress) -> None:
+        while notices:  # only now, since a refusal is one message
+            log.warning("%s", notices.pop())
+        options.show(progress)
+
     if out is None:
         if os.fspath(preset).lower() == AUTO:
             preset = STEER if isinstance(config.learner, Steer) else FAST
@@ -107,7 +113,7 @@ def launching(
             or_shorter=extends and not options.overwrite,
             any_code=options.keep_runs,
         )
-    return (yield from _carry_out(setup, RunDirectory(out), options))
+    return (yield from _carry_out(setup, RunDirectory(out), options._replace(show=show)))
 
 
 def resuming(directory: RunDirectory, options: Options) -> Training:

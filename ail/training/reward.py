@@ -111,7 +111,7 @@ def make_reward(
     """Return the untrained reward of the run that `ail.run` would make. Nothing is written."""
     keywords = Keywords.of(env_kwargs or {}, "env_kwargs").dump()
     flags = {"demos.source": demos, "seed": seed, "env_kwargs": keywords}
-    prepare, config = configure(env, preset, flags, settings or {})
+    prepare, config, _ = configure(env, preset, flags, settings or {})
     _check((setup := prepare(config)).config)
     return TrainableReward(setup)
 

@@ -44,8 +44,9 @@ def drift(job, row):
     then = row[[*settings_of(row.to_frame().T), "demos_sha256"]].dropna()
     # A setting that is newer than the row must be at its default.
     defaults = {key: field.default for key, field, _ in walk(config)}
-    # The rows stand as release 764f868 made them, with one floor for all columns.
+    # The rows stand as release 764f868 made them, before `fast`'s rules for these changed.
     exempt = {"method", "env", "seed", "pretrain.evaluations", "observations.spread_floor"}
+    exempt |= {"envs", "config.policy_lag"}
     return [
         key
         for key in {*today, *then.index} - exempt

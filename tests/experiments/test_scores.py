@@ -118,4 +118,5 @@ def test_the_table_of_best_shows_the_runs_stored_and_names_the_tasks_lacking(tmp
 
 @pytest.mark.parametrize("path", sorted(stored.SWEEPS.glob("*.yaml")), ids=lambda path: path.stem)
 def test_each_sweep_reports_on_seeds_that_were_not_tuned_on(path):
-    assert min(read_sweep(str(path), {}).seeds) > 100
+    written = yaml.safe_load(path.read_text(encoding="utf-8"))  # reading `auto` would need the data
+    assert min(written.get("seeds") or read_sweep(str(path), {}).seeds) > 100

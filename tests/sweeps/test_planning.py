@@ -26,7 +26,17 @@ def trials(name, count=None, **changes):
     return design, design.trials(count)
 
 
-NOT_THE_STUDYS = {"online", "recurrent_sac", "iq_learn", "ls_iq", "csil", "amp", "output_decay"}
+NOT_THE_STUDYS = {
+    "steer",
+    "nearest",
+    "online",
+    "recurrent_sac",
+    "iq_learn",
+    "ls_iq",
+    "csil",
+    "amp",
+    "output_decay",
+}
 
 
 def drawn(name, count=None, **changes):

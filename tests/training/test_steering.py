@@ -119,10 +119,10 @@ def test_nearest_repeats_a_demonstration(demos, tmp_path):
         ({"learner": "td3"}, "fast+td3", "the learner is set"),
     ],
 )
-def test_auto_says_what_it_picks_and_why(demos, caplog, changes, picked, reason):
-    _, config = configure("Carry-v0", "auto", {"demos.source": demos}, changes)
+def test_auto_says_what_it_picks_and_why(demos, changes, picked, reason):
+    _, config, (notice,) = configure("Carry-v0", "auto", {"demos.source": demos}, changes)
     assert config.method == picked
-    assert reason in caplog.text
+    assert reason in notice
 
 
 @pytest.mark.parametrize("task", ["hopper", "halfcheetah"])
