@@ -12,6 +12,7 @@ from hypothesis import settings
 
 # Set before JAX is imported, here and in the processes that tests start.
 os.environ["JAX_PLATFORMS"] = "cpu"
+os.environ.setdefault("AIL_THREADS", "1")  # each core has a process of tests
 os.environ["PJRT_NPROC"] = "1"  # as in a command, whichever test starts JAX
 os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0"  # tests mostly wait for compiling
 if metadata.version("jaxlib").startswith("0.10."):  # the older emitter, gone since, compiles sooner

@@ -110,6 +110,21 @@ def test_a_worker_without_a_usable_gpu_starts_jax_on_the_cpu(host, monkeypatch):
     assert "JAX_PLATFORMS" not in Worker(Place((0,), "1"))._start()
 
 
+def test_a_worker_has_a_thread_for_each_of_its_cores(monkeypatch):
+    monkeypatch.setattr(subprocess, "Popen", lambda command, env, **_: env["AIL_THREADS"])
+    for name in ("AIL_THREADS", "SLURM_CPUS_PER_TASK"):
+        monkeypatch.delenv(name, raising=False)
+    assert [Worker(Place(cores))._start() for cores in [(), (3,), (0, 2)]] == ["1", "1", "2"]
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "4")
+    assert Worker()._start() == "4"
+
+
+def test_few_runs_share_out_the_cores(host):
+    host([])
+    places = machine.lay_out(Request(Options(), None, {"cpu"}, runs=4)).places
+    assert [len(place.cores) for place in places] == [8] * 4
+
+
 def test_a_tpu_gets_one_worker(host):
     host([])
     assert layout("tpu").places == [Place(tuple(machine.cores()))]

@@ -26,17 +26,8 @@ def trials(name, count=None, **changes):
     return design, design.trials(count)
 
 
-NOT_THE_STUDYS = {
-    "steer",
-    "nearest",
-    "online",
-    "recurrent_sac",
-    "iq_learn",
-    "ls_iq",
-    "csil",
-    "amp",
-    "output_decay",
-}
+NOT_THE_STUDYS = {"online", "recurrent_sac", "iq_learn", "ls_iq", "csil", "amp", "output_decay"}
+NOT_THE_STUDYS |= {"steer", "nearest", "instance_noise"}
 
 
 def drawn(name, count=None, **changes):

@@ -66,7 +66,7 @@ def test_the_constant_reward_fits_any_preset(preset):
     config = build_config("hopper", preset, [{"reward": "constant"}])
     check(config)
     assert config.reward == ConstantReward()
-    unchanged = preset in ("bc", "constant") or not config.learner.needs_reward
+    unchanged = preset in ("bc", "flow", "constant") or not config.learner.needs_reward
     assert config.method == (preset if unchanged else f"{preset}+constant")
 
 

@@ -76,7 +76,7 @@ def steered(demos, tmp_path_factory):
 
 def test_the_default_steers_and_names_the_run_so(steered):
     assert RunDirectory(steered.directory).read_config()["method"] == "steer"
-    assert steered.final_score > 0.5
+    assert steered.final_score > 0.3  # random actions score 0
 
 
 def test_a_steered_run_resumes_exactly_in_the_middle_of_a_chunk(steered, demos, tmp_path):

@@ -98,7 +98,7 @@ def test_only_the_selection_decides_the_normaliser_and_the_bounds():
         setup = Preparer(lambda: Chase(*PLAIN), episodes)(config)
         return setup.units, [episode.actions[times] for episode, times in setup.chosen]
 
-    (actions, moments, _), taken = units(demonstrations(Chase(*PLAIN)))
+    (actions, moments, *_), taken = units(demonstrations(Chase(*PLAIN)))
     taken = np.concatenate(taken)[:, 1]
     assert (moments.rows, len(taken)) == (60, 60)
     assert np.array([actions.low[0], actions.high[0]]).tolist() == [-1, 1]

@@ -4,6 +4,6 @@
 #   ail sweep experiments/reference/scores/bfloat16.yaml --out DIR/bfloat16
 #   make docs ARGS='--store fast DIR/float32 --store bfloat16 DIR/bfloat16'
 tasks: [halfcheetah, walker2d, ant, hopper, humanoid]
-seeds: [101, 102, 103]
+seeds: [101, 102, 103]  # and --set tasks=walker2d --set 'seeds=[104, 105]'
 methods:
   fast: fast
