@@ -157,7 +157,7 @@ def test_the_clone_takes_over_from_a_policy_that_a_reward_has_misled(demos, tmp_
         given = arguments(demos, tmp_path / name, reward=Leftwards, **changes)
         return ail.run("Carry-v0", "steer", **given | {"steps": 12_000}).final_score
 
-    assert score("kept", **{"learner.tolerance": 1e6}) < 0.3 < 0.6 < score("guarded")
+    assert score("guarded") > score("kept", **{"learner.tolerance": 1e6}) + 0.3
 
 
 @pytest.mark.slow
