@@ -172,6 +172,9 @@ class Agent:
         features = self.encoding.observe(state.scales, observation)
         key = keys_at(self.seed, step)[Purpose.ACT]
         action, memory = self.policy.select_action(policy, state.memory, features, key)
+        if self.learner.starts_at_random and not self.pretraining.steps:
+            uniform = jax.random.uniform(key, action.shape, minval=-1)
+            action = jnp.where(jnp.less(step, self.replay.start), uniform, action)
         if self.actions.nvec and self.expert is None and self.learner.sampler.replays:
             # Actions drawn afresh at every step mostly cancel out, and never find a distant reward.
             # So until learning begins, every other environment keeps its key for a while.

@@ -37,7 +37,8 @@ class Track(NamedTuple):
     summary: str
     tasks: dict[str, Task]
     seeds: list[int]
-    references: list[str]
+    references: dict[str, str]
+    """The label of each, by its name."""
     unset: list[str]
     """The keys that a run must leave alone, unless its task sets them."""
 
@@ -65,8 +66,10 @@ class Track(NamedTuple):
         if (task := task or self.task_of(run)) is None:
             return [f"{run['env']} is not one of its tasks"]
         imposed = self.imposed(task, interacts=run.get("config.steps") != 0)
+        if (content := value_text(run.get("demos_sha256"))) != "none":
+            del imposed["demos.source"]  # a path to the same episodes is no departure
         found = departures(run, dict.fromkeys(self.unset) | imposed)
-        if value_text(run.get("demos_sha256")) not in ("none", self.tasks[task].demos_sha256):
+        if content not in ("none", self.tasks[task].demos_sha256):
             found.append(f"its demonstrations of {task} are not the benchmark's")
         return found
 
@@ -96,7 +99,7 @@ def tracks(benchmark: str | None = None) -> dict[str, Track]:
             summary=track["summary"],
             tasks={each: task(each, track.get("settings", {})) for each in track["tasks"]},
             seeds=track["seeds"],
-            references=track["references"],
+            references={each: manifest["labels"][each] for each in track["references"]},
             unset=manifest["unset"],
         )
         for name, track in manifest["tracks"].items()

@@ -11,7 +11,7 @@ from ail.envs.names import body_of, env_name
 from ail.errors import InputError
 from ail.runs.formats import check_version
 from ail.settings import plugins
-from ail.settings.files import find_config, read_yaml
+from ail.settings.files import find_config, preset_name, read_yaml
 from ail.settings.tree import apply, name_of
 
 
@@ -73,7 +73,7 @@ def _load(path: Path, env: str, children: tuple[Path, ...]) -> Config:
     tasks = changes.pop("tasks", None) or {}
     plugins.search(path.parent)
     try:
-        config = apply(config, {"method": path.stem, **changes})
+        config = apply(config, {"method": preset_name(path), **changes})
         if not isinstance(tasks, dict):
             raise InputError("`tasks` must map the names of tasks to their settings.")
         by_task: dict[str, Config] = {}

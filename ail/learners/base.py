@@ -89,6 +89,11 @@ class Learner:
         return 1
 
     @property
+    def starts_at_random(self) -> bool:
+        """Whether uniform actions stand in for a fresh policy's until learning begins."""
+        return False
+
+    @property
     def sampler(self) -> Sampler:
         """How its rows are drawn, and when."""
         return Transitions(self.window)

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from ail.data.batch import Batch, Metrics, weighted_mean
 from ail.data.clock import Clock
 from ail.kernels.adam import tracked
-from ail.learners.base import StochasticLearner
+from ail.learners.base import StochasticLearner, cloning_error
 from ail.networks.critics import Critic, DuelingCritic
 from ail.networks.mlp import Params
 from ail.networks.optimiser import Trainable
@@ -35,6 +35,9 @@ class SoftQLearner(StochasticLearner):
     tau: float = setting(0.005, "Step of the target critic.", above=0, most=1, traced=True)
     policy_start: int = setting(
         0, "Updates of the critic before the policy first moves.", least=0, below=2**31, traced=True
+    )
+    cloning_weight: float = setting(
+        0.0, "Of a behaviour cloning term on the batch's expert rows.", least=0, traced=True
     )
 
     @property
@@ -78,10 +81,12 @@ class SoftQLearner(StochasticLearner):
     def policy_loss(
         self, params: Params, state: Any, batch: Batch, key: jax.Array
     ) -> tuple[jax.Array, Metrics]:
-        """Return −V(s), over the expert's rows and the policy's."""
+        """Return −V(s) over the expert's rows and the policy's, plus the cloning term."""
         state = state._replace(policy=state.policy._replace(params=params))
         value = self.value(state.critic.params, state, batch, key)
-        loss = -weighted_mean(value, batch.action_weight)
+        distribution = self.policy(batch.action.shape[-1])(params, batch.observation)
+        loss = self.cloning_weight * cloning_error(distribution, batch)
+        loss -= weighted_mean(value, batch.action_weight)
         return loss, {"policy_loss": loss}
 
     def with_critic(self, state: Any, critic: Trainable) -> Any:

@@ -49,6 +49,14 @@ class TD3(DeterministicLearner):
     target_noise: float = setting(0.2, "Spread of the target action's noise.", least=0, traced=True)
     target_noise_clip: float = setting(0.5, "Bound on that noise.", least=0, traced=True)
     n_step: int = setting(1, "Rewards summed before a target bootstraps.", least=1)
+    random_start: bool = setting(
+        True, "Actions are uniform until replay.start, unless the policy has been pretrained."
+    )
+
+    @property
+    def starts_at_random(self) -> bool:
+        """Whether uniform actions stand in for a fresh policy's until learning begins."""
+        return self.random_start
 
     @property
     def window(self) -> int:

@@ -58,6 +58,8 @@ class SQIL(RewardSource):
 
     needs_demonstrations: ClassVar[bool] = True
 
+    value: float = setting(1.0, "The reward of each of the expert's steps.", above=0, traced=True)
+
     def check_batches(self, *, with_expert_rows: bool) -> None:
         """Refuse batches in which every reward would be 0."""
         if not with_expert_rows:
@@ -67,5 +69,5 @@ class SQIL(RewardSource):
             )
 
     def reward(self, state: Any, batch: Batch) -> jax.Array:
-        """Return 1 for the expert's steps and 0 for the policy's."""
-        return jnp.float32(batch.from_expert & ~batch.absorbing)
+        """Return `value` for the expert's steps and 0 for the policy's."""
+        return jnp.where(batch.from_expert & ~batch.absorbing, self.value, 0.0)

@@ -38,20 +38,26 @@ class PWIL(RewardSource):
 
     scale: float = setting(5.0, "The reward at distance 0.", above=0, traced=True)
     sharpness: float = setting(5.0, "How fast it falls with distance.", above=0, traced=True)
+    actions: bool = setting(True, "If off, distances are between states alone.")
+    stride: int = setting(1, "One selected row in this many is a point, to save time.", least=1)
+
+    @property
+    def needs_actions(self) -> bool:
+        """Whether it looks at the expert's actions."""
+        return self.actions
 
     def init(self, key: jax.Array, context: Context) -> PWILState:
         """Return the selected (observation, action) pairs, with all their mass."""
-        rows = context.demonstrations
-        assert rows is not None
+        rows = jax.tree.map(lambda column: column[:: self.stride], context.demonstrations)
         one_hot = context.actions if context.actions and context.actions.nvec else None
-        points, real = _pairs(rows, one_hot), rows.kind == STEP
+        points, real = self._pairs(rows, one_hot), rows.kind == STEP
         spread = Moments.empty(points.shape[1]).add(points, real).spread(0)
         full = real * jnp.int32(context.time_limit)
         return PWILState(points / spread, spread, full, jnp.tile(full, (context.envs, 1)), one_hot)
 
     def collect(self, state: PWILState, step: Step) -> tuple[PWILState, Step]:
         """Spend each environment's step, and refill the mass where an episode has ended."""
-        pairs = _pairs(step, state.one_hot) / state.spread
+        pairs = self._pairs(step, state.one_hot) / state.spread
         left, reward = jax.vmap(self._spend, (None, 0, 0))(state, pairs, state.left)
         left = jnp.where(step.taken[:, None], left, state.left)
         left = jnp.where(step.ended[:, None], state.full, left)
@@ -84,7 +90,6 @@ class PWIL(RewardSource):
         reward = self.scale * jnp.exp(-self.sharpness * cost / units / jnp.sqrt(len(pair)))
         return left, jnp.where(owed > 0, 0, reward)
 
-
-def _pairs(rows: Any, one_hot: ActionCodec | None) -> jax.Array:
-    action = one_hot.encode(rows.action) if one_hot else rows.action
-    return jnp.concatenate([rows.observation, action], -1)
+    def _pairs(self, rows: Any, one_hot: ActionCodec | None) -> jax.Array:
+        action = one_hot.encode(rows.action) if one_hot else rows.action
+        return jnp.concatenate([rows.observation, *[action] * self.actions], -1)

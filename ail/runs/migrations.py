@@ -35,6 +35,10 @@ _GAINED: dict[str, tuple[Any, str]] = {
     "eval.interim_episodes": (None, "steps"),
     "pretrain.decay": (0.0, "steps"),
     "pretrain.evaluations": (0, "steps"),
+    "learner.random_start": (False, "learner.target_noise"),
+    "learner.cloning_weight": (0.0, "learner.policy_start"),
+    "reward.actions": (True, "reward.sharpness"),
+    "reward.stride": (1, "reward.sharpness"),
     "reward.objective": ("cross_entropy", "reward.output_scale"),
     f"{_PENALTY}.at": ("blends", f"{_PENALTY}.weight"),
 }
@@ -91,7 +95,8 @@ def _policy_2(header: Content, _: object) -> Content:
 
 
 def _checkpoint_1(header: Content, _: object) -> Content:
-    return {"hardware": {"kernels": "xla", "policy_lag": 0}, **header}
+    hardware = {"kernels": "xla", "policy_lag": 0}
+    return {"hardware": hardware, "core_seconds": header.get("total_seconds"), **header}
 
 
 def _sweep_2(plan: Content, _: object) -> Content:

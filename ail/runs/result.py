@@ -30,6 +30,8 @@ class Result:
     """Of those episodes to the demonstrations, from 0 to 1. It needs no reward."""
     train_seconds: float | None = None
     total_seconds: float | None = None
+    core_seconds: float | None = None
+    """The processor's time, over all its cores and with evaluating."""
     random_return: float | None = None
     expert_return: float | None = None
     demos_sha256: str | None = None

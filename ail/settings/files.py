@@ -16,8 +16,9 @@ from ail.settings.spelling import overridden, refuse_twice
 from ail.settings.values import MOST_LEVELS, check_nesting, too_deep
 
 # A wheel carries `configs` inside the package; a checkout has it beside the package.
-_PACKAGE = Path(__file__).parents[1]
+_PACKAGE = Path(__file__).resolve().parents[1]
 _CONFIGS = (_PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent) / "configs"
+REFERENCE = "reference/"
 _MOST_BYTES, _MOST_VALUES = 1_000_000, 100_000
 
 
@@ -61,12 +62,28 @@ def shipped(kind: str) -> dict[str, Path]:
     return {path.stem: path for path in sorted((_CONFIGS / f"{kind}s").glob("*.yaml"))}
 
 
+def references() -> dict[str, Path]:
+    """Return the preset of each row of the leaderboard, as `reference/NAME`."""
+    paths = sorted((_CONFIGS / REFERENCE).glob("*.yaml"))
+    return {REFERENCE + path.stem: path for path in paths}
+
+
+def preset_name(given: str | Path) -> str:
+    """Return what a preset's runs are labelled, given its name or its path."""
+    name = REFERENCE + Path(given).stem.lower()
+    known = references().get(name)
+    is_reference = known and (str(given).lower() == name or Path(given).resolve() == known)
+    return name if is_reference else Path(given).stem
+
+
 def find_config(kind: str, name: str, folder: Path) -> Path:
     """Return the shipped preset or sweep called `name`, or else that path from `folder`."""
-    if name.lower() in (known := shipped(kind)):
+    known = shipped(kind) | (references() if kind == "preset" else {})
+    if name.lower() in known:
         return known[name.lower()]
     path = folder / Path(name).expanduser()
-    if not (path.suffix or path.exists() or Path(name).parent.name):
+    is_path = Path(name).parent.name and not name.lower().startswith(REFERENCE)
+    if not (path.suffix or path.exists() or is_path):
         raise unknown(kind, name, known)
     return path
 

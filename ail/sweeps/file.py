@@ -14,7 +14,7 @@ from ail.envs.names import env_name
 from ail.errors import InputError, unknown
 from ail.runs.formats import check_version
 from ail.settings import plugins
-from ail.settings.files import find_config, read_yaml
+from ail.settings.files import find_config, preset_name, read_yaml
 from ail.settings.spelling import refuse_twice, whole_key
 from ail.settings.tree import apply, walk
 from ail.settings.values import is_none
@@ -144,7 +144,7 @@ def _methods(
             "methods with settings are a mapping, `NAME: {preset: …}`. Drop each `- `."
         )
     if not (given and isinstance(given, dict)):
-        names = _listed("methods", given, lambda preset: Path(preset).stem)
+        names = _listed("methods", given, preset_name)
         given = dict(zip(names, _listed("methods", given, str), strict=True))
     methods = {}
     for name, entry in given.items():
@@ -159,7 +159,7 @@ def _methods(
             }
         presets = {task: build_config(task, paths[task], [], folder) for task in tasks}
         presets = {task: apply(preset, {"method": name}) for task, preset in presets.items()}
-        methods[name] = Method(presets, fixed | over, Path(path).stem == name)
+        methods[name] = Method(presets, fixed | over, preset_name(path) == name)
     return methods
 
 

@@ -47,16 +47,20 @@ class Stopwatch:
 
     def __init__(self, started: float) -> None:
         self._origin, self._evaluating = started, 0.0
+        # Whatever came before this has used one core.
+        self._core_origin = max(0, time.process_time() - (time.monotonic() - started))
 
     def read(self) -> dict[str, float]:
-        """Return `train_seconds`, and `total_seconds`, which counts evaluating too."""
+        """Return `train_seconds`, and `total_seconds` and `core_seconds`, which count evaluating."""
         total = time.monotonic() - self._origin
         seconds = {"train_seconds": total - self._evaluating, "total_seconds": total}
+        seconds["core_seconds"] = time.process_time() - self._core_origin
         return {name: round(value, 2) for name, value in seconds.items()}
 
     def add(self, earlier: dict[str, float]) -> None:
         """Count an earlier process's reading too."""
         self._origin -= earlier["total_seconds"]
+        self._core_origin -= earlier["core_seconds"]
         self._evaluating += earlier["total_seconds"] - earlier["train_seconds"]
 
     @contextlib.contextmanager

@@ -2,6 +2,8 @@
 extends: steer
 steps: 0
 reward: constant
+replay:
+  ratio: 0
 pretrain:
   evaluations: 10
 learner:

@@ -1,29 +1,17 @@
-# The best candidate of experiments/reference/search.yaml.
-extends: csil
+# A row of the leaderboard. `make reference` writes it from its search.
+extends: fast
 tuned_on: '1'
-by_rule:
-- observations.columns
-- observations.spread_floor
-- observations.absorbing_distance
-- learner.policy_width
-- learner.critic_width
-observations.normalisation: fixed
-observations.clip: 5
-learner.decay: 1
-envs: 10
-combined_updates: 10
-replay.start: 1000
-replay.batch_size: 128
-replay.ratio: 64
-learner.layer_norm: true
-learner.tau: 0.04
-pretrain.steps: 12000
-pretrain.batch_size: 128
-learner.activation: relu
-learner.frequencies: 16
-learner.discount: 0.97
-learner.critic_learning_rate: 0.002
-learner.critic_pretraining_rate: 0.001
-learner.slope_penalty: 0.1
-learner.policy_learning_rate: 0.0001
-learner.temperature: 0.03
+reward: coherent
+replay.policy_per_expert: 1
+pretrain:
+  steps: 12000
+  batch_size: 128
+learner:
+  name: csil
+  frequencies: 16
+  tau: 0.04
+  critic_learning_rate: 0.002
+  critic_pretraining_rate: 0.001
+  policy_learning_rate: 0.0001
+  slope_penalty: 0.1
+  temperature: 0.03

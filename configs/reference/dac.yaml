@@ -1,26 +1,7 @@
-# The best candidate of experiments/reference/search.yaml.
-extends: dac
+# A row of the leaderboard. `make reference` writes it from its search.
+extends: fast
 tuned_on: '1'
-by_rule:
-- observations.columns
-- observations.spread_floor
-- observations.absorbing_distance
-- learner.policy_width
-- learner.critic_width
-observations.normalisation: fixed
-observations.clip: 5
-learner.decay: 1
-envs: 10
-combined_updates: 10
-replay.start: 1000
-replay.batch_size: 128
-replay.ratio: 64
-learner.layer_norm: true
-learner.tau: 0.04
-learner.discount: 0.99
-learner.noise: 0.3
-learner.critic_learning_rate: 0.002
-reward.learning_rate: 0.001
-reward.decay: 1
-learner.policy_learning_rate: 0.001
-learner.n_step: 1
+reward.regularisers:
+  gradient_penalty:
+    target: 1
+    weight: 10

@@ -1,24 +1,41 @@
-# The best candidate of experiments/reference/search.yaml.
-extends: iq_learn
+# A row of the leaderboard. `make reference` writes it from its search.
+extends: fast
 tuned_on: '1'
-by_rule:
-- observations.columns
-- observations.spread_floor
-- observations.absorbing_distance
-- learner.policy_width
-- learner.critic_width
-observations.normalisation: fixed
-observations.clip: 5
-learner.decay: 1
-envs: 10
-combined_updates: 10
-replay.start: 1000
-replay.batch_size: 128
-replay.ratio: 64
-learner.layer_norm: true
-learner.tau: 0.04
-learner.discount: 0.97
-learner.policy_learning_rate: 0.0003
-learner.critic_learning_rate: 0.002
-learner.value_term: v0
-learner.temperature: 0.02
+reward: none
+replay.policy_per_expert: 1
+learner:
+  name: iq_learn
+  tau: 0.04
+  critic_learning_rate: 0.002
+  policy_learning_rate: 0.0003
+  temperature: 0.02
+  value_term: v0
+tasks:
+  pusht:
+    chunk: 8
+    observations.goal: true
+    learner.policy_width: 256
+    pretrain.decay: 1
+    steps: 900000
+    envs: 50
+    pretrain.steps: 10000
+    replay.start: 10000
+    replay.ratio: 8
+    learner.critic_width: 128
+    learner.discount: 0.99
+    learner.cloning_weight: 50
+    learner.value_term: v0
+  door-human:
+    chunk: 8
+    observations.goal: true
+    learner.policy_width: 256
+    pretrain.decay: 1
+    steps: 900000
+    envs: 50
+    pretrain.steps: 10000
+    replay.start: 10000
+    replay.ratio: 8
+    learner.critic_width: 128
+    learner.discount: 0.99
+    learner.cloning_weight: 50
+    learner.value_term: v0

@@ -1,27 +1,14 @@
-# The best candidate of experiments/reference/search.yaml.
-extends: ls_iq
+# A row of the leaderboard. `make reference` writes it from its search.
+extends: fast
 tuned_on: '1'
-by_rule:
-- observations.columns
-- observations.spread_floor
-- observations.absorbing_distance
-- learner.policy_width
-- learner.critic_width
-observations.normalisation: fixed
-observations.clip: 5
-learner.decay: 1
-envs: 10
-combined_updates: 10
-replay.start: 1000
-replay.batch_size: 128
-replay.ratio: 64
-learner.layer_norm: true
-learner.tau: 0.02
-learner.policy_learning_rate: 0.0002
-learner.critic_learning_rate: 0.003
-learner.policy_start: 0
-learner.lasting_termination: true
-learner.discount: 0.97
-learner.policy_term: q
-learner.expert_target: bootstrap
-learner.temperature: 0.05
+reward: none
+replay.policy_per_expert: 1
+learner:
+  name: ls_iq
+  tau: 0.02
+  critic_learning_rate: 0.003
+  policy_learning_rate: 0.0003
+  temperature: 0.05
+  lasting_termination: true
+  policy_term: q
+  expert_target: bootstrap

@@ -100,7 +100,9 @@ def run(job: Job, out: Path, core: int, commit: str) -> bool:
         return False
     store(job, directory, commit)
     print(
-        f"{job.name}: {result.status}, with a score of {result.final_score or 0:z.2f}", flush=True
+        f"{job.name}: {result.status}, with a mean score of {result.average_score or 0:z.2f} and a "
+        f"final one of {result.final_score or 0:z.2f}",
+        flush=True,
     )
     return True
 

@@ -1,6 +1,6 @@
 """Make the runs that the benchmark's stored tables lack, and add each to its table as it ends.
 
-First come the baselines' searches, then the reference runs seed by seed, and last `best` at full
+First come the rows' searches, then the reference runs seed by seed, and last `best` at full
 length. Each run uses the code of a commit. docs/benchmark.md has the method.
 """
 
@@ -19,15 +19,26 @@ BEST_SEED = 101
 
 
 def cells() -> list[Job]:
-    """Return every reference run, seed by seed. Its preset is empty while that awaits a search."""
+    """Return every reference run, seed by seed."""
     jobs = [
-        Job(track.folder, method, preset, task, seed, track)
+        Job(track.folder, method, str(search.PRESETS / f"{method}.yaml"), task, seed, track)
         for track in sprint.tracks().values()
-        for method, preset in ((name, search.preset(name) or "") for name in track.references)
+        for method in track.references
         for seed in track.seeds
         for task in track.tasks
     ]
     return sorted(jobs, key=lambda job: job.seed)
+
+
+def unsettled(jobs: list[Job]) -> list[Job]:
+    """Return those of the reference runs whose row has yet to end its search on such tasks."""
+    waiting = [each for each in search.searches() if lacking(each.jobs())]
+    return [
+        job
+        for job in jobs
+        for each in waiting
+        if job.track and job.method == each.method and each.track.tasks.keys() & job.track.tasks
+    ]
 
 
 def full_length() -> list[Job]:
@@ -44,8 +55,8 @@ def _options(arguments: list[str]) -> argparse.Namespace:
     parser.add_argument("--out", type=Path, default=OUT, help="where the runs' directories go")
     parser.add_argument(
         "--commit",
-        default="764f868",
-        help="whose code makes new runs, or made any in --out; default: that of the stored ones",
+        default="HEAD",
+        help="whose code makes new runs, or made any in --out; default: HEAD",
     )
     parser.add_argument("--dry-run", action="store_true", help="list what is lacking")
     options = parser.parse_args(arguments)
@@ -63,8 +74,8 @@ def main(arguments: list[str]) -> int:
     """Run what is lacking. Exits 1 if a run has not ended."""
     options = _options(arguments)
     out = options.out.resolve()
-    searches = [job for method in search.methods() for job in search.jobs(method, out)]
-    everything = [*searches, *cells(), *full_length()]
+    searches = search.searches()
+    everything = [*(job for each in searches for job in each.jobs(out)), *cells(), *full_length()]
     only = {key: values for key in _facts(everything[0]) if (values := getattr(options, key))}
     for key, values in only.items():
         known = dict.fromkeys(str(_facts(job)[key]) for job in everything)
@@ -78,14 +89,23 @@ def main(arguments: list[str]) -> int:
         print(*(job.name for job in due(everything)), sep="\n")
         print(f"{len(due(everything))} runs are lacking.")
         return 0
-    for method in {job.method for job in due(searches)}:
-        search.write_candidates(method, out)
-    failed = run_all(due(searches), out, options.workers, options.commit)
-    for method in search.methods():
-        search.settle(method)
-    ready = [job for job in cells() if job.preset]
-    failed += run_all(due([*ready, *full_length()]), out, options.workers, options.commit)
-    for method in sorted({job.method for job in due(cells()) if not job.preset}):
+    failed = 0
+    for is_later in False, True:
+        ready = [
+            each
+            for each in searches
+            if bool(each.earlier) == is_later
+            and not (each.earlier and lacking(each.earlier.jobs()))
+        ]
+        for each in ready:
+            each.write_candidates(out)
+        jobs = [job for each in ready for job in each.jobs(out)]
+        failed += run_all(due(jobs), out, options.workers, options.commit)
+        search.write_presets()
+    waiting = unsettled(due(cells()))
+    jobs = [job for job in due([*cells(), *full_length()]) if job not in waiting]
+    failed += run_all(jobs, out, options.workers, options.commit)
+    for method in sorted({job.method for job in waiting}):
         print(f"{method} awaits its search: give `--methods {method}` alone.", file=sys.stderr)
     print(f"{len(lacking(everything))} of {len(everything)} runs are still lacking.")
     return int(failed > 0)

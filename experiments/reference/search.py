@@ -1,15 +1,15 @@
-"""The baselines' search: its candidates, their runs, and the preset that each method ends with."""
+"""The rows' searches: their candidates, their runs, and the preset that each row ends with."""
 
-import itertools
+import copy
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 import yaml
 
 from ail import analysis
 from ail.analysis.scores import figures
-from ail.benchmark.sprint import tracks
+from ail.benchmark.sprint import Track, tracks
 from ail.files import write_text
 from reference.jobs import Job, lacking
 
@@ -17,84 +17,95 @@ DEFINITION = Path(__file__).with_name("search.yaml")
 TABLE = Path(__file__).parents[1] / "results" / "search"
 PRESETS = Path(__file__).parents[2] / "configs" / "reference"
 
-
-def _definition() -> dict[str, Any]:
-    return yaml.safe_load(DEFINITION.read_bytes())
+Settings = dict[str, Any]
 
 
-def methods() -> list[str]:
-    """Return the methods that get a search."""
-    return list(_definition()["methods"])
+class Search(NamedTuple):
+    """One row's search, on one family of tasks."""
+
+    method: str
+    track: Track
+    """The row's first on those tasks, with the search's own budgets."""
+    seed: int
+    margin: float
+    settings: Settings
+    changes: list[Settings]
+    earlier: "Search | None"
+    """The row's search on other tasks, to whose result this one adds a section."""
+
+    def candidate(self, number: int) -> Settings:
+        """Return a candidate as a preset."""
+        own = self.settings | self.changes[number]
+        if not self.earlier:
+            return {"extends": None, "tuned_on": str(self.seed), **own}
+        sections = {task.env: copy.deepcopy(own) for task in self.track.tasks.values()}
+        return self.earlier.preset() | {"tasks": sections}
+
+    def jobs(self, out: Path = Path()) -> list[Job]:
+        """Return its runs, whose presets `write_candidates` puts in `out`."""
+        return [
+            Job(TABLE, self.method, str(self._path(n, out)), task, self.seed, self.track, str(n))
+            for n in range(len(self.changes))
+            for task in self.track.tasks
+        ]
+
+    def write_candidates(self, out: Path) -> None:
+        """Write each candidate as a preset."""
+        for number in range(len(self.changes)):
+            _write(self._path(number, out), self.candidate(number))
+
+    def scores(self) -> pd.Series | None:
+        """Return each candidate's mean score over the curves, once all the runs are stored."""
+        if lacking(jobs := self.jobs()):
+            return None
+        runs = analysis.load_results(TABLE)
+        score = figures(runs, "average_score").set_axis(runs["run"].map(lambda run: Path(run).name))
+        return score[[job.name for job in jobs]].groupby([int(j.candidate) for j in jobs]).mean()
+
+    def chosen(self) -> int:
+        """Return the best candidate's number. One seed is noisy, so the first has a head start."""
+        if (scores := self.scores()) is None or scores.max() <= scores[0] + self.margin:
+            return 0
+        return int(scores.idxmax())
+
+    def preset(self) -> Settings:
+        """Return the row's preset, which is the first candidate until the search has ended."""
+        return self.candidate(self.chosen())
+
+    def _path(self, number: int, out: Path) -> Path:
+        return out / "candidates" / f"{self.track.name}-{self.method}-{number}.yaml"
 
 
-def points(method: str) -> list[dict[str, Any]]:
-    """Return what each of a method's candidates takes from its space."""
-    space = _definition()["methods"][method]["space"]
-    return [dict(zip(space, values, strict=True)) for values in itertools.product(*space.values())]
+def searches() -> list[Search]:
+    """Return them all, in the order in which they have to be made."""
+    definition, found = yaml.safe_load(DEFINITION.read_bytes()), list[Search]()
+    for search in definition["searches"].values():
+        suited = [t for t in tracks().values() if t.tasks.keys() >= search["steps"].keys()]
+        for method, row in search["rows"].items():
+            track = _shortened(next(t for t in suited if method in t.references), search["steps"])
+            earlier = next((other for other in found if other.method == method), None)
+            rules = definition["seed"], definition["margin"]
+            found.append(Search(method, track, *rules, row["settings"], row["candidates"], earlier))
+    return found
 
 
-def candidate(method: str, number: int) -> dict[str, Any]:
-    """Return a candidate as a preset."""
-    definition = _definition()
-    settings = definition["methods"][method]["settings"] | points(method)[number]
-    return {"extends": method, "tuned_on": str(definition["seed"]), **settings}
+def write_presets() -> None:
+    """Write each row's preset, as far as its searches have come."""
+    heading = "# A row of the leaderboard. `make reference` writes it from its search.\n"
+    for method, last in {search.method: search for search in searches()}.items():
+        _write(PRESETS / f"{method}.yaml", last.preset(), heading)
 
 
-def jobs(method: str, out: Path) -> list[Job]:
-    """Return a method's runs, whose presets `write_candidates` puts in `out`."""
-    definition = _definition()
-    entered = {name: track for name, track in tracks().items() if method in track.references}
-    return [
-        Job(
-            *(TABLE, method, str(_path(method, number, out)), task, definition["seed"]),
-            track=entered.get(track) or next(iter(entered.values())),
-            candidate=str(number),
-        )
-        for number in range(len(points(method)))
-        for task, track in definition["tasks"].items()
-    ]
+def _shortened(track: Track, steps: dict[str, int]) -> Track:
+    """Return a track with these budgets, and with a last evaluation like the others."""
+    tasks = {}
+    for name, budget in steps.items():
+        settings = track.tasks[name].settings
+        settings = settings | {"eval.episodes": settings["eval.interim_episodes"]}
+        tasks[name] = track.tasks[name]._replace(steps=budget, settings=settings)
+    return track._replace(tasks=tasks)
 
 
-def write_candidates(method: str, out: Path) -> None:
-    """Write each of a method's candidates as a preset."""
-    for number in range(len(points(method))):
-        _write(_path(method, number, out), candidate(method, number))
-
-
-def scores(method: str) -> pd.DataFrame | None:
-    """Return final scores, a row a candidate and a column a task, once all the runs are stored."""
-    if lacking(wanted := jobs(method, Path())):
-        return None
-    runs = analysis.load_results(TABLE)
-    score = figures(runs, "final_score").set_axis(runs["run"].map(lambda run: Path(run).name))
-    rows = pd.DataFrame((int(job.candidate), job.task, score[job.name]) for job in wanted)
-    return rows.pivot(index=0, columns=1, values=2)[list(_definition()["tasks"])]
-
-
-def chosen(method: str) -> int | None:
-    """Return the number of the candidate with the highest mean, once all the runs are stored."""
-    table = scores(method)
-    return None if table is None else int(table.mean(axis=1).idxmax())
-
-
-def settle(method: str) -> None:
-    """Write a method's reference preset, if its search has ended."""
-    if (number := chosen(method)) is not None:
-        heading = "# The best candidate of experiments/reference/search.yaml.\n"
-        _write(PRESETS / f"{method}.yaml", candidate(method, number), heading)
-
-
-def preset(method: str) -> str | None:
-    """Return the preset of a method's reference runs, or None while it awaits its search."""
-    if method not in methods():
-        return method
-    return str(path) if (path := PRESETS / f"{method}.yaml").exists() else None
-
-
-def _path(method: str, number: int, out: Path) -> Path:
-    return out / "candidates" / f"{method}-{number}.yaml"
-
-
-def _write(path: Path, settings: dict[str, Any], heading: str = "") -> None:
+def _write(path: Path, settings: Settings, heading: str = "") -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     write_text(path, heading + yaml.safe_dump(settings, sort_keys=False))

@@ -28,6 +28,23 @@ tasks:
     demos_sha256: 491f32594472c89eea5b40e2ad1caa5129e390984aed0328e22aebd551e3e4a5
     random_return: 110.05
     expert_return: 7555.36
+  pusht-20: &pusht
+    env: pusht
+    steps: 900000
+    demos_sha256: ac936aed0d45c89b3478ebb1647363a126c67bfbcde4034daf9ef95904c5dee0
+    random_return: 0  # so that the score is the return, which others publish
+    expert_return: 1
+    settings: {demos.trajectories: 20}
+  pusht-50:
+    <<: *pusht
+    settings: {demos.trajectories: 50}
+  door:
+    env: door-human
+    steps: 240000
+    demos_sha256: e061e107e36a1667e4d8c948dcb37cda302f8512a50d406bfbeafbf1859039ee
+    random_return: -68.91
+    expert_return: 802.81
+    settings: {demos.trajectories: 25, time_limit: 300}
 
 # These take the place of a preset's own.
 settings:
@@ -36,9 +53,10 @@ settings:
   demos.source: bundled
   demos.seed: null  # the run's own, so that at one seed every method sees the same rows
   demos.expert_return: null
+  pretrain.evaluations: 0
   eval.every: null  # a tenth of the run
   eval.episodes: 50
-  eval.interim_episodes: 3
+  eval.interim_episodes: 10
   eval.action: mode
 
 # A run that sets one of these has another task, or has learnt elsewhere.
@@ -49,17 +67,46 @@ tracks:
     summary: 11 trajectories at stride 20
     settings: {demos.trajectories: 11, demos.stride: 20, demos.actions: true}
     tasks: [hopper, halfcheetah, walker2d, ant, humanoid]
-    seeds: [101, 102, 103, 104, 105]
-    references: [fast, bc, dac, gail, sqil, pwil, iq_learn, ls_iq, csil, constant]
+    seeds: [201, 202, 203, 204, 205]
+    references: [fast, gail, dac, constant, bc, pwil, plain, sqil, iq_learn, ls_iq, drail]
+  human:
+    summary: whole demonstrations by people
+    settings: {demos.stride: 1, demos.actions: true, eval.episodes: 100, eval.interim_episodes: 30}
+    tasks: [pusht-20, pusht-50, door]
+    seeds: [201, 202, 203, 204, 205]
+    references: [steer, flow, nearest, bc, steer+constant, steer+pwil, steer+drail, fast, iq_learn]
   single:
     summary: one whole trajectory
     settings: {demos.trajectories: 1, demos.stride: 1, demos.actions: true}
     tasks: [hopper, halfcheetah, walker2d, ant, humanoid]
-    seeds: [101, 102, 103]
-    references: [fast, bc, dac, gail, sqil, pwil, iq_learn, ls_iq, csil]
+    seeds: [201, 202, 203]
+    references: [fast, bc, pwil, iq_learn, ls_iq, csil]
   states:
     summary: 11 whole trajectories without their actions
     settings: {demos.trajectories: 11, demos.stride: 1, demos.actions: false}
     tasks: [hopper, halfcheetah, walker2d, ant, humanoid]
-    seeds: [101, 102, 103]
-    references: [fast, gaifo]
+    seeds: [201, 202, 203]
+    references: [fast, gaifo, amp]
+
+# What tables and figures call the references. The preset of each is reference/NAME.
+labels:
+  fast: fast
+  gail: fast + GAIL reward
+  dac: fast + DAC reward
+  drail: fast + DRAIL reward
+  pwil: fast + PWIL reward
+  sqil: fast + SQIL reward
+  gaifo: fast + GAIfO reward
+  amp: fast + AMP reward
+  constant: fast + constant reward
+  plain: fast, no cloning or expert rows
+  iq_learn: IQ-Learn
+  ls_iq: LS-IQ
+  csil: CSIL
+  bc: BC
+  steer: steer
+  steer+drail: steer + DRAIL reward
+  steer+pwil: steer + PWIL reward
+  steer+constant: steer + constant reward
+  flow: flow-matching BC
+  nearest: nearest neighbour
