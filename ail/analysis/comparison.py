@@ -1,17 +1,15 @@
-"""A leaderboard as people read it: a table, a verdict, a figure, and a page with them all."""
+"""A leaderboard as people read it: a table, a verdict, and a page with them and the figures."""
 
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from matplotlib.figure import Figure
 
-from ail.analysis import findings, method_figures
+from ail.analysis import findings, intervals, leaderboard_figures
 from ail.analysis.cells import INTERVAL, RANGE, spread
 from ail.analysis.leaderboard import Leaderboard
 from ail.analysis.page import Page
 from ail.analysis.paper import paper_table
-from ail.errors import without_notices
 from ail.files import writing
 
 _FILES = [
@@ -24,15 +22,20 @@ _FILES = [
 
 def standings(board: Leaderboard) -> pd.DataFrame:
     """Return a row for each method, the best first, with every cell as text."""
-    chances = board.improvement().set_index("other") if board.entrant else None
-    rows = []
-    for row in board.summary().to_dict("records"):
-        method = row["method"]
-        cells = {"": str(row["rank"]), "Method": method, "IQM": _estimate(row, "iqm")}
-        if chances is not None:
-            beaten = method != board.entrant and _estimate(chances.loc[method], "probability")
-            cells["P(yours is better)"] = beaten or ""
-        cells |= {task: f"{row[task]:z.2f}" for task in board.tasks}
+    chances = board.improvement().set_index(["method", "other"]) if board.entrants else None
+    table, rows = board.summary().set_index("method", drop=False).loc[board.listed()], []
+    for row in table.to_dict("records"):
+        cells = {"": str(row["rank"]), "Method": row["label"], "Mean score": _estimate(row, "iqm")}
+        for entrant in board.entrants:
+            assert chances is not None
+            pair, who = (entrant, row["method"]), entrant if board.entrants[1:] else "yours"
+            beaten = pair in chances.index and _estimate(chances.loc[pair], "probability")
+            cells[f"P({who} is better)"] = beaten or ""
+        cells["Final"] = f"{row['final']:z.2f}"
+        if table["success"].notna().any():
+            cells["Success"] = _number(row["success"], ".0%")
+        cells |= {board.track.tasks[task].label: f"{row[task]:z.2f}" for task in board.tasks}
+        cells["Core-minutes"] = _number(row["core_minutes"], ".1f")
         rows.append(cells | {"Seeds": str(row["seeds"])})
     return pd.DataFrame(rows)
 
@@ -40,8 +43,9 @@ def standings(board: Leaderboard) -> pd.DataFrame:
 def key(board: Leaderboard) -> str:
     """Say what the cells of `standings` are."""
     kinds = set(board.summary()["interval"])
-    said = ["IQM is the interquartile mean of the final scores, as is each task's figure."]
-    said += ["Brackets hold a 95% interval."] * (INTERVAL in kinds or bool(board.entrant))
+    said = ["The mean score is over a run's curve, as is each task's figure."]
+    said += ["Scores are interquartile means over the runs, and core-minutes are those of a seed."]
+    said += ["Brackets hold a 95% interval."] * (INTERVAL in kinds or bool(board.entrants))
     said += ["Parentheses hold only a range: the runs are too few or too alike."] * (RANGE in kinds)
     return " ".join(said)
 
@@ -52,44 +56,41 @@ def in_words(board: Leaderboard) -> str:
     return "\n".join([board.track.title, table, key(board), *board.notes()])
 
 
-def verdict(board: Leaderboard) -> str:
-    """Say where the entrant stands."""
-    overall = board.summary().set_index("method")
-    ours, track = overall.loc[board.entrant], board.track
-    seeds = sorted({*board.runs["seed"][board.runs["method"] == board.entrant]})
-    whole = len(board.tasks) == len(track.tasks) and seeds == track.seeds
-    where = f"on {track.benchmark}'s {track.name} track" if whole else "on these runs"
-    return (
-        f"{board.entrant} is number {ours['rank']} of {len(overall)} {where}, with an "
-        f"interquartile mean of {_estimate(ours, 'iqm')}."
-    )
-
-
-def plot_leaderboard(board: Leaderboard) -> Figure:
-    """Draw every method's learning curves. Times would not compare, being of several machines."""
-    with without_notices():
-        return method_figures.plot_curves(board.runs, board.curves, by="method")
+def verdicts(board: Leaderboard) -> list[str]:
+    """Say of each entrant whether it beat its control, and then where it stands."""
+    overall, track, said = board.summary().set_index("method"), board.track, []
+    for name in board.entrants:
+        ours = overall.loc[name]
+        whole = len(board.tasks) == len(track.tasks) and board.seeds_of(name) == track.seeds
+        where = f"on {track.benchmark}'s {track.name} track" if whole else "on these runs"
+        first = f"{name} has no control to be measured against."
+        if control := board.controls.get(name):
+            first = _against(name, ours, overall.loc[control])
+        said.append(
+            f"{first} It is number {ours['rank']} of {len(overall)} {where}, with a mean score of "
+            f"{_estimate(ours, 'iqm')}."
+        )
+    return said
 
 
 def write_comparison(board: Leaderboard, folder: Path) -> Path:
-    """Write the page on an entrant, with its tables and figures beside it, and return the page."""
+    """Write the page on the entrants, with its tables and figures beside it, and return it."""
     page, means = Page(folder), board.means()
+    means = means[means["method"].isin(board.listed())]
     page.heading("Scores")
     page.table("standings", standings(board), key(board))
-    table = paper_table(means, bold=True)
+    names = {task: board.track.tasks[task].label for task in board.tasks}
+    table = paper_table(means, bold=True, names=names)
+    table["method"] = table["method"].map(board.label)
     said = [f"{board.track.title}.", table.attrs["caption"], *board.notes()]
     table.attrs["caption"] = " ".join(said)
     page.table("scores", table, table.attrs["caption"], means)
-    page.figure("means", method_figures.draw_means(means))
-    if len(chances := board.improvement()):
-        page.data("improvement", chances)
-        with without_notices():
-            figure = method_figures.plot_improvement(board.runs, str(board.entrant), by="method")
-        page.figure("improvement", figure)
+    page.figure("means", leaderboard_figures.plot_ranking(board))
+    page.data("improvement", board.improvement())
     page.heading("Learning curves")
-    page.figure("curves", plot_leaderboard(board))
+    page.figure("curves", leaderboard_figures.plot_leaderboard(board))
     counts = findings.of_counts(board.runs)
-    return page.write(board.track.title, [verdict(board)], counts, board.notes())
+    return page.write(board.track.title, verdicts(board), counts, board.notes())
 
 
 def remove_comparison(folder: Path) -> None:
@@ -99,5 +100,20 @@ def remove_comparison(folder: Path) -> None:
             (folder / name).unlink(missing_ok=True)
 
 
+def _against(name: str, ours: Any, theirs: Any) -> str:
+    control, gain = f"its control, {theirs['label']}", ours["iqm"] - theirs["iqm"]
+    difference = f"the difference in mean score is {gain:+z.2f}"
+    if {ours["interval"], theirs["interval"]} != {INTERVAL}:
+        return f"There are too few runs to say whether {name} beats {control}: {difference}."
+    low, high = intervals.of_difference(ours, theirs)
+    outcome = "beats" if low > 0 else "does worse than" if high < 0 else "does not clearly beat"
+    ends = f"{low:+z.2f} to {high:+z.2f}"
+    return f"{name} {outcome} {control}: {difference}, with a {INTERVAL} of {ends}."
+
+
 def _estimate(row: Any, name: str) -> str:
     return f"{row[name]:z.2f} {spread(row['low'], row['high'], row['interval'])}".rstrip()
+
+
+def _number(value: float, form: str) -> str:
+    return "" if pd.isna(value) else format(value, form)

@@ -24,6 +24,19 @@ def of_share(share: Any, sizes: Sequence[int]) -> dict[str, Any]:
     return {"low": low[()], "high": high[()], "interval": INTERVAL}
 
 
+def interquartile_mean(scores: Any, axis: int = -1) -> Any:
+    """Return the mean of the middle half."""
+    return stats.trim_mean(scores, _TRIMMED, axis=axis)
+
+
+def of_difference(first: Any, second: Any) -> tuple[float, float]:
+    """Return the ends around one `iqm` less another, from their own (Zou and Donner, 2008)."""
+    difference = first["iqm"] - second["iqm"]
+    below = np.hypot(first["iqm"] - first["low"], second["high"] - second["iqm"])
+    above = np.hypot(first["high"] - first["iqm"], second["iqm"] - second["low"])
+    return difference - below, difference + above
+
+
 def of_interquartile_mean(strata: Sequence[np.ndarray], seed: int) -> dict[str, Any]:
     """Return the `iqm` of each task's scores, its `low` and `high`, and what `interval` that is.
 
@@ -32,7 +45,7 @@ def of_interquartile_mean(strata: Sequence[np.ndarray], seed: int) -> dict[str, 
     """
     strata = [np.sort(stratum) for stratum in strata]  # so that the rows' order changes nothing
     scores, fewest = np.concatenate(strata), min(map(len, strata))
-    iqm = stats.trim_mean(scores, _TRIMMED)
+    iqm = interquartile_mean(scores)
     if fewest < 2:
         return {"iqm": iqm, "low": np.nan, "high": np.nan, "interval": None}
     draws = _resampled(strata, seed)
@@ -53,7 +66,7 @@ def _resampled(strata: Sequence[np.ndarray], seed: int) -> np.ndarray:
     batch = max(1, min(_RESAMPLES, 2_000_000 // sum(map(len, strata))))  # bounds the memory
     for _ in range(0, _RESAMPLES, batch):
         drawn = [generator.choice(stratum, (batch, len(stratum))) for stratum in strata]
-        draws.append(stats.trim_mean(np.concatenate(drawn, -1), _TRIMMED, axis=-1))
+        draws.append(interquartile_mean(np.concatenate(drawn, -1)))
     return np.concatenate(draws)
 
 

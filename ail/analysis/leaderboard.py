@@ -2,20 +2,19 @@
 
 import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+import numpy as np
 import pandas as pd
 
-from ail.analysis import labels, methods, scores
+from ail.analysis import entrants, intervals, methods, scores
 from ail.analysis.reference import load_reference, load_reference_curves
-from ail.benchmark.sprint import HEADLINE, Track, find_track
+from ail.benchmark.sprint import HEADLINE, Track, find_track, tracks
 from ail.errors import InputError, without_notices
+from ail.settings.files import REFERENCE
 
-METRIC = "final_score"
-
-
-class Unranked(InputError):
-    """Runs have no place in the benchmark. The message says why."""
+METRIC = "average_score"
+_STRONGEST = 3
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,9 +25,18 @@ class Leaderboard:
     tasks: list[str]
     runs: pd.DataFrame
     """As from `load_results`, but that `env` names the track's task."""
-    curves: pd.DataFrame
-    entrant: str | None = None
-    """The name of the user's method among them."""
+    points: np.ndarray
+    """The score of each of them at each point of the curve."""
+    entrants: list[str]
+    """The user's methods among them."""
+    controls: dict[str, str]
+    """The method that each entrant builds on, where that is known."""
+    against: list[str]
+    """The references that were asked for, if not all."""
+
+    def label(self, name: str) -> str:
+        """Return what people read for a method."""
+        return self.track.references.get(name, name)
 
     def means(self) -> pd.DataFrame:
         """Return `interquartile_means` of the runs, with the best method first."""
@@ -39,18 +47,38 @@ class Leaderboard:
 
     def summary(self) -> pd.DataFrame:
         """Return a row for each method, the best first, with a column for each task's `iqm`."""
-        means = self.means()
+        means, track = self.means(), self.track
         overall = means[means["tasks"] == len(self.tasks)]
         by_task = means.pivot(index="method", columns="panel", values="iqm")[self.tasks]
         figures = ["rank", "method", "iqm", "low", "high", "interval", "runs", "diverged"]
-        table = overall[figures].assign(seeds=overall["runs"] // len(self.tasks))
-        table.insert(0, "track", self.track.name)
-        table.insert(0, "benchmark", self.track.benchmark)
-        return table.join(by_task, on="method").reset_index(drop=True)
+        table = overall[figures].assign(
+            seeds=overall["runs"] // len(self.tasks),
+            label=overall["method"].map(self.label),
+            preset=overall["method"].map({name: REFERENCE + name for name in track.references}),
+        )
+        table.insert(0, "track", track.name)
+        table.insert(0, "benchmark", track.benchmark)
+        return (
+            table.join(self._beside(), on="method")
+            .join(by_task, on="method")
+            .reset_index(drop=True)
+        )
+
+    def listed(self) -> list[str]:
+        """Return the methods that a table shows, the best first."""
+        wanted = {*self.entrants, *self.controls.values(), *self.against}
+        return [m for m in self.means()["method"].unique() if m in wanted or not self.against]
+
+    def drawn(self) -> list[str]:
+        """Return those that a figure shows. Unless others are named, it takes the strongest few."""
+        ours = list(dict.fromkeys([*self.entrants, *self.controls.values()]))
+        others = [method for method in self.listed() if method not in ours]
+        return ours + (others if self.against else others[: _STRONGEST if ours else 2 * _STRONGEST])
 
     def improvement(self) -> pd.DataFrame:
-        """Return the probability that a run of the entrant beats one of each reference."""
-        return methods.compare(self._labelled(), self.entrant)
+        """Return the probability that a run of each entrant beats one of each other method."""
+        runs = self._labelled()
+        return pd.concat(methods.compare(runs, name) for name in self.entrants or [None])
 
     def notes(self) -> list[str]:
         """Return what a reader of the ranking must know."""
@@ -65,13 +93,31 @@ class Leaderboard:
         diverged = self.runs["method"][self.runs["status"] == "diverged"].value_counts()
         if counts := ", ".join(f"{count} of {method}" for method, count in diverged.items()):
             notes.append(f"Runs that diverged, and so score 0: {counts}.")
-        ours = self.runs[self.runs["method"] == self.entrant]
-        if len(ours) and (seeds := sorted({*map(int, ours["seed"])})) != track.seeds:
-            notes.append(
-                f"{self.entrant} has the seeds {_listed(seeds)}, while a place in "
-                f"{track.benchmark} takes {_listed(track.seeds)}."
-            )
-        return notes + scores.tuning_caveats(ours)
+        for name in self.entrants:
+            if (seeds := self.seeds_of(name)) != track.seeds:
+                notes.append(
+                    f"{name} has the seeds {_listed(seeds)}, while a place in "
+                    f"{track.benchmark} takes {_listed(track.seeds)}."
+                )
+        return notes + scores.tuning_caveats(self.runs[self.runs["method"].isin(self.entrants)])
+
+    def seeds_of(self, method: str) -> list[int]:
+        """Return the seeds that a method is ranked on."""
+        return sorted({*map(int, self.runs["seed"][self.runs["method"] == method])})
+
+    def _beside(self) -> pd.DataFrame:
+        """Return each method's final score, its success, and the core-minutes of one seed."""
+        runs, method = self.runs, self.runs["method"]
+        known = runs.reindex(columns=["core_seconds", "population"]).astype(float)
+        minutes = known["core_seconds"] / known["population"] / 60 * len(self.tasks)
+        final = scores.figures(runs, "final_score")
+        return pd.DataFrame(
+            {
+                "final": final.groupby(method).agg(intervals.interquartile_mean),
+                "success": scores.figures(runs, "final_success").groupby(method).mean(),
+                "core_minutes": minutes.groupby(method).agg(lambda all_: all_.mean(skipna=False)),
+            }
+        )
 
     @functools.cached_property
     def _summarised(self) -> pd.DataFrame:
@@ -83,81 +129,59 @@ class Leaderboard:
 
 
 def rank(
-    track: str = HEADLINE, results: pd.DataFrame | None = None, curves: pd.DataFrame | None = None
+    track: str = HEADLINE,
+    results: pd.DataFrame | None = None,
+    curves: pd.DataFrame | None = None,
+    *,
+    controls: Mapping[str, str] | None = None,
+    against: Sequence[str] = (),
 ) -> Leaderboard:
-    """Return a track's references, and one method's `results` among them on the tasks that it has.
+    """Return a track's references, and the methods of `results` among them on the tasks they share.
 
+    `controls` maps an entrant to another method of `results`, or to a `reference/NAME`. `against`
+    names the references to show, and its first is the control of any entrant that has none.
     Raises `InputError` if a run departs from the benchmark, or has not ended.
     """
     found = find_track(track)
-    runs, all_curves = load_reference(track), pd.concat([load_reference_curves(track), curves])
-    tasks, entrant = list(found.tasks), None
+    all_curves = pd.concat([load_reference_curves(track), curves])
+    tasks, against = list(found.tasks), found.named(against)
+    names: dict[str, str] = {}
     if results is not None:
-        results = _checked(results, found)
-        tasks = [task for task in tasks if task in set(results["env"])]
-        entrant = str(results["method"].iloc[0])
-        entrant += " (yours)" * (entrant in found.references)
-    runs = _by_task(runs, found)
-    runs = _whole_seeds(runs[runs["env"].isin(tasks)], tasks)
-    if results is not None:
-        runs = pd.concat([runs, results.assign(method=entrant)], ignore_index=True).infer_objects()
-    if runs.empty:
+        results = entrants.checked(results, all_curves, found)
+        sets = results.groupby("method", sort=False)["env"].agg(set)
+        if not (tasks := [task for task in tasks if all(task in each for each in sets)]):
+            raise entrants.Unranked("the methods have no task in common.")
+        names = {str(m): f"{m}{' (yours)' * (m in found.references)}" for m in sets.index}
+        results = results[results["env"].isin(tasks)].assign(
+            method=lambda r: r["method"].map(names)
+        )
+    runs = reference_runs(track, tasks)
+    if (runs := pd.concat([runs, results], ignore_index=True).infer_objects()).empty:
         raise InputError(
             f"there are no reference runs on {track} yet. `make reference` makes them."
         )
-    return Leaderboard(found, tasks, *_rescored(runs, all_curves, found), entrant)
+    given = {
+        names[name]: names.get(control) or control.removeprefix(REFERENCE)
+        for name, control in (controls or {}).items()
+    }
+    entered = [name for name in names.values() if name in given or name not in given.values()]
+    given = {name: given.get(name, against[0] if against else "") for name in entered}
+    present = {name: control for name, control in given.items() if control in set(runs["method"])}
+    scored = entrants.rescored(runs, all_curves, found)
+    return Leaderboard(found, tasks, *scored, entered, present, against)
 
 
-def _by_task(runs: pd.DataFrame, track: Track) -> pd.DataFrame:
-    """Name the runs' tasks in `env`, so that two on one environment are not pooled."""
-    return runs.assign(env=[track.task_of(run) for run in runs.to_dict("records")])
+def ranked_tracks() -> list[str]:
+    """Return the tracks on which some reference has a seed of every task."""
+    return [
+        name for name, track in tracks().items() if len(reference_runs(name, list(track.tasks)))
+    ]
 
 
-def _checked(results: pd.DataFrame, track: Track) -> pd.DataFrame:
-    if lost := (~results["status"].isin(["finished", "diverged"])).sum():
-        raise Unranked(
-            f"{lost} of its {len(results)} runs have failed or are unfinished, and leaving those "
-            "out could flatter it."
-        )
-    found = (words for run in results.to_dict("records") for words in track.departures(run))
-    if departures := list(dict.fromkeys(found)):
-        raise departing(track, departures)
-    results = _by_task(results, track)
-    if results["method"].nunique() != 1 or results.duplicated(["env", "seed"]).any():
-        raise Unranked("the runs must be of one method, with each task and seed once.")
-    if labels.configurations(results).any():
-        raise Unranked("the runs are of several configurations.")
-    if len(_whole_seeds(results, list(set(results["env"])))) < len(results):
-        raise Unranked("some seeds lack a task, so the other tasks would weigh more.")
-    return results
-
-
-def departing(track: Track, departures: Sequence[str]) -> Unranked:
-    """Return the refusal to rank runs that depart from a track in these ways."""
-    return Unranked(f"it departs from {track.benchmark}: {'; '.join(departures)}.")
-
-
-def _whole_seeds(runs: pd.DataFrame, tasks: list[str]) -> pd.DataFrame:
-    """Keep the seeds that a method has on every task, so that the tasks weigh the same."""
-    return runs[runs.groupby(["method", "seed"])["env"].transform("nunique") == len(tasks)]
-
-
-def _rescored(
-    runs: pd.DataFrame, curves: pd.DataFrame, track: Track
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Score by the manifest, since each run measures the random return on its own machine."""
-    low = runs["env"].map({name: task.random_return for name, task in track.tasks.items()})
-    high = runs["env"].map({name: task.expert_return for name, task in track.tasks.items()})
-    ends = pd.DataFrame({"low": low, "span": high - low}).set_axis(runs["run"])
-    curves = curves.join(ends, on="run", how="inner")
-    curves["score"] = (curves["return"] - curves.pop("low")) / curves.pop("span")
-    average = runs["run"].map(curves.groupby("run")["score"].mean())
-    return runs.assign(
-        final_score=(runs["final_return"] - low) / (high - low),
-        average_score=average.where(runs["status"] == "finished"),
-        random_return=low,
-        expert_return=high,
-    ), curves
+def reference_runs(track: str, tasks: list[str]) -> pd.DataFrame:
+    """Return the references' runs on some tasks, of the seeds for which they have them all."""
+    runs = entrants.by_task(load_reference(track), find_track(track))
+    return entrants.whole_seeds(runs[runs["env"].isin(tasks)], tasks)
 
 
 def _listed(seeds: Sequence[int]) -> str:

@@ -4,7 +4,7 @@ A benchmark is a folder here, with a `manifest.yaml` and its reference runs as a
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,14 +12,18 @@ import yaml
 
 from ail.benchmark.protocols import departures, value_text
 from ail.errors import unknown
+from ail.settings.files import REFERENCE
 
 HOME = Path(__file__).parent
 HEADLINE = "sparse"
+POINTS = 10
+"""The evaluations of a run, evenly spread over its steps."""
 
 
 class Task(NamedTuple):
     """A column of a leaderboard. Several may share an environment, with other data or budgets."""
 
+    label: str
     env: str
     steps: int
     demos_sha256: str
@@ -51,6 +55,14 @@ class Track(NamedTuple):
     def folder(self) -> Path:
         """Where its benchmark's reference runs are."""
         return HOME / self.benchmark
+
+    def named(self, references: Iterable[str]) -> list[str]:
+        """Return the names of some of its references, which may be given as their presets."""
+        names = [name.lower().removeprefix(REFERENCE) for name in references]
+        for name in names:
+            if name not in self.references:
+                raise unknown(f"reference on {self.name}", name, self.references)
+        return names
 
     def imposed(self, task: str, *, interacts: bool = True) -> dict[str, Any]:
         """Return what takes the place of a preset's settings. Cloning alone takes no steps."""
@@ -90,7 +102,11 @@ def tracks(benchmark: str | None = None) -> dict[str, Track]:
     def task(name: str, of_track: dict[str, Any]) -> Task:
         facts = manifest["tasks"][name]
         settings = manifest["settings"] | of_track | facts.get("settings", {})
-        return Task(**{"env": name} | facts | {"settings": settings})
+        return Task(
+            **{"env": name, "label": manifest["labels"].get(name, name)}
+            | facts
+            | {"settings": settings}
+        )
 
     return {
         name: Track(

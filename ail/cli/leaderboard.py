@@ -5,13 +5,14 @@ import argparse
 import pandas as pd
 
 from ail.analysis.comparison import in_words
-from ail.analysis.leaderboard import rank
-from ail.benchmark.sprint import tracks
+from ail.analysis.leaderboard import rank, ranked_tracks
+from ail.benchmark.sprint import HEADLINE
 
 
 def command(options: argparse.Namespace) -> int:
     """Print the references' standings."""
-    boards = [rank(name) for name in ([options.track] if options.track else tracks())]
+    stored = ranked_tracks() or [HEADLINE]
+    boards = [rank(name) for name in ([options.track] if options.track else stored)]
     if options.json:
         print(pd.concat(board.summary() for board in boards).to_json(orient="records", indent=2))
     else:

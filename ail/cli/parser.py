@@ -71,8 +71,9 @@ def _training(command: Callable[[str, str, str], argparse.ArgumentParser]) -> No
         add("--debug", action="store_true", help="run without jit, and stop where a NaN is made")
         add("--keep-runs", action="store_true", help=_KEEP_HELP)
 
-    add = command("compare", "compare:command", "run a method on the benchmark").add_argument
-    add("preset", metavar="PRESET|FILE", help="the method")
+    add = command("compare", "compare:command", "rank methods on the benchmark").add_argument
+    add("methods", nargs="+", metavar="METHOD|DIR", help="a preset or its file, or finished runs")
+    add("--against", nargs="+", default=[], metavar="NAME", help="show only these references")
     add("--track", default="sparse", help=f"one of `ail leaderboard`'s; {_DEFAULT}")
     add("--tasks", nargs="+", metavar="T", help="default: the track's")
     add("--seeds", nargs="+", metavar="N", help="default: the track's")

@@ -24,16 +24,17 @@ def command(options: argparse.Namespace) -> int:
     """Run a sweep, and print its best trials. Exits 1 if a run has failed."""
     changes = parse_assignments(options.set)
     changes |= {} if options.trials is None else {"trials": options.trials}
-    ended = carry_out(options, *propose(options, read_sweep(options.sweep, changes), changes))
+    sweep = read_sweep(options.sweep, changes)
+    ended = carry_out(options, *propose(options, sweep, changes, options.out))
     return int(bool(ended and ended.failures))
 
 
 def propose(
-    options: argparse.Namespace, sweep: Sweep, changes: dict[str, Any]
+    options: argparse.Namespace, sweep: Sweep, changes: dict[str, Any], out: str | None
 ) -> tuple[launch.Proposal, SweepDirectory]:
     """Find the directory of a sweep that `--set` has made `changes` to, and check the sweep."""
     keep_to_cpu()  # accelerators are for the workers, and only one process can hold a TPU
-    directory = SweepDirectory(options.out or _default_directory(sweep.name, changes))
+    directory = SweepDirectory(out or _default_directory(sweep.name, changes))
     proposal = launch.propose(
         sweep, directory, dry=options.dry_run, executor=options.executor, any_code=options.keep_runs
     )

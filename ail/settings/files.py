@@ -62,24 +62,23 @@ def shipped(kind: str) -> dict[str, Path]:
     return {path.stem: path for path in sorted((_CONFIGS / f"{kind}s").glob("*.yaml"))}
 
 
-def references() -> dict[str, Path]:
-    """Return the preset of each row of the leaderboard, as `reference/NAME`."""
-    paths = sorted((_CONFIGS / REFERENCE).glob("*.yaml"))
-    return {REFERENCE + path.stem: path for path in paths}
+def named(kind: str) -> dict[str, Path]:
+    """Return those, and among the presets each row of the leaderboard as `reference/NAME`."""
+    rows = sorted((_CONFIGS / REFERENCE).glob("*.yaml")) if kind == "preset" else []
+    return shipped(kind) | {REFERENCE + path.stem: path for path in rows}
 
 
 def preset_name(given: str | Path) -> str:
     """Return what a preset's runs are labelled, given its name or its path."""
     name = REFERENCE + Path(given).stem.lower()
-    known = references().get(name)
+    known = named("preset").get(name)
     is_reference = known and (str(given).lower() == name or Path(given).resolve() == known)
     return name if is_reference else Path(given).stem
 
 
 def find_config(kind: str, name: str, folder: Path) -> Path:
     """Return the shipped preset or sweep called `name`, or else that path from `folder`."""
-    known = shipped(kind) | (references() if kind == "preset" else {})
-    if name.lower() in known:
+    if name.lower() in (known := named(kind)):
         return known[name.lower()]
     path = folder / Path(name).expanduser()
     is_path = Path(name).parent.name and not name.lower().startswith(REFERENCE)

@@ -1,6 +1,7 @@
 """Read a sweep file, with the changes made to it on the command line."""
 
 import dataclasses
+import logging
 import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -14,7 +15,7 @@ from ail.envs.names import env_name
 from ail.errors import InputError, unknown
 from ail.runs.formats import check_version
 from ail.settings import plugins
-from ail.settings.files import find_config, preset_name, read_yaml
+from ail.settings.files import REFERENCE, find_config, named, preset_name, read_yaml
 from ail.settings.spelling import refuse_twice, whole_key
 from ail.settings.tree import apply, walk
 from ail.settings.values import is_none
@@ -23,11 +24,13 @@ from ail.sweeps.options import Options
 from ail.training.auto import pick_recipe
 from ail.training.setup import Preparer
 
+log = logging.getLogger(__name__)
+
 T = TypeVar("T")
 
-_OPTIONS = [field.name for field in dataclasses.fields(Options)]
+OPTIONS = [field.name for field in dataclasses.fields(Options)]
 _LISTS = ["methods", "tasks", "seeds"]
-_KEYS = ["extends", *_LISTS, "settings", "space", *_OPTIONS]
+_KEYS = ["extends", *_LISTS, "settings", "space", *OPTIONS]
 _OWN_KEYS = {"env": "tasks", "seed": "seeds", "method": "methods"}
 _MOST_RUNS = 10_000_000
 _MEMBER_LISTS = [key for key, field, _ in walk(Config()) if "any_of" in field.metadata]
@@ -74,7 +77,7 @@ def read_sweep(name: str, changes: Mapping[str, Any]) -> Sweep:
 
 def sweep_of(name: str, changes: Mapping[str, Any], layer: _Layer = _EMPTY) -> Sweep:
     """Return the sweep that `changes` make of a file, by default an empty one."""
-    of_options = {key: value for key, value in changes.items() if _first(key) in _OPTIONS}
+    of_options = {key: value for key, value in changes.items() if _first(key) in OPTIONS}
     lists = {key: (value, Path()) for key, value in changes.items() if key in _LISTS}
     of_runs = _flatten({k: v for k, v in changes.items() if k not in of_options | lists})
     given = layer.lists | lists
@@ -113,7 +116,7 @@ def _load(path: Path, children: tuple[Path, ...]) -> _Layer:
         old = _load(parent, (*children, path.resolve()))
     plugins.search(path.parent)
     for key in content:
-        if key not in _KEYS and _first(key) not in _OPTIONS:
+        if key not in _KEYS and _first(key) not in OPTIONS:
             raise unknown("key", key, _KEYS)
     space, settings = spaces.parse(content.get("space")), _flatten(content.get("settings"))
     for choice in spaces.every(space):
@@ -122,7 +125,7 @@ def _load(path: Path, children: tuple[Path, ...]) -> _Layer:
         old.lists | {key: (content[key], path.parent) for key in _LISTS if key in content},
         old.settings | settings,
         spaces.overlaid(spaces.pinned(old.space, settings), space),
-        apply(old.options, {k: v for k, v in content.items() if _first(k) in _OPTIONS}),
+        apply(old.options, {k: v for k, v in content.items() if _first(k) in OPTIONS}),
     )
 
 
@@ -146,7 +149,7 @@ def _methods(
     if not (given and isinstance(given, dict)):
         names = _listed("methods", given, preset_name)
         given = dict(zip(names, _listed("methods", given, str), strict=True))
-    methods = {}
+    methods, others = {}, {}
     for name, entry in given.items():
         entry = {"preset": name if is_none(entry) else entry} if isinstance(entry, str) else entry
         fixed = _flatten(entry, f"the method {name}")
@@ -160,7 +163,22 @@ def _methods(
         presets = {task: build_config(task, paths[task], [], folder) for task in tasks}
         presets = {task: apply(preset, {"method": name}) for task, preset in presets.items()}
         methods[name] = Method(presets, fixed | over, preset_name(path) == name)
+        row = REFERENCE + path.lower()
+        on_the_board = {task: build_config(task, row) for task in tasks if row in named("preset")}
+        if not same_method(on_the_board, presets):
+            others[path] = row
+    if others:
+        log.warning(
+            "the leaderboard's rows have other settings than %s. For those rows, give %s.",
+            *(", ".join(others), ", ".join(others.values())),
+        )
     return methods
+
+
+def same_method(first: Mapping[str, Config], second: Mapping[str, Config]) -> bool:
+    """Whether two methods have the same settings on each task, apart from their labels."""
+    unlabelled = {"method": "any", "tuned_on": None}
+    return all(apply(first[t], unlabelled) == apply(second[t], unlabelled) for t in first)
 
 
 def _listed(key: str, given: Any, convert: Callable[[str], T]) -> list[T]:

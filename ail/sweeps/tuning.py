@@ -14,7 +14,7 @@ from ail.errors import InputError, unknown
 from ail.files import write_text
 from ail.runs.directory import RunDirectory
 from ail.runs.sweep import SweepDirectory
-from ail.settings.files import shipped
+from ail.settings.files import named, shipped
 
 
 def tune(
@@ -34,9 +34,9 @@ def tune(
     paths = zip(winner.runs["env"], winner.runs["run"], strict=True)
     runs = {task: RunDirectory(path).read_config() or {} for task, path in paths}
     given = plan.definition["settings"] | drawn | stored["settings"]
-    parents = [extends] if extends else [name] if name in shipped("preset") else shipped("preset")
+    parents = [extends] if extends else [name] if name in named("preset") else shipped("preset")
     preset = preset_of(runs, stored["preset"], given, parents)
-    if extends and extends.lower() not in shipped("preset"):  # a preset's paths start beside it
+    if extends and extends.lower() not in named("preset"):  # a preset's paths start beside it
         preset["extends"] = os.path.relpath(Path(extends).expanduser(), out.parent)
     earlier = re.findall(r"\d+", next(iter(runs.values())).get("tuned_on") or "")
     seeds = sorted({*map(int, [*winner.runs["seed"], *earlier])})

@@ -51,7 +51,7 @@ class Stopwatch:
         self._core_origin = max(0, time.process_time() - (time.monotonic() - started))
 
     def read(self) -> dict[str, float]:
-        """Return `train_seconds`, and `total_seconds` and `core_seconds`, which count evaluating."""
+        """Return `train_seconds`, and the `total_seconds` and `core_seconds`, with evaluating."""
         total = time.monotonic() - self._origin
         seconds = {"train_seconds": total - self._evaluating, "total_seconds": total}
         seconds["core_seconds"] = time.process_time() - self._core_origin

@@ -11,10 +11,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from ail import analysis
+from ail.analysis.leaderboard import rank, ranked_tracks
+from ail.analysis.leaderboard_figures import plot_tracks
 from ail.errors import InputError
 from reference import stored
 from reference.tables import (
+    beside_sbx,
     every_seed,
     full_length,
     handling,
@@ -22,6 +24,7 @@ from reference.tables import (
     likeness,
     minutes,
     scores,
+    searched,
 )
 from speed.cores import scaling
 from speed.parts import PARTS
@@ -51,7 +54,7 @@ TABLES: dict[str, Callable[..., pd.DataFrame]] = {
     table.__name__: table
     for tables in (
         (leaderboard, every_seed, full_length, scores, handling, minutes, likeness),
-        (study_ranking, study_values, speed, prediction),
+        (searched, beside_sbx, study_ranking, study_values, speed, prediction),
     )
     for table in tables
 }
@@ -85,7 +88,8 @@ def main(arguments: list[str]) -> None:
         stored.store(name, directory)
     for path in PAGES:
         path.write_text(refreshed(path.read_text(encoding="utf-8")), encoding="utf-8")
-    analysis.plot_leaderboard(analysis.rank()).savefig(DOCS / "leaderboard.png", dpi=120)
+    boards = [rank(track) for track in ranked_tracks() if track in ("sparse", "human")]
+    plot_tracks(boards).savefig(DOCS / "leaderboard.png", dpi=120)
 
 
 if __name__ == "__main__":

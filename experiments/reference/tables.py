@@ -5,31 +5,66 @@ import math
 import pandas as pd
 
 from ail import analysis
+from ail.analysis.leaderboard import ranked_tracks
 from ail.analysis.scores import figures
 from ail.benchmark.likeness import ENOUGH
 from ail.benchmark.sprint import find_track, tracks
-from reference import make
+from reference import make, search
 from reference.jobs import lacking
-from reference.stored import runs_of
+from reference.stored import FOLDER, runs_of
 
 
 def leaderboard(track: str) -> pd.DataFrame:
     """Return a track's standings, and a last row for the references that it still lacks."""
-    table = analysis.standings(analysis.rank(track))
-    left = [name for name in find_track(track).references if name not in set(table["Method"])]
-    table["Method"] = table["Method"].map("`{}`".format)
-    if left:
-        table.loc[len(table), ["Method", "IQM"]] = ", ".join(f"`{n}`" for n in left), "not run yet"
+    found, names = find_track(track), list[str]()
+    table = pd.DataFrame(columns=["Method", "Row", "Mean score"])
+    if track in ranked_tracks():
+        board = analysis.rank(track)
+        table, names = analysis.standings(board), board.listed()
+        table.insert(2, "Row", [f"`{name}`" for name in names])
+    if left := ", ".join(f"`{name}`" for name in found.references if name not in names):
+        table.loc[len(table), ["Row", "Mean score"]] = left, "not run yet"
     return table.fillna("")
 
 
+def searched() -> pd.DataFrame:
+    """Return each candidate's score in each search that has ended, with the chosen one in bold."""
+    return pd.DataFrame(
+        {"Row": f"`{each.method}`", "On": f"`{each.track.name}`"}
+        | {
+            f"Candidate {number + 1}": f"**{score:z.2f}**"
+            if number == each.chosen()
+            else f"{score:z.2f}"
+            for number, score in enumerate(scores)
+        }
+        for each in search.searches()
+        if (scores := each.scores()) is not None
+    )
+
+
+def beside_sbx() -> pd.DataFrame:
+    """Return the returns of our TD3 and PPO and of SBX's, in the order of the seeds."""
+    runs, curves = runs_of("learners"), analysis.load_curves(FOLDER / "learners")
+    ours = curves.join(runs.set_index("run")[["method", "seed"]], on="run").assign(library="ail")
+    points = pd.concat([ours, pd.read_csv(FOLDER.with_name("sbx.csv")).assign(library="SBX")])
+    returns = points.sort_values("step").groupby(["method", "library", "seed"])["return"]
+    cells = (
+        returns.agg(["mean", "last"])
+        .map("{:,.0f}".format)
+        .groupby(["method", "library"])
+        .agg("; ".join)
+    )
+    table = cells.rename(str.upper, level="method").reset_index()
+    return table.set_axis(["Learner", "Library", "Mean over the curve", "Final return"], axis=1)
+
+
 def every_seed(method: str) -> pd.DataFrame:
-    """Return each of a method's final scores, in the order of the seeds."""
-    runs = analysis.load_reference().sort_values("seed")
-    runs = runs[runs["method"] == method]
+    """Return each of a method's final scores on the locomotion tasks, in the order of the seeds."""
+    runs, tasks = analysis.load_reference().sort_values("seed"), list(find_track("sparse").tasks)
+    runs = runs[(runs["method"] == method) & runs["env"].isin(tasks)]
     cells = figures(runs, "final_score").map("{:z.2f}".format)
     table = cells.groupby([runs["track"], runs["env"]]).agg(", ".join).unstack()
-    table = table.reindex(index=list(tracks()), columns=list(find_track("sparse").tasks))
+    table = table.reindex(index=[name for name in tracks() if name in table.index], columns=tasks)
     return table.fillna("").rename("`{}`".format).rename_axis("Track").reset_index()
 
 

@@ -14,13 +14,14 @@ def tiny(tmp_path, monkeypatch):
 
     A return of 1,000 scores 1. On `sparse`, `fast` scores 0.9 and `bc` -1, each give or take 0.01.
     """
-    manifest = yaml.safe_load((sprint.HOME / "sprint-1/manifest.yaml").read_text())
+    manifest = yaml.safe_load((sprint.HOME / "sprint-2/manifest.yaml").read_text())
     small = {"steps": 200, "random_return": 0, "expert_return": 1000}
     manifest["tasks"] = {task: manifest["tasks"][task] | small for task in ("hopper", "walker2d")}
     manifest["settings"] |= {key: SHORT_RUN[key] for key in ("eval.episodes", "replay.start")}
+    del manifest["tracks"]["human"]
     for track in manifest["tracks"].values():
         track |= {"tasks": list(manifest["tasks"]), "seeds": [101, 102, 103]}
-    (folder := tmp_path / "benchmarks/sprint-1").mkdir(parents=True)
+    (folder := tmp_path / "benchmarks/sprint-2").mkdir(parents=True)
     (folder / "manifest.yaml").write_text(yaml.dump(manifest, sort_keys=False))
     monkeypatch.setattr(sprint, "HOME", folder.parent)
     tables = zip(runs_of("fast", 900), runs_of("bc", -1000), strict=True)

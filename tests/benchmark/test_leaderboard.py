@@ -1,24 +1,17 @@
 import json
 import re
-import shlex
 import subprocess
 import sys
-from pathlib import Path
 
 import pandas as pd
 import pytest
-import yaml
 
 import ail
 from ail import analysis
-from ail.analysis import comparison
-from ail.cli.main import main
-from ail.runs.directory import RunDirectory
-from ail.runs.sweep import SweepDirectory
+from ail.analysis import comparison, leaderboard
+from ail.benchmark import sprint
 from reference import stored
 from tests.benchmark.made_up import runs_of
-from tests.helpers import SHORT_RUN
-from tests.test_docs import DOCS, blocks
 
 
 def test_a_method_is_scored_by_the_manifest_and_placed(tiny):
@@ -29,14 +22,87 @@ def test_a_method_is_scored_by_the_manifest_and_placed(tiny):
         [2, "mine", 6],
         [3, "bc", 6],
     ]
-    assert list(table["iqm"]) == list(table["hopper"]) == pytest.approx([0.9, 0.5, -1])
-    assert board.runs["average_score"].iloc[-1] == pytest.approx(0.75 * 0.51)
+    assert [*table["iqm"], *table["hopper"]] == pytest.approx([0.9, 0.5, -1] * 2)
+    assert list(table["final"]) == pytest.approx([1.8, 1, -2])
+    assert list(table["core_minutes"]) == [1, 1, 1]
+    assert list(table["preset"].fillna("")) == ["reference/fast", "", "reference/bc"]
+    assert list(analysis.standings(board)["Method"]) == ["fast", "mine", "BC"]
     chances = board.improvement().set_index("other")["probability"]
     assert chances.to_dict() == {"bc": 1, "fast": 0}
-    assert comparison.verdict(board).startswith("mine is number 2 of 3 on sprint-1's sparse track")
-    assert board.notes() == [
-        "The references do not have dac, gail, sqil, pwil, iq_learn, ls_iq, csil, constant yet."
+    assert "It is number 2 of 3 on sprint-2's sparse track" in comparison.verdicts(board)[0]
+    (note,) = board.notes()
+    assert note.startswith("The references do not have gail, dac, ")
+
+
+def test_the_rank_goes_by_the_curve_and_not_by_its_end(tiny):
+    runs, curves = runs_of("late", 1000)
+    curves.loc[curves["step"] < 200, "return"] = 0
+    early = curves[curves["step"] == 20].assign(step=0, **{"return": 9000})  # pretraining's
+    late = analysis.rank("sparse", runs, pd.concat([early, curves])).summary().iloc[1]
+    assert (late["method"], late["iqm"], late["final"]) == ("late", pytest.approx(0.2), 2)
+
+
+def test_a_method_that_takes_no_steps_has_its_final_score_at_every_point(tiny):
+    runs, curves = runs_of("clone", 100)
+    runs = runs.assign(**{"config.steps": 0, "eval.every": 1})
+    board = analysis.rank("sparse", runs, curves.assign(step=0))
+    assert board.points[-1].tolist() == pytest.approx([0.22] * 10)
+    assert board.summary().set_index("method")["iqm"]["clone"] == pytest.approx(0.2)
+
+
+def five_seeds(method, mean_return):
+    tables = [runs_of(method, mean_return + shift) for shift in (-3, 3)]
+    for table in tables[1]:
+        table["run"] += "b"
+    tables[1][0][["seed", "demos.seed"]] += 10
+    return [pd.concat(parts, ignore_index=True) for parts in zip(*tables, strict=True)]
+
+
+@pytest.mark.parametrize(
+    ("mean_return", "first"),
+    [
+        (600, "mine beats its control, base: the difference in mean score is +0.10, with a 95%"),
+        (505, "mine does not clearly beat its control, base: the difference in mean score is +0.0"),
+        (400, "mine does worse than its control, base: the difference in mean score is -0.10"),
+    ],
+)
+def test_the_first_sentence_is_about_the_control(mean_return, first, tiny):
+    tables = zip(five_seeds("mine", mean_return), five_seeds("base", 500), strict=True)
+    runs, curves = (pd.concat(parts, ignore_index=True) for parts in tables)
+    (said,) = comparison.verdicts(analysis.rank("sparse", runs, curves, controls={"mine": "base"}))
+    assert said.startswith(first)
+
+
+def test_few_runs_give_no_verdict_and_the_first_named_reference_is_a_control(tiny):
+    board = analysis.rank("sparse", *runs_of("mine", 950), against=["reference/BC"])
+    assert comparison.verdicts(board)[0].startswith(
+        "There are too few runs to say whether mine beats its control, BC: the difference"
+    )
+    assert analysis.standings(board)[["", "Method"]].to_numpy().tolist() == [
+        ["1", "mine"],
+        ["3", "BC"],
     ]
+
+
+def test_the_figure_shows_the_entrant_its_control_and_the_strongest_few(tiny):
+    others = [name for name in sprint.find_track("sparse").references if name not in ("fast", "bc")]
+    for place, name in enumerate(others):
+        stored.add(tiny, *runs_of(name, 800 - 50 * place))
+    ours, control = runs_of("mine", 100), {"mine": "reference/bc"}
+    figure = analysis.plot_leaderboard(analysis.rank("sparse", *ours, controls=control))
+    assert [text.get_text() for text in figure.legends[0].texts] == [
+        "mine",
+        "BC (control)",
+        "fast",
+        "fast + GAIL reward",
+        "fast + DAC reward",
+    ]
+    first, *rest = figure.axes[0].lines
+    assert first.get_linewidth() >= 2 * max(line.get_linewidth() for line in rest)
+    assert first.get_ydata()[-1] == pytest.approx(0.2)
+    crowded = analysis.rank("sparse", *ours, controls=control, against=others)
+    panel = analysis.plot_leaderboard(crowded).axes[0]
+    assert (panel.get_title(), len(panel.lines), len(panel.collections)) == ("Hopper", 11, 2)
 
 
 def test_a_references_name_is_not_pooled_with_it_and_a_tie_shares_a_place(tiny):
@@ -57,7 +123,9 @@ def test_a_references_name_is_not_pooled_with_it_and_a_tie_shares_a_place(tiny):
         ("demos.stride", 1, "demos.stride is 1, not 20"),
         ("demos.actions", False, "demos.actions is false, not true"),
         ("demos.seed", 7, "demos.seed is 7, not 101"),
-        ("demos.source", "mine.npz", "demos.source is mine.npz, not bundled"),
+        ("eval.interim_episodes", 3, "eval.interim_episodes is 3, not 10"),
+        ("run", "other", "has 0 points, and not 10"),
+        ("final_return", None, "has no final_return"),
         ("demos_sha256", "abc", "demonstrations of hopper are not the benchmark's"),
         ("eval.episodes", 1, "eval.episodes is 1, not 2"),
         ("eval.action", "sample", "eval.action is sample, not mode"),
@@ -71,7 +139,7 @@ def test_a_references_name_is_not_pooled_with_it_and_a_tie_shares_a_place(tiny):
         ("env", "Hopper-v5", "Hopper-v5 is not one of its tasks"),
         ("status", "failed", "1 of its 6 runs have failed"),
         ("status", "unfinished", "1 of its 6 runs have failed or are unfinished"),
-        ("method", "other", "of one method"),
+        ("method", "other", "some seeds of mine lack a task"),
         ("seed", 102, "demos.seed is 101, not 102"),
     ],
 )
@@ -83,10 +151,18 @@ def test_one_run_that_departs_keeps_a_method_out(column, value, words, tiny):
         analysis.rank("sparse", runs, curves)
 
 
+def test_demonstrations_are_known_by_their_content(tiny):
+    runs, curves = runs_of("mine", 500)
+    runs["demos.source"] = "copy.npz"
+    assert analysis.rank("sparse", runs, curves).entrants == ["mine"]
+    with pytest.raises(ail.InputError, match=r"demos\.source is copy\.npz, not bundled"):
+        analysis.rank("sparse", runs.drop(columns="demos_sha256"), curves)
+
+
 def test_runs_that_are_left_out_repeated_or_mixed_keep_a_method_out(tiny):
     runs, curves = runs_of("mine", 500)
     for changed, words in [
-        (runs[1:], "some seeds lack a task"),
+        (runs[1:], "some seeds of mine lack a task"),
         (pd.concat([runs, runs[:1]]), "each task and seed once"),
         (runs.assign(**{"learner.tau": runs["seed"]}), "several configurations"),
     ]:
@@ -113,7 +189,7 @@ def test_a_diverged_run_counts_as_a_random_policy(tiny):
 def test_fewer_tasks_or_other_seeds_are_compared_but_are_no_place(kept, note, tiny, tmp_path):
     runs, curves = runs_of("mine", 500)
     board = analysis.rank("sparse", runs.query(kept), curves)
-    assert "number 2 of 3 on these runs" in comparison.verdict(board)
+    assert "number 2 of 3 on these runs" in comparison.verdicts(board)[0]
     assert set(board.runs["env"]) == set(runs.query(kept)["env"])
     comparison.write_comparison(board, tmp_path)
     assert note in (tmp_path / "tables/scores.tex").read_text()
@@ -131,107 +207,11 @@ def test_the_shipped_leaderboard_needs_neither_jax_nor_mujoco():
     code = (
         "import sys; sys.modules.update(jax=None, mujoco=None, gymnasium=None)\n"
         "import ail; from ail.cli.main import main\n"
-        "assert set(ail.load_reference()['track']) == {'sparse', 'single', 'states'}\n"
-        "sys.exit(main(['leaderboard', '--json']) + main(['leaderboard', '--track', 'states']))"
+        "sys.exit(main(['leaderboard', '--json']) + main(['leaderboard', '--track', 'sparse']))"
     )
     printed = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
     rows, end = json.JSONDecoder().raw_decode(printed.stdout)
-    assert {row["track"] for row in rows if row["method"] == "fast"} == {
-        "sparse",
-        "single",
-        "states",
-    }
-    assert "sprint-1, states" in printed.stdout[end:]
-
-
-@pytest.mark.parametrize(
-    ("flags", "words"),
-    [
-        ("fast --track spares", "Did you mean 'sparse'?"),
-        ("fast --tasks door", "unknown task of sprint-1 'door'"),
-        ("fast --tasks hopper Hopper", "hopper"),
-        ("fast --seeds x", "seed must be"),
-        ("fast --set seeds=[1]", "takes its seeds from --seeds"),
-        ("fast --set method=Ours", "after the preset's file"),
-        (f"{DOCS.parent}/tests/released/format_1/config.yaml", "for that task alone"),
-        ("bc --track states --dry-run", "with demos.actions off has no actions"),
-        ("dac --track states", "has no actions, and this method needs them"),
-        ("missing.yaml", "cannot read missing.yaml"),
-    ],
-)
-def test_bad_input_is_refused_before_anything_is_written(flags, words, tiny, own_modules, capsys):
-    assert main(["compare", *flags.split()]) == 2
-    assert words in capsys.readouterr().err
-    assert not list(own_modules.iterdir())
-
-
-CHEAT = """
-from ail.extend import Discriminator, component
-
-@component
-class Mine(Discriminator):
-    needs_task_reward = True
-"""
-
-
-@pytest.mark.parametrize(
-    ("flags", "said"),
-    [
-        ("dac", ""),
-        ("bc --track single", ""),
-        ("fast --set learner.tau=0.1 --set population=2", ""),
-        ("fast --set steps=100", "steps is 100, not 200."),
-        ("limited.yaml", "time_limit is 50, not none."),
-        ("dac --set reward=cheat:Mine", "it learns from the task's reward."),
-    ],
-)
-def test_a_dry_run_says_whether_it_will_be_ranked(flags, said, tiny, own_modules, capsys):
-    Path("cheat.py").write_text(CHEAT)
-    Path("limited.yaml").write_text("extends: fast\ntime_limit: 50\nsteps: 77\n")
-    assert main(["compare", *flags.split(), "--tasks", "hopper", "--dry-run"]) == 0
-    *refusal, size = capsys.readouterr().out.splitlines()
-    assert "1 trial, 3 runs" in size
-    assert refusal == [f"It will not be ranked, since it departs from sprint-1: {said}"] * bool(
-        said
-    )
-
-
-@pytest.mark.slow
-def test_the_plug_in_of_the_docs_takes_its_place_in_the_table(tiny, own_modules, capsys):
-    sizes = {key: SHORT_RUN[key] for key in SHORT_RUN if key.endswith(("width", "batch_size"))}
-    Path("idea.py").write_text(blocks("extending.md", "python")[0])
-    Path("idea.yaml").write_text(
-        blocks("extending.md", "yaml")[0] + yaml.dump(sizes | {"pretrain.steps": 0})
-    )
-    command = "compare idea.yaml"
-    out = Path("runs/idea-sprint-1-sparse")
-    stored.add(out / "paper", runs_of("idea", 0)[0].assign(trial=0), runs_of("idea", 0)[1])
-    assert main([*shlex.split(command), "--workers", "1"]) == 0
-    assert "idea is number 2 of 3 on sprint-1's sparse track" in capsys.readouterr().out
-
-    runs = ail.load_results(out / "runs")
-    assert (len(runs), set(runs["steps"]), set(runs["status"])) == (6, {200}, {"finished"})
-    assert "logit_size" in RunDirectory(runs["run"][0]).read_log("metrics")[-1]
-    latex = (out / "comparison/tables/scores.tex").read_text()
-    assert re.findall(r"^(\w+) &", latex, re.M) == ["method", "fast", "idea", "bc"]
-    figures = {path.stem for path in (out / "comparison/figures").iterdir()}
-    assert figures == {"means", "improvement", "curves"}
-
-    (out / "comparison/notes.txt").write_text("mine")
-    departing = [
-        "--out",
-        str(out),
-        "--tasks",
-        "hopper",
-        "--seeds",
-        "101",
-        "--set",
-        "eval.episodes=1",
-    ]
-    assert main([*shlex.split(command), *departing]) == 0
-    said = capsys.readouterr().out
-    assert ("Not ranked, since it departs" in said, "number" in said) == (True, False)
-    assert [path.name for path in (out / "comparison").rglob("*.*")] == ["notes.txt"]
-    assert len(SweepDirectory(out).superseded()) == 6
+    assert {row["track"] for row in rows} == set(leaderboard.ranked_tracks())
+    assert "sprint-2, sparse" in printed.stdout[end:]

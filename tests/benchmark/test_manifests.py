@@ -33,6 +33,7 @@ tasks:
     expert_return: 500
 settings: {demos.source: bundled, demos.stride: 20, demos.seed: null, eval.every: null}
 unset: [time_limit]
+labels: {bc: BC}
 tracks:
   sparse: {summary: one task, tasks: [many], seeds: [101], references: []}
   human:
@@ -51,7 +52,7 @@ def second(tiny):
     return folder
 
 
-def test_what_sprint_1_fixes_never_changes():
+def test_what_sprint_2_fixes_never_changes():
     fixed = [
         [
             track.name,
@@ -63,19 +64,19 @@ def test_what_sprint_1_fixes_never_changes():
             t.env,
             track.imposed(name),
         ]
-        for track in sprint.tracks("sprint-1").values()
+        for track in sprint.tracks("sprint-2").values()
         for name, t in track.tasks.items()
     ]
-    assert hashlib.sha256(json.dumps(fixed).encode()).hexdigest()[:12] == "21f015d518cd"
+    assert hashlib.sha256(json.dumps(fixed).encode()).hexdigest()[:12] == "c938b9a1d8f6"
 
 
 def test_the_newest_benchmark_is_the_default_and_an_older_one_has_a_name(second, capsys):
     second.with_name("sprint-9").symlink_to(second)
-    assert sprint.benchmarks() == ["sprint-1", "sprint-9", "sprint-10"]
+    assert sprint.benchmarks() == ["sprint-2", "sprint-9", "sprint-10"]
     assert (sprint.find_track("sparse").folder, [*sprint.tracks()]) == (second, ["sparse", "human"])
-    assert len(ail.load_reference("sprint-1/sparse")) == 12
-    assert main(["leaderboard", "--track", "sprint-1/sparse"]) == 0
-    assert capsys.readouterr().out.startswith("sprint-1, sparse")
+    assert len(ail.load_reference("sprint-2/sparse")) == 12
+    assert main(["leaderboard", "--track", "sprint-2/sparse"]) == 0
+    assert capsys.readouterr().out.startswith("sprint-2, sparse")
     assert main(["leaderboard"]) == main(["leaderboard", "--track", "sprint-3/sparse"]) == 2
     said = capsys.readouterr().err
     assert "no reference runs on sparse yet" in said
@@ -90,9 +91,9 @@ def test_two_tasks_on_one_environment_are_ranked_apart(second, tmp_path):
     table = board.summary().set_index("method")[["few", "many", "door", "seeds"]]
     assert table.loc["mine"].tolist() == pytest.approx([0.5, 0.25, 1, 3])
     assert table.loc["bc"].tolist() == pytest.approx([0.1, 0.05, 0.2, 3])
-    assert "number 1 of 2 on sprint-10's human track" in comparison.verdict(board)
+    assert "number 1 of 2 on sprint-10's human track" in comparison.verdicts(board)[0]
     titles = [axes.get_title() for axes in analysis.plot_leaderboard(board).axes]
-    assert titles == ["door", "few", "many"]
+    assert titles[:3] == ["few", "many", "door"]
     comparison.write_comparison(board, tmp_path)
     assert "door & few & many & all tasks" in (tmp_path / "tables/scores.tex").read_text()
 

@@ -29,10 +29,10 @@ def test_every_reference_run_is_a_cell_of_the_benchmark_with_its_curve_and_origi
     for run in runs.to_dict("records"):
         track = sprint.find_track(run["track"])
         assert track.departures(run) == []
-        assert run["demos_sha256"] == track.tasks[run["env"]].demos_sha256
+        task = track.tasks[track.task_of(run)]
+        assert run["demos_sha256"] == task.demos_sha256
         if run["status"] == "finished":
             assert last[run["run"]] == run["final_return"]
-            task = track.tasks[run["env"]]
             score = ScoreScale(task.random_return, task.expert_return).score(run["final_return"])
             assert run["final_score"] == pytest.approx(score, abs=1e-3)
 
@@ -44,9 +44,7 @@ def drift(job, row):
     then = row[[*settings_of(row.to_frame().T), "demos_sha256"]].dropna()
     # A setting that is newer than the row must be at its default.
     defaults = {key: field.default for key, field, _ in walk(config)}
-    # The rows stand as release 764f868 made them, before `fast`'s rules for these changed.
-    exempt = {"method", "env", "seed", "pretrain.evaluations", "observations.spread_floor"}
-    exempt |= {"envs", "config.policy_lag"}
+    exempt = {"method", "env", "seed"}
     return [
         key
         for key in {*today, *then.index} - exempt
@@ -57,9 +55,9 @@ def drift(job, row):
 @pytest.mark.parametrize("task", sprint.find_track("sparse").tasks)
 def test_no_reference_has_drifted_from_its_stored_settings(task, tmp_path):
     everything = [*make.cells(), *make.full_length()]
-    for method in search.methods():
-        search.write_candidates(method, tmp_path)
-        everything += search.jobs(method, tmp_path)
+    for each in search.searches():
+        each.write_candidates(tmp_path)
+        everything += each.jobs(tmp_path)
     runs = ail.load_results({job.table for job in everything if job.table.exists()})
     rows = runs.set_axis(runs["run"].map(lambda run: Path(run).name))
     made = [job for job in everything if job.task == task and job.name in rows.index]
@@ -69,24 +67,39 @@ def test_no_reference_has_drifted_from_its_stored_settings(task, tmp_path):
     assert drift(made[0], changed) == ["learner.discount"]
 
 
-def test_every_baseline_has_as_many_candidates_and_the_best_is_its_preset():
-    entered = {name for track in sprint.tracks().values() for name in track.references}
-    assert entered - {*search.methods()} == {"fast", "constant"}
-    for method in search.methods():
-        assert len(search.points(method)) == 4
-        assert {job.seed for job in search.jobs(method, Path())} == {1}
-        number, preset = search.chosen(method), search.preset(method)
-        written = preset and yaml.safe_load(Path(preset).read_text())
-        assert written == (None if number is None else search.candidate(method, number))
+def test_every_row_has_an_equal_search_and_the_chosen_candidate_is_its_preset():
+    searches = search.searches()
+    for track in sprint.tracks().values():
+        alike = [each for each in searches if each.track.tasks.keys() <= track.tasks.keys()]
+        assert {each.method for each in alike} >= track.references.keys()
+        assert {(len(each.changes), each.seed) for each in alike} == {(4, 1)}
+    for method, last in {each.method: each for each in searches}.items():
+        assert yaml.safe_load((search.PRESETS / f"{method}.yaml").read_text()) == last.preset()
 
 
-@pytest.mark.parametrize("method", search.methods())
-def test_a_candidate_is_sound_and_has_one_setting_for_all_tasks(method, tmp_path):
-    search.write_candidates(method, tmp_path)
-    for job in search.jobs(method, tmp_path)[::3]:
-        check(PREPARER.ruled(build_config(job.env, job.preset, [job.settings()])))
-        each = [dump(build_config(task, job.preset)) | {"env": ""} for task in job.track.tasks]
-        assert each == each[:1] * 5
+@pytest.mark.parametrize("name", sprint.tracks())
+def test_the_rows_that_are_rewards_differ_in_nothing_else(name):
+    track = sprint.find_track(name)
+    for row, label in track.references.items():
+        for task in track.tasks if label.endswith(" reward") else ():
+            env, base = track.tasks[task].env, label.split()[0]
+            both = (build_config(env, f"reference/{n}", [track.imposed(task)]) for n in (row, base))
+            first, second = (
+                dump(config)
+                | {"method": "", "reward": ""}
+                | {"by_rule": [key for key in config.by_rule if not key.startswith("reward.")]}
+                for config in both
+            )
+            assert first == second
+
+
+@pytest.mark.parametrize("each", search.searches(), ids=lambda s: f"{s.track.name}-{s.method}")
+def test_the_candidates_are_sound_and_differ(each, tmp_path):
+    each.write_candidates(tmp_path)
+    configs = [build_config(j.env, j.preset, [j.settings()]) for j in each.jobs(tmp_path)[::2]]
+    assert len({yaml.dump(dump(config)) for config in configs}) == 4
+    for config in configs:
+        check(PREPARER.ruled(config, unread=True))
 
 
 @pytest.fixture
@@ -95,7 +108,10 @@ def campaign(tiny, tmp_path, monkeypatch):
     monkeypatch.setattr(search, "TABLE", tmp_path / "search")
     monkeypatch.setattr(search, "PRESETS", tmp_path / "presets")
     monkeypatch.setattr(stored, "FOLDER", tmp_path / "scores")
-    definition = yaml.safe_load(search.DEFINITION.read_text()) | {"tasks": {"hopper": "sparse"}}
+    definition = yaml.safe_load(search.DEFINITION.read_text())
+    definition["searches"] = {
+        "one": definition["searches"]["locomotion"] | {"steps": {"hopper": 99}}
+    }
     (tmp_path / "search.yaml").write_text(yaml.dump(definition, sort_keys=False))
     monkeypatch.setattr(search, "DEFINITION", tmp_path / "search.yaml")
     monkeypatch.setattr(commits, "git", lambda *_: b"1234567\n")
@@ -103,7 +119,10 @@ def campaign(tiny, tmp_path, monkeypatch):
     return lambda flags: make.main([*flags.split(), "--out", str(tmp_path / "out")])
 
 
-def test_the_search_comes_first_and_a_stopped_campaign_repeats_nothing(campaign, monkeypatch):
+@pytest.mark.parametrize(("lead", "chosen"), [(0.06, 2), (0.04, 0)])
+def test_the_search_comes_first_and_a_stopped_campaign_repeats_nothing(
+    lead, chosen, campaign, monkeypatch
+):
     made = []
 
     def run(job, out, core, commit):
@@ -112,8 +131,8 @@ def test_the_search_comes_first_and_a_stopped_campaign_repeats_nothing(campaign,
             raise KeyboardInterrupt
         made.append((job.name, yaml.safe_load(Path(job.preset).read_text())))
         runs, curves = runs_of(job.method, 0, job.track.name)
-        score = 0.7 if job.candidate == "2" else 0.1
-        row = runs[:1].assign(run=job.name, env=job.task, seed=job.seed, final_score=score)
+        score = 0.1 + lead * (job.candidate == "2")
+        row = runs[:1].assign(run=job.name, env=job.task, seed=job.seed, average_score=score)
         stored.add(job.table, row, curves[:1].assign(run=job.name))
         return True
 
@@ -123,9 +142,19 @@ def test_the_search_comes_first_and_a_stopped_campaign_repeats_nothing(campaign,
         campaign("--methods dac --workers 1")
     assert campaign("--methods dac --workers 1") == 0
     names = [name for name, _ in made]
-    assert len(names) == len(set(names)) == 4 + 2 * 2 * 3
+    assert len(names) == len(set(names)) == 4 + 2 * 3
     assert names[:4] == [f"sparse-hopper-dac-{n}-seed1" for n in range(4)]
-    assert [preset for _, preset in made[4:]] == [search.candidate("dac", 2)] * 12
+    assert [preset for _, preset in made[4:]] == [made[chosen][1]] * 6
+
+
+@pytest.fixture
+def searched(monkeypatch):
+    monkeypatch.setattr(make, "unsettled", lambda jobs: [])
+
+
+def test_a_row_awaits_its_search(campaign, capsys):
+    assert campaign("--methods dac --seeds 101") == 0
+    assert "dac awaits its search" in capsys.readouterr().err
 
 
 def test_an_unknown_choice_is_refused(campaign):
@@ -134,7 +163,9 @@ def test_an_unknown_choice_is_refused(campaign):
 
 
 @pytest.mark.slow
-def test_a_lacking_cell_is_run_and_stored_with_its_origin(campaign, tiny, tmp_path, capsys):
+def test_a_lacking_cell_is_run_and_stored_with_its_origin(
+    campaign, searched, tiny, tmp_path, capsys
+):
     flags = "--methods constant --tasks hopper --seeds 102"
     assert campaign(flags) == 0
     shutil.rmtree(tmp_path / "out")
@@ -150,7 +181,7 @@ def test_a_lacking_cell_is_run_and_stored_with_its_origin(campaign, tiny, tmp_pa
 
 
 @pytest.mark.slow
-def test_a_result_of_other_settings_is_not_stored(campaign, unbroken, tmp_path, capsys):
+def test_a_result_of_other_settings_is_not_stored(campaign, searched, unbroken, tmp_path, capsys):
     shutil.copytree(unbroken, tmp_path / "out/sparse-hopper-constant-seed102")
     assert campaign("--methods constant --tasks hopper --seeds 102") == 1
     assert "sparse-hopper-constant-seed102 has not ended" in capsys.readouterr().err

@@ -88,8 +88,16 @@ tracks:
     seeds: [201, 202, 203]
     references: [fast, gaifo, amp]
 
-# What tables and figures call the references. The preset of each is reference/NAME.
+# What tables and figures call the tasks and the references. The preset of a reference is reference/NAME.
 labels:
+  hopper: Hopper
+  halfcheetah: HalfCheetah
+  walker2d: Walker2d
+  ant: Ant
+  humanoid: Humanoid
+  pusht-20: Push-T 20
+  pusht-50: Push-T 50
+  door: Door
   fast: fast
   gail: fast + GAIL reward
   dac: fast + DAC reward
