@@ -77,8 +77,8 @@ class Leaderboard:
 
     def improvement(self) -> pd.DataFrame:
         """Return the probability that a run of each entrant beats one of each other method."""
-        runs = self._labelled()
-        return pd.concat(methods.compare(runs, name) for name in self.entrants or [None])
+        table = methods.compare(self._labelled(), None)
+        return table[table["method"].isin(self.entrants)]
 
     def notes(self) -> list[str]:
         """Return what a reader of the ranking must know."""

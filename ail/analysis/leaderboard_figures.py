@@ -52,8 +52,7 @@ def plot_tracks(boards: Sequence[Leaderboard]) -> Figure:
     figure, grid = style.panel_grid([board.track.name for board in boards], height=3.2)
     for axes, board in zip(grid, boards, strict=True):
         draw_overall(axes, board)
-        below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.22)}
-        axes.legend(ncols=4 // len(boards) - 1, frameon=False, fontsize=8, **below)
+        axes.legend(loc="lower right", frameon=False, fontsize=8)
     grid[0].set_ylabel("score, interquartile mean")
     return figure
 

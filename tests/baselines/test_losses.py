@@ -111,6 +111,17 @@ def test_the_policy_maximises_the_soft_value_once_its_wait_is_over():
         assert np.array_equal(*biases) != moves
 
 
+def test_the_cloning_term_is_the_modes_error_on_the_experts_steps():
+    state = scrambled_state(LSIQ(**SHARED))
+    plain, cloning = (
+        jax.jit(LSIQ.policy_loss)(learner, state.policy.params, state, BATCH, KEY)[0]
+        for learner in (LSIQ(**SHARED), LSIQ(**SHARED, cloning_weight=3.0))
+    )
+    mode = np.tanh(gaussian(state.policy.params, BATCH.observation)[0])
+    error = mean(((mode - BATCH.action) ** 2).mean(1), np.multiply(EXPERT, ACTING))
+    assert cloning - plain == pytest.approx(3 * error, rel=1e-3)
+
+
 COHERENT = CSIL(**SHARED, bottleneck=3, frequencies=4)
 NETWORK = COHERENT.policy(2)
 

@@ -44,6 +44,17 @@ def test_the_constant_pays_for_staying_alive():
 
 def test_sqil_pays_the_experts_steps():
     assert SQIL().reward((), BATCH).tolist() == [0, 1, 0, 0, 0, 1]
+    assert SQIL(value=3.0).reward((), BATCH).tolist() == [0, 3, 0, 0, 0, 3]
+
+
+def test_pwil_can_keep_fewer_points_and_states_alone():
+    source = PWIL(actions=False, stride=2)
+    state = source.init(KEY, Context(BATCH, SHOWN, 2, 3))
+    np.testing.assert_allclose(state.points * state.spread, SHOWN.observation[::2], rtol=1e-5)
+    step = make_step(1)._replace(observation=SHOWN.observation[2:4])
+    at_a_point, elsewhere = jax.jit(PWIL.collect)(source, state, step)[1].reward
+    assert (at_a_point, source.needs_actions) == (pytest.approx(5, rel=1e-4), False)
+    assert elsewhere < 1
 
 
 @pytest.mark.parametrize("limit", [2, 7])

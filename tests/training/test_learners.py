@@ -77,6 +77,16 @@ def test_a_snapshot_holds_all_that_the_rest_of_a_run_depends_on(name, reward):
     jax.tree.map(np.testing.assert_array_equal, *weights)
 
 
+@pytest.mark.parametrize("random_start", [True, False])
+def test_td3_acts_uniformly_until_learning_begins(random_start):
+    taken = []
+    learner = {"name": "td3", "noise": 0, "random_start": random_start}
+    changes = {"learner": learner, "replay": {"start": 800, "ratio": 0}, "steps": 1200}
+    train(lambda: Counter(reward=lambda action: taken.append(action) or 0), TRUE_REWARD, changes)
+    assert np.std(taken[:800]) == pytest.approx(random_start / np.sqrt(3), abs=0.1)
+    assert np.std(taken[820:]) < 0.1
+
+
 def test_after_cloning_online_statistics_start_from_the_experts():
     changes = {"observations.normalisation": "online", "pretrain.steps": 1, "reward": "constant"}
     moments = train(Counter, changes, {"steps": 0}, expert=counting_expert(0)).state.scales.moments
