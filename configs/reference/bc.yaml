@@ -1,7 +1,7 @@
 # A row of the leaderboard. `make reference` writes it from its search.
 extends: bc
 tuned_on: '1'
-pretrain.steps: 2000
+pretrain.steps: 500
 tasks:
   pusht:
     chunk: 8

@@ -6,12 +6,11 @@ replay.policy_per_expert: 1
 pretrain:
   steps: 12000
   batch_size: 128
-learner:
-  name: csil
-  frequencies: 16
-  tau: 0.04
-  critic_learning_rate: 0.002
-  critic_pretraining_rate: 0.001
-  policy_learning_rate: 0.0001
-  slope_penalty: 0.1
-  temperature: 0.03
+learner: csil
+learner.frequencies: 16
+learner.tau: 0.04
+learner.critic_learning_rate: 0.002
+learner.critic_pretraining_rate: 0.001
+learner.policy_learning_rate: 0.0001
+learner.slope_penalty: 0.1
+learner.temperature: 0.03

@@ -4,4 +4,4 @@ tuned_on: '1'
 reward.regularisers:
   gradient_penalty:
     target: 1
-    weight: 10
+    weight: 1

@@ -2,4 +2,4 @@
 extends: fast
 tuned_on: '1'
 reward.function: gail
-reward.regularisers: none
+reward.regularisers: spectral_norm

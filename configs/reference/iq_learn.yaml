@@ -3,13 +3,12 @@ extends: fast
 tuned_on: '1'
 reward: none
 replay.policy_per_expert: 1
-learner:
-  name: iq_learn
-  tau: 0.04
-  critic_learning_rate: 0.002
-  policy_learning_rate: 0.0003
-  temperature: 0.02
-  value_term: v0
+learner: iq_learn
+learner.tau: 0.04
+learner.critic_learning_rate: 0.002
+learner.policy_learning_rate: 0.001
+learner.temperature: 0.02
+learner.value_term: v0
 tasks:
   pusht:
     chunk: 8

@@ -2,4 +2,4 @@
 extends: fast
 tuned_on: '1'
 reward: pwil
-reward.sharpness: 1
+reward.sharpness: 2.5
