@@ -103,7 +103,7 @@ def remove_comparison(folder: Path) -> None:
 def _against(name: str, ours: Any, theirs: Any) -> str:
     control, gain = f"its control, {theirs['label']}", ours["iqm"] - theirs["iqm"]
     difference = f"the difference in mean score is {gain:+z.2f}"
-    if {ours["interval"], theirs["interval"]} != {INTERVAL}:
+    if not all(intervals.is_enough(side["seeds"], side["runs"]) for side in (ours, theirs)):
         return f"There are too few runs to say whether {name} beats {control}: {difference}."
     low, high = intervals.of_difference(ours, theirs)
     outcome = "beats" if low > 0 else "does worse than" if high < 0 else "does not clearly beat"

@@ -29,6 +29,11 @@ def interquartile_mean(scores: Any, axis: int = -1) -> Any:
     return stats.trim_mean(scores, _TRIMMED, axis=axis)
 
 
+def is_enough(fewest: int, runs: int) -> bool:
+    """Whether so many runs, with the `fewest` on one task, can bear an interval."""
+    return fewest >= 5 or (fewest >= 3 and runs >= 8)
+
+
 def of_difference(first: Any, second: Any) -> tuple[float, float]:
     """Return the ends around one `iqm` less another, from their own (Zou and Donner, 2008)."""
     difference = first["iqm"] - second["iqm"]
@@ -49,8 +54,7 @@ def of_interquartile_mean(strata: Sequence[np.ndarray], seed: int) -> dict[str, 
     if fewest < 2:
         return {"iqm": iqm, "low": np.nan, "high": np.nan, "interval": None}
     draws = _resampled(strata, seed)
-    is_enough = fewest >= 5 or (fewest >= 3 and len(scores) >= 8)
-    if not is_enough or draws.min() == draws.max():
+    if not is_enough(fewest, len(scores)) or draws.min() == draws.max():
         return {"iqm": iqm, "low": draws.min(), "high": draws.max(), "interval": RANGE}
     # A plain percentile interval is too narrow, so its tails are moved out (Hesterberg, 2015).
     degrees = len(scores) - len(strata)

@@ -133,7 +133,7 @@ def rank(
     results: pd.DataFrame | None = None,
     curves: pd.DataFrame | None = None,
     *,
-    controls: Mapping[str, str] | None = None,
+    controls: Mapping[str, str | None] | None = None,
     against: Sequence[str] = (),
 ) -> Leaderboard:
     """Return a track's references, and the methods of `results` among them on the tasks they share.
@@ -151,7 +151,8 @@ def rank(
         sets = results.groupby("method", sort=False)["env"].agg(set)
         if not (tasks := [task for task in tasks if all(task in each for each in sets)]):
             raise entrants.Unranked("the methods have no task in common.")
-        names = {str(m): f"{m}{' (yours)' * (m in found.references)}" for m in sets.index}
+        for name in map(str, sets.index):
+            names[name] = name + " (yours)" * (name.removeprefix(REFERENCE) in found.references)
         results = results[results["env"].isin(tasks)].assign(
             method=lambda r: r["method"].map(names)
         )
@@ -160,13 +161,12 @@ def rank(
         raise InputError(
             f"there are no reference runs on {track} yet. `make reference` makes them."
         )
-    given = {
-        names[name]: names.get(control) or control.removeprefix(REFERENCE)
-        for name, control in (controls or {}).items()
-    }
+    # A stored row comes first, since an entrant may have its name.
+    known = names | {REFERENCE + name: name for name in {*runs["method"]} & found.references.keys()}
+    given = {names[name]: known.get(control or "") for name, control in (controls or {}).items()}
     entered = [name for name in names.values() if name in given or name not in given.values()]
-    given = {name: given.get(name, against[0] if against else "") for name in entered}
-    present = {name: control for name, control in given.items() if control in set(runs["method"])}
+    given = {name: given.get(name) or next(iter(against), None) for name in entered}
+    present = {name: str(c) for name, c in given.items() if c in set(runs["method"])}
     scored = entrants.rescored(runs, all_curves, found)
     return Leaderboard(found, tasks, *scored, entered, present, against)
 

@@ -1,10 +1,8 @@
 """`ail compare`."""
 
 import argparse
-import logging
 import os
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -12,138 +10,91 @@ from ail.analysis import comparison, entrants, leaderboard
 from ail.analysis.tables import Sources
 from ail.benchmark.sprint import Track, find_track
 from ail.cli import sweep
-from ail.errors import InputError, without_notices
+from ail.cli.entries import Entry, plan
+from ail.errors import InputError
 from ail.files import safe_name
-from ail.runs.sweep import SweepDirectory
-from ail.settings.files import REFERENCE, named, parse_assignments
-from ail.sweeps import entry
-from ail.sweeps.file import Sweep
-from ail.sweeps.launch import Proposal
-
-log = logging.getLogger(__name__)
+from ail.settings.files import named
+from ail.sweeps.entry import task_names
 
 Runs = tuple[pd.DataFrame, pd.DataFrame]
 """Results and their curves."""
-
-
-class _Entry(NamedTuple):
-    """A sweep to make, and how it departs from the track."""
-
-    proposal: Proposal
-    directory: SweepDirectory
-    departures: list[str]
 
 
 def command(options: argparse.Namespace) -> int:
     """Run some methods and their controls, and print their places. Exits 1 if a run has failed."""
     track = find_track(options.track)
     against = track.named(options.against)
-    folders = [Path(given).expanduser() for given in options.methods if _is_folder(given)]
-    tasks = entry.task_names(track, options.tasks)
-    sent = {folder: _sent(folder, track, tasks) for folder in folders}
-    entries, controls = _plan(options, track, [m for m in options.methods if not _is_folder(m)])
+    folders = {Path(m).expanduser().resolve(): m for m in options.methods if _is_folder(m)}
+    sent = {given: _sent(given, track, options) for given in folders.values()}
+    entries = plan(options, track, [given for given in options.methods if not _is_folder(given)])
+    who = {each.name: f"{each.name}: " * (len(entries) + len(sent) > 1) for each in entries}
 
     for each in entries:
         if each.departures:
-            print(f"It will not be ranked, since {entrants.departing(track, each.departures)}")
+            why = entrants.departing(track, each.departures)
+            print(f"{who[each.name]}It will not be ranked, since {why}")
     ended = [sweep.carry_out(options, each.proposal, each.directory) for each in entries]
     if options.dry_run:
-        for folder in folders:
-            print(f"{folder} follows {track.benchmark}.")
+        for given in sent:
+            print(f"{given} follows {track.benchmark}.")
         return 0
-    name = safe_name("-and-".join(folder.resolve().name for folder in folders))
+    name = safe_name("-and-".join(folder.name for folder in folders))
     home = entries[0].directory.path if entries else Path(options.out or f"runs/{name}-compared")
     comparison.remove_comparison(page := home / "comparison")  # its runs may have been set aside
-    try:
-        made = [_made(each, track) for each in entries]
-        runs, curves = _told_apart(
-            [*made, *sent.values()], [e.directory.path for e in entries] + folders
+
+    found: dict[str, Runs] = {}
+    for each in entries:
+        try:
+            found[each.name] = _made(each, track)
+        except entrants.Unranked as why:
+            print(f"{who[each.name]}Not ranked, since {why}")
+    controls = {e.name: e.control for e in entries if e.is_entrant and e.name in found}
+    tables = [runs for name, runs in found.items() if name in (*controls, *controls.values())]
+    for given, (runs, curves) in sent.items():
+        taken = runs["method"].isin([name for table, _ in tables for name in table["method"]])
+        method = runs["method"].mask(taken, runs["method"] + f" ({Path(given)})")
+        tables.append((runs.assign(method=method), curves))
+    if tables:
+        runs, curves = (pd.concat(parts, ignore_index=True) for parts in zip(*tables, strict=True))
+        curves = curves.drop_duplicates()  # a folder may be one of the sweeps
+        _show(
+            leaderboard.rank(options.track, runs, curves, controls=controls, against=against), page
         )
-        names = [str(table["method"].iloc[0]) for table in runs]
-        pairs = {names[i]: c if isinstance(c, str) else names[c] for i, c in controls.items()}
-        joined = pd.concat(runs, ignore_index=True), pd.concat(curves).drop_duplicates()
-        board = leaderboard.rank(options.track, *joined, controls=pairs, against=against)
-    except entrants.Unranked as why:
-        print(f"Not ranked, since {why}")
-        return int(any(status and status.failures for status in ended))
-    written = comparison.write_comparison(board, page)
-    print("", *comparison.verdicts(board), "", comparison.in_words(board), "", sep="\n")
-    print(f"Curves and tables: {os.path.relpath(written)}")
-    print(f"LaTeX: {os.path.relpath(page / 'tables' / 'scores.tex')}")
-    return 0
+    return int(any(status and status.failures for status in ended))
 
 
 def _is_folder(given: str) -> bool:
     return given.lower() not in named("preset") and Path(given).expanduser().is_dir()
 
 
-def _sent(folder: Path, track: Track, tasks: list[str]) -> Runs:
+def _sent(folder: str, track: Track, options: argparse.Namespace) -> Runs:
     """Return the runs in a folder, or refuse them before anything is trained."""
     sources = Sources(folder)
     runs, curves = sources.results, sources.curves()
     try:
-        with_tasks = entrants.checked(runs, curves, track)
+        tasks = entrants.checked(runs, curves, track)["env"]
     except entrants.Unranked as why:
         raise InputError(f"{folder} cannot be ranked on {track.name}, since {why}") from None
-    if not (wanted := with_tasks["env"].isin(tasks)).any():
-        raise InputError(f"{folder} has no run on {', '.join(tasks)}. Give other --tasks.")
+    wanted = tasks.isin(task_names(track, options.tasks))
+    if options.seeds:
+        wanted &= runs["seed"].map("{:.0f}".format).isin(options.seeds)
+    if not wanted.any():
+        raise InputError(f"{folder} has no run of these --tasks and --seeds. Give others.")
     return runs[wanted], curves
 
 
-def _plan(
-    options: argparse.Namespace, track: Track, presets: list[str]
-) -> tuple[list[_Entry], dict[int, int | str]]:
-    """Return the sweeps, and each entrant's control: another of them, or a stored reference."""
-    changes, entries, asked = parse_assignments(options.set), list[_Entry](), list[Any]()
-    stored = leaderboard.reference_runs(options.track, entry.task_names(track, options.tasks))
-
-    def sweep_of(preset: str, changes: dict[str, Any]) -> Sweep:
-        return entry.entry(preset, track, options.tasks, options.seeds, changes)
-
-    def add(found: Sweep, changes: dict[str, Any]) -> int:
-        if found not in asked:
-            out = options.out and (
-                f"{Path(options.out)}-{len(entries) + 1}" if entries else options.out
-            )
-            proposal, directory = sweep.propose(options, found, changes, out)
-            if directory.path in [each.directory.path for each in entries]:
-                raise InputError(f"two presets are called {next(iter(found.methods))}. Rename one.")
-            asked.append(found)
-            entries.append(_Entry(proposal, directory, entry.departures(proposal, track)))
-        return asked.index(found)
-
-    numbers = [add(sweep_of(preset, changes), changes) for preset in presets]
-    controls: dict[int, int | str] = {}
-    for number, preset in zip(numbers, presets, strict=True):
-        if entries[number].departures or not (control := entry.control_of(preset, changes)):
-            continue
-        shared = entry.of_the_machine(changes)
-        try:
-            with without_notices():
-                found = sweep_of(control, shared)
-                if (name := entry.reference_like(found, track)) in set(stored["method"]):
-                    controls[number] = f"{REFERENCE}{name}"
-                elif not entries[other := add(found, shared)].departures:
-                    controls[number] = other
-        except InputError as error:
-            log.warning("%s has no control, since %s cannot run here: %s", preset, control, error)
-    return entries, controls
-
-
-def _made(made: _Entry, track: Track) -> Runs:
+def _made(made: Entry, track: Track) -> Runs:
+    """Return the runs of a sweep, or raise `Unranked`."""
     if made.departures:
         raise entrants.departing(track, made.departures)
     directory, sources = made.directory, Sources(made.directory.path)
-    return sources.results_of(map(directory.run, directory.plan().runs())), sources.curves()
+    runs = sources.results_of(map(directory.run, directory.plan().runs()))
+    entrants.checked(runs, curves := sources.curves(), track)
+    return runs.assign(method=made.name), curves
 
 
-def _told_apart(
-    found: list[Runs], folders: list[Path]
-) -> tuple[list[pd.DataFrame], list[pd.DataFrame]]:
-    """Add its folder to the name of a method that an earlier folder has too."""
-    tables, taken = [], set[str]()
-    for (runs, _), folder in zip(found, folders, strict=True):
-        method = runs["method"].mask(runs["method"].isin(taken), runs["method"] + f" ({folder})")
-        tables.append(runs.assign(method=method))
-        taken |= set(method)
-    return tables, [curves for _, curves in found]
+def _show(board: leaderboard.Leaderboard, folder: Path) -> None:
+    page = comparison.write_comparison(board, folder)
+    print("", *comparison.verdicts(board), "", comparison.in_words(board), "", sep="\n")
+    print(f"Curves and tables: {os.path.relpath(page)}")
+    print(f"LaTeX: {os.path.relpath(folder / 'tables' / 'scores.tex')}")

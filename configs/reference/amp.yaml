@@ -2,6 +2,7 @@
 extends: fast
 tuned_on: '1'
 demos.actions: false
+reward.inputs: ss
 reward.objective: least_squares
 reward.function: amp
 reward.regularisers:

@@ -2,5 +2,6 @@
 extends: fast
 tuned_on: '1'
 demos.actions: false
+reward.inputs: ss
 reward.function: gail
 reward.regularisers: none

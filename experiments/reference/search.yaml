@@ -107,10 +107,10 @@ searches:
           - {learner.policy_learning_rate: 3.0e-4}
           - {observations.absorbing: false, learner.discount: 0.97, learner.cloning_weight: 1}
       gaifo:
-        settings: {extends: fast, demos.actions: false, reward.function: gail}
+        settings: {extends: fast, demos.actions: false, reward.inputs: ss, reward.function: gail}
         candidates: *unregularised
       amp:
-        settings: {extends: fast, demos.actions: false, reward.objective: least_squares, reward.function: amp}
+        settings: {extends: fast, demos.actions: false, reward.inputs: ss, reward.objective: least_squares, reward.function: amp}
         candidates:
           - reward.regularisers: &amp {gradient_penalty: {at: expert, target: 0, weight: 5}, output_decay: {weight: 0.05}}
           - {reward.regularisers: *amp, reward.learning_rate: 3.0e-4}

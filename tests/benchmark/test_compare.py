@@ -85,15 +85,21 @@ def test_a_dry_run_says_whether_it_will_be_ranked(flags, said, tiny, own_modules
         ("base.yaml a.yaml", ["base", "a"]),
         ("a.yaml --set steps=100", ["a"]),
         ("reference/dac --set reward.width=8", ["reference_dac", "reference_dac"]),
+        ("mine/dac.yaml", ["dac", "dac"]),
+        ("taught.yaml", ["taught"]),
         ("gaifo --track states", ["gaifo"]),
     ],
 )
 def test_a_control_is_run_once_unless_it_is_stored(flags, sweeps, tiny, own_modules, capsys):
     Path("base.yaml").write_text("extends: fast\nlearner.tau: 0.1\n")
+    Path("mine").mkdir()
+    Path("mine/dac.yaml").write_text("extends: dac\nreward.width: 8\n")
+    Path("oracle.yaml").write_text("extends: dac\nreward: task\n")
+    Path("taught.yaml").write_text("extends: oracle.yaml\nreward: discriminator\n")
     for name, width in ("a", 8), ("b", 16):
         Path(f"{name}.yaml").write_text(f"extends: base.yaml\nreward.width: {width}\n")
     assert main(["compare", *flags.split(), "--tasks", "hopper", "--dry-run"]) == 0
-    assert re.findall(r"^(\w+)-sprint-2-\w+: 1 trial", capsys.readouterr().out, re.M) == sweeps
+    assert re.findall(r"^(\w+)-sprint-2-[\w-]+: 1 trial", capsys.readouterr().out, re.M) == sweeps
 
 
 def test_a_path_to_the_benchmarks_episodes_is_no_departure(tiny, own_modules, capsys):
@@ -106,10 +112,12 @@ def test_a_path_to_the_benchmarks_episodes_is_no_departure(tiny, own_modules, ca
 def test_folders_are_checked_and_ranked_together(tiny, own_modules, capsys):
     for folder, mean_return in ("first", 950), ("second", 100):
         stored.add(Path(folder), *runs_of("idea", mean_return))
-    assert main(["compare", "first", "second", "--against", "fast"]) == 0
+    assert main(["compare", "first", "second", "./second/", "--against", "fast"]) == 0
     said = capsys.readouterr().out.split("\n")
     assert "whether idea beats its control, fast" in said[1]
     assert "idea (second) beats its control" in said[2]
+    assert main(["compare", "first", "--seeds", "102"]) == 0
+    assert "idea has the seeds 102, while" in capsys.readouterr().out
     assert ("number 1 of 4" in said[1], "number 3 of 4" in said[2]) == (True, True)
     assert Path("runs/first-and-second-compared/comparison/figures/curves.pdf").exists()
     assert {path.name for path in Path("first").iterdir()} == {"runs.csv", "curves.csv"}
@@ -140,6 +148,14 @@ def test_a_row_leaves_the_data_to_the_run(name):
     config = build_config("hopper", name)
     assert (config.method, config.protocol) == (name, None)
     assert (config.demos.trajectories, config.demos.stride) == (None, None)
+
+
+def test_an_entrant_that_departs_keeps_no_other_out(tiny, own_modules, capsys, monkeypatch):
+    monkeypatch.setattr("ail.cli.sweep.carry_out", lambda *_: None)
+    stored.add(Path("theirs"), *runs_of("idea", 950))
+    assert main(["compare", "fast", "theirs", "--tasks", "hopper", "--set", "steps=9"]) == 0
+    said = capsys.readouterr().out
+    assert ("fast: Not ranked, since it departs" in said, "number 1 of 3" in said) == (True, True)
 
 
 @pytest.mark.slow

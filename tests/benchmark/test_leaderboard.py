@@ -73,6 +73,21 @@ def test_the_first_sentence_is_about_the_control(mean_return, first, tiny):
     assert said.startswith(first)
 
 
+def test_runs_that_all_diverged_are_worse_and_not_too_few(tiny):
+    tables = zip(five_seeds("mine", 600), five_seeds("base", 500), strict=True)
+    runs, curves = (pd.concat(parts, ignore_index=True) for parts in tables)
+    runs.loc[runs["method"] == "mine", ["status", "final_return"]] = "diverged", None
+    (said,) = comparison.verdicts(analysis.rank("sparse", runs, curves, controls={"mine": "base"}))
+    assert said.startswith("mine does worse than its control, base")
+
+
+def test_a_changed_row_is_not_its_own_control(tiny):
+    name = "reference/fast"
+    board = analysis.rank("sparse", *runs_of(name, 950), controls={name: name})
+    assert board.controls == {"reference/fast (yours)": "fast"}
+    assert "the difference in mean score is +0.05" in comparison.verdicts(board)[0]
+
+
 def test_few_runs_give_no_verdict_and_the_first_named_reference_is_a_control(tiny):
     board = analysis.rank("sparse", *runs_of("mine", 950), against=["reference/BC"])
     assert comparison.verdicts(board)[0].startswith(
