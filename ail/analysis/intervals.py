@@ -26,7 +26,7 @@ def of_share(share: Any, sizes: Sequence[int]) -> dict[str, Any]:
 
 def interquartile_mean(scores: Any, axis: int = -1) -> Any:
     """Return the mean of the middle half."""
-    return stats.trim_mean(scores, _TRIMMED, axis=axis)
+    return stats.trim_mean(np.asarray(scores), _TRIMMED, axis=axis)
 
 
 def is_enough(fewest: int, runs: int) -> bool:

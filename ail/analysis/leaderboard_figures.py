@@ -14,7 +14,7 @@ from ail.analysis.style import Look
 from ail.benchmark.sprint import POINTS
 
 _SHARES = np.arange(1, POINTS + 1) / POINTS
-_ENTRANTS = ("#d55e00", "#ee3377", "#009e73", "#332288", "#e69f00")
+_ENTRANTS = ("#000000", "#d55e00", "#ee3377", "#009e73", "#332288", "#e69f00")
 _MOST_BANDS = 6
 
 
@@ -25,7 +25,7 @@ def plot_leaderboard(board: Leaderboard) -> Figure:
     """
     looks, ours = _looks(board), {*board.entrants, *board.controls.values()}
     titles = [board.track.tasks[task].label for task in board.tasks]
-    titles += ["all tasks, interquartile mean"] * (len(titles) > 1)
+    titles += ["all tasks (IQM)"] * (len(titles) > 1)
     labels = [_legend_label(board, method) for method in looks]
     figure, grid = style.panel_grid(titles, style.legend_height(labels), height=2.0)
     for axes, task in zip(grid, board.tasks, strict=False):
