@@ -31,6 +31,15 @@ _PRESETS = {
     "ls_iq": "#332288",
     "csil": "#ddcc44",
     "gaifo": "#117733",
+    "drail": "#aa3377",
+    "plain": "#6699cc",
+    "amp": "#994455",
+    "steer": "#004488",
+    "steer+drail": "#cc6677",
+    "steer+pwil": "#997700",
+    "steer+constant": "#777777",
+    "flow": "#44aa99",
+    "nearest": "#663333",
 }
 _OTHERS = ("#ee3377", "#cc3311", "#44bb99", "#aa4499", "#225555", "#ee8866", "#88cc22", "#9988ee")
 _COLOURS = (*_PRESETS.values(), *_OTHERS)

@@ -58,7 +58,13 @@ class SQIL(RewardSource):
 
     needs_demonstrations: ClassVar[bool] = True
 
-    value: float = setting(1.0, "The reward of each of the expert's steps.", above=0, traced=True)
+    value: float = setting(
+        1.0,
+        "The reward of each of the expert's steps.",
+        above=0,
+        traced=True,
+        shows_under={"replay.policy_per_expert": 1},
+    )
 
     def check_batches(self, *, with_expert_rows: bool) -> None:
         """Refuse batches in which every reward would be 0."""

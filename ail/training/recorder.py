@@ -74,12 +74,13 @@ class Stopwatch:
 
     @contextlib.contextmanager
     def paused(self) -> Iterator[None]:
-        """Leave the time spent inside out of both readings."""
-        start = time.monotonic()
+        """Leave the time spent inside out of every reading."""
+        start, of_cores = time.monotonic(), time.process_time()
         try:
             yield
         finally:
             self._origin += time.monotonic() - start
+            self._core_origin += time.process_time() - of_cores
 
 
 class Recorder:

@@ -43,6 +43,7 @@ def test_it_yields_each_evaluation_and_leaves_the_callers_code_alone(
 ):
     away, seen, before = [0], [], handlers()
     clock = SimpleNamespace(monotonic=lambda: time.monotonic() + away[0])
+    clock.process_time = clock.monotonic
     monkeypatch.setattr(recorder, "time", clock)
     for row, policy, directory in training(tmp_path):
         assert (handlers(), jax.config.jax_default_device) == (before, None)
@@ -54,7 +55,7 @@ def test_it_yields_each_evaluation_and_leaves_the_callers_code_alone(
     assert [policy.step_count for _, policy, _ in seen] == [400, 800, 1200, 1205]
     for _, policy, action_then in seen:
         np.testing.assert_array_equal(policy(np.ones(11)), action_then)
-    assert run.read_result().total_seconds < 10**6
+    assert max(run.read_result().total_seconds, run.read_result().core_seconds) < 10**6
     assert outcome(tmp_path) == outcome(unbroken)
     assert list(training(tmp_path)) == []
 
