@@ -31,7 +31,8 @@ def store(name: str, directory: str | Path) -> None:
     if runs.empty:
         raise InputError(f"no run under {directory} has ended. Wait for one.")
     runs["demos.source"] = source = runs["demos.source"].map(lambda path: Path(path).name)
-    runs["method"] = runs["method"].where(source == "bundled", runs["method"] + " from " + source)
+    is_plain = source.isin(["bundled", "none"])
+    runs["method"] = runs["method"].where(is_plain, runs["method"] + " from " + source)
     short = {
         run.run: safe_name(f"{run.env}-{run.method}-seed{run.seed}") for run in runs.itertuples()
     }
