@@ -45,12 +45,12 @@ def plan(options: argparse.Namespace, track: Track, presets: Sequence[str]) -> l
 
     def planned(found: Sweep, changes: dict[str, Any], *, is_entrant: bool) -> Entry:
         (name,) = found.methods
-        if name in [each.name for each in entries if each.is_entrant or not is_entrant]:
+        taken = [each.name for each in entries]
+        if name in taken:
             if is_entrant:
                 raise InputError(f"two of the presets are called {name}. Rename one.")
             found = found._replace(name=f"{found.name}-control")
-        taken = [*track.references, *(each.name for each in entries)]
-        if not is_entrant and name.removeprefix(REFERENCE) in taken:
+        if not is_entrant and name.removeprefix(REFERENCE) in (*track.references, *taken):
             name += " (preset)"
         out = options.out
         if out and entries:
@@ -66,7 +66,8 @@ def plan(options: argparse.Namespace, track: Track, presets: Sequence[str]) -> l
         control = next(same, None) or planned(found, shared, is_entrant=False)
         if control.departures:
             raise departing(track, control.departures)
-        entries.extend([] if any(each is control for each in entries) else [control])
+        if not any(each is control for each in entries):
+            entries.append(control)
         return control.name
 
     for preset in presets:

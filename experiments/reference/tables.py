@@ -29,17 +29,15 @@ def leaderboard(track: str) -> pd.DataFrame:
 
 def searched() -> pd.DataFrame:
     """Return each candidate's score in each search that has ended, with the chosen one in bold."""
-    return pd.DataFrame(
-        {"Row": f"`{each.method}`", "On": f"`{each.track.name}`"}
-        | {
-            f"Candidate {number + 1}": f"**{score:z.2f}**"
-            if number == each.chosen()
-            else f"{score:z.2f}"
-            for number, score in enumerate(scores)
-        }
-        for each in search.searches()
-        if (scores := each.scores()) is not None
-    )
+    rows = []
+    for each in search.searches():
+        if (scores := each.scores()) is not None:
+            cells = [f"{score:z.2f}" for score in scores]
+            chosen = each.chosen()
+            cells[chosen] = f"**{cells[chosen]}**"
+            candidates = {f"Candidate {number}": cell for number, cell in enumerate(cells, 1)}
+            rows.append({"Row": f"`{each.method}`", "On": f"`{each.track.name}`"} | candidates)
+    return pd.DataFrame(rows)
 
 
 def beside_sbx() -> pd.DataFrame:
