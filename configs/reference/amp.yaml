@@ -9,6 +9,7 @@ reward.regularisers:
   gradient_penalty:
     at: expert
     target: 0
-    weight: 5
+    weight: 0.5
   output_decay:
     weight: 0.05
+reward.learning_rate: 0.0003

@@ -10,7 +10,7 @@ tasks:
     pretrain.decay: 1
     learner.policy_depth: 3
     pretrain.learning_rate: 0.002
-    pretrain.steps: 10000
+    pretrain.steps: 3000
   door-human:
     chunk: 8
     observations.goal: true
@@ -18,4 +18,4 @@ tasks:
     pretrain.decay: 1
     learner.policy_depth: 3
     pretrain.learning_rate: 0.002
-    pretrain.steps: 10000
+    pretrain.steps: 3000

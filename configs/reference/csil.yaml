@@ -11,6 +11,6 @@ learner.frequencies: 16
 learner.tau: 0.04
 learner.critic_learning_rate: 0.002
 learner.critic_pretraining_rate: 0.001
-learner.policy_learning_rate: 0.0001
+learner.policy_learning_rate: 0.0003
 learner.slope_penalty: 0.1
 learner.temperature: 0.03

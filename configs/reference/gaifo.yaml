@@ -5,3 +5,4 @@ demos.actions: false
 reward.inputs: ss
 reward.function: gail
 reward.regularisers: none
+reward.learning_rate: 0.0001

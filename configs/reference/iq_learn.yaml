@@ -22,8 +22,10 @@ tasks:
     replay.ratio: 8
     learner.critic_width: 128
     learner.discount: 0.99
+    learner.policy_learning_rate: 0.0003
+    learner.temperature: 0.02
     learner.cloning_weight: 50
-    learner.value_term: v0
+    learner.value_term: value
   door-human:
     chunk: 8
     observations.goal: true
@@ -35,6 +37,8 @@ tasks:
     replay.start: 10000
     replay.ratio: 8
     learner.critic_width: 128
-    learner.discount: 0.99
-    learner.cloning_weight: 50
-    learner.value_term: v0
+    learner.discount: 0.97
+    learner.policy_learning_rate: 0.0003
+    learner.temperature: 0.001
+    learner.cloning_weight: 500
+    learner.value_term: value

@@ -1,6 +1,5 @@
 """The rows' searches: their candidates, their runs, and the preset that each row ends with."""
 
-import copy
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -38,7 +37,10 @@ class Search(NamedTuple):
         own = self.settings | self.changes[number]
         if not self.earlier:
             return {"extends": None, "tuned_on": str(self.seed), **own}
-        sections = {task.env: copy.deepcopy(own) for task in self.track.tasks.values()}
+        sections = {
+            env: {key: v[env] if isinstance(v, dict) else v for key, v in own.items()}
+            for env in (task.env for task in self.track.tasks.values())
+        }
         return self.earlier.preset() | {"tasks": sections}
 
     def jobs(self, out: Path = Path()) -> list[Job]:

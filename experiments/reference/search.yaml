@@ -117,7 +117,8 @@ searches:
           - reward.regularisers: &milder {gradient_penalty: {at: expert, target: 0, weight: 0.5}, output_decay: {weight: 0.05}}
           - {reward.regularisers: *milder, reward.learning_rate: 3.0e-4}
 
-  # A row that has had the search above keeps its result, and gets a section for these tasks.
+  # A row that has had the search above keeps its result, and gets a section for each environment.
+  # There a value may be given for each.
   human:
     steps: {pusht-20: 300000, door: 90000}
     rows:
@@ -157,25 +158,34 @@ searches:
           - {reward.learning_rate: 1.0e-4}
           - {reward.learning_rate: 5.0e-4, reward.regularisers: none}
           - {reward.learning_rate: 5.0e-4, reward.regularisers: none, reward.inputs: sa}
+      # A chunk of the door's has 14 times the columns of Push-T's, and the entropy and the critic's
+      # slope are sums over them. With Push-T's values, both learners lose their clone at once.
       fast:
-        settings: &on_chunks
-          <<: *chunks
-          steps: 900000
-          envs: 50
-          pretrain.steps: 10000
-          replay.start: 10000
-          replay.ratio: 8
-          learner.critic_width: 128
-          learner.discount: 0.99
+        settings:
+          <<: &on_chunks
+            <<: *chunks
+            steps: 900000
+            envs: 50
+            pretrain.steps: 10000
+            replay.start: 10000
+            replay.ratio: 8
+            learner.critic_width: 128
+            learner.discount: {pusht: 0.99, door-human: 0.97}
+          learner.n_step: 1
+          learner.learning_rate: {pusht: 2.0e-3, door-human: 3.0e-4}
+          learner.initial_temperature: {pusht: 0.1, door-human: 0.003}
         candidates:
-          - {learner.n_step: 1, learner.cloning_weight: 50}
-          - {learner.n_step: 1, learner.cloning_weight: 500}
-          - {learner.n_step: 1, learner.cloning_weight: 50, reward.function: gail, reward.inputs: s}
-          - {learner.n_step: 1, learner.cloning_weight: 500, reward.function: gail, reward.inputs: s}
+          - learner.cloning_weight: &light {pusht: 50, door-human: 500}
+          - learner.cloning_weight: &heavy {pusht: 500, door-human: 5000}
+          - {learner.cloning_weight: *light, reward.function: gail, reward.inputs: s}
+          - {learner.cloning_weight: *heavy, reward.function: gail, reward.inputs: s}
       iq_learn:
-        settings: *on_chunks
+        settings:
+          <<: *on_chunks
+          learner.policy_learning_rate: 3.0e-4
+          learner.temperature: {pusht: 0.02, door-human: 0.001}
         candidates:
-          - {learner.cloning_weight: 50, learner.value_term: v0}
-          - {learner.cloning_weight: 500, learner.value_term: v0}
-          - {learner.cloning_weight: 50, learner.value_term: value}
-          - {learner.cloning_weight: 500, learner.value_term: value}
+          - {learner.cloning_weight: *light, learner.value_term: v0}
+          - {learner.cloning_weight: *heavy, learner.value_term: v0}
+          - {learner.cloning_weight: *light, learner.value_term: value}
+          - {learner.cloning_weight: {pusht: 5, door-human: 50}, learner.value_term: v0}
