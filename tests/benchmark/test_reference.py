@@ -18,6 +18,7 @@ from ail.config.presets import build_config
 from ail.settings.tree import dump, walk
 from reference import commits, jobs, make, search, stored
 from tests.benchmark.made_up import runs_of
+from tests.demos.test_official import pusht_archive
 from tests.training.test_rules import PREPARER
 
 
@@ -52,8 +53,23 @@ def drift(job, row):
     ]
 
 
-@pytest.mark.parametrize("task", sprint.find_track("sparse").tasks)
-def test_no_reference_has_drifted_from_its_stored_settings(task, tmp_path):
+@pytest.fixture
+def people(samples, tmp_path, monkeypatch):
+    """A cache that holds people's demonstrations."""
+    monkeypatch.setenv("AIL_CACHE", str(tmp_path))
+    for folder in "pusht", "minari/door-human-v2":
+        (tmp_path / folder).mkdir(parents=True)
+    pusht_archive(samples, tmp_path / "pusht")
+    door = samples / "minari/D4RL/door/human-v2/data/main_data.hdf5"
+    shutil.copy(door, tmp_path / "minari/door-human-v2")
+
+
+@pytest.mark.parametrize(
+    "task", [*sprint.find_track("sparse").tasks, *sprint.find_track("human").tasks]
+)
+def test_no_reference_has_drifted_from_its_stored_settings(task, tmp_path, request):
+    if task in sprint.find_track("human").tasks:
+        request.getfixturevalue("people")
     everything = [*make.cells(), *make.full_length()]
     for each in search.searches():
         each.write_candidates(tmp_path)
