@@ -1,11 +1,13 @@
 """One episode of Push-T on pymunk, with the constants of Chi et al. (2023)."""
 
+import atexit
 import cmath
 import itertools
+import weakref
 from collections.abc import Sequence
 
 import pymunk
-from pymunk._chipmunk_cffi import lib  # pymunk's own wrappers take as long as the physics
+from pymunk._chipmunk_cffi import ffi, lib  # pymunk's own wrappers take as long as the physics
 
 from ail.envs import pusht_geometry as shapes
 
@@ -28,6 +30,14 @@ def _speeds(offset: float, speed: float) -> list[float]:
 _RESPONSE = tuple(zip(_speeds(1, 0), _speeds(0, 1), strict=True))
 _MOVE = tuple(TICK * sum(speeds) for speeds in zip(*_RESPONSE, strict=True))
 _PATH = tuple(TICK * sum(map(abs, speeds)) for speeds in zip(*_RESPONSE, strict=True))
+_spaces: weakref.WeakSet[pymunk.Space] = weakref.WeakSet()
+
+
+@atexit.register
+def _leave_to_the_system() -> None:
+    """A space that is freed after pymunk's own module has gone prints a traceback."""
+    for space in _spaces:
+        ffi.gc(space._space, None)
 
 
 class World:
@@ -35,6 +45,7 @@ class World:
 
     def __init__(self, state: Sequence[float], *, as_a_reset: bool = False) -> None:
         self._space = space = pymunk.Space()
+        _spaces.add(space)
         space.damping = 0  # so the block keeps no speed
         for start, end in itertools.pairwise([*shapes.ARENA, shapes.ARENA[0]]):
             ends = (start.real, start.imag), (end.real, end.imag)

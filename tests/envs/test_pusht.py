@@ -2,6 +2,8 @@
 
 import cmath
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pymunk
@@ -167,3 +169,10 @@ def test_a_run_scores_its_return_and_is_filmed_without_opengl(tmp_path, monkeypa
     with Image.open(result.directory / "video.gif") as video:
         assert video.size == (128, 64)
         assert video.n_frames > 10
+
+
+def test_a_program_that_still_holds_an_episode_exits_without_a_word():
+    program = "import ail; policy = ail.load_policy('bundled', env='hopper')"
+    program += "; env = ail.make_env('pusht'); env.reset()"
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, check=False)
+    assert (done.returncode, done.stderr) == (0, b"")
