@@ -52,7 +52,9 @@ def plot_tracks(boards: Sequence[Leaderboard]) -> Figure:
     figure, grid = style.panel_grid([board.track.name for board in boards], height=3.2)
     for axes, board in zip(grid, boards, strict=True):
         draw_overall(axes, board)
+        axes.sharey(grid[0])
         axes.legend(loc="lower right", frameon=False, fontsize=8)
+    grid[0].set_ylim(min(0, grid[0].get_ylim()[0]), 1.05 * max(a.dataLim.ymax for a in grid))
     grid[0].set_ylabel("score, interquartile mean")
     return figure
 
