@@ -5,6 +5,7 @@ import pandas as pd
 from ail.analysis import labels
 from ail.analysis.cells import INTERVAL, counted, metric_name
 from ail.analysis.methods import overall
+from ail.benchmark.score import return_text
 
 
 def of_methods(means: pd.DataFrame, metric: str, shared: pd.DataFrame | None = None) -> list[str]:
@@ -32,7 +33,7 @@ def _ranking(ranked: pd.DataFrame, metric: str, start: str) -> list[str]:
     if pd.notna(best["interval"]):
         figure += f"; {best['interval']} {best['low']:z,.2f} to {best['high']:z,.2f}"
     if pd.notna(best["mean_return"]) and metric != "final_return":
-        figure += f"; mean return {best['mean_return']:z,.{2 * (abs(best['mean_return']) < 10)}f}"
+        figure += f"; mean return {return_text(best['mean_return'])}"
     kind = name if best["runs"] == 1 else f"interquartile mean of the {name}"
     if len(ranked) == 1:
         return [f"{start + 'for' if start else 'For'} {best['name']}, the {kind} was {figure})."]

@@ -25,10 +25,11 @@ _HEAD = """<!doctype html>
   content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
 <link rel="icon" href="data:,">
 <style>
-body { font: 16px/1.5 system-ui, sans-serif; color: #1a1a1a; background: white; max-width: 50rem;
+body { font: 16px/1.5 system-ui, sans-serif; color: #1a1a1a; background: white; max-width: 70rem;
   margin: 0 auto; padding: 1rem; overflow-wrap: anywhere }
 h2 { margin-top: 2.5rem; border-bottom: 1px solid #ddd }
 figure { margin: 1.5rem 0 }
+p, ul, figcaption, img { max-width: 50rem }
 img { width: 100% }
 figcaption { color: #555; font-size: 0.9rem }
 .scroll { overflow-x: auto }
@@ -37,6 +38,7 @@ th, td { padding: 0.2rem 0.6rem; text-align: right; white-space: nowrap;
   border-bottom: 1px solid #eee }
 th:first-child, td:first-child { text-align: left; white-space: normal; min-width: 11rem;
   overflow-wrap: normal }
+table:has(th:empty) :first-child { min-width: 0 }
 .caveat { border-left: 4px solid #e69f00; padding-left: 0.7rem }
 </style>
 """

@@ -14,3 +14,8 @@ class ScoreScale(NamedTuple):
         if self.random_return is None or self.expert_return is None:
             return None
         return (value - self.random_return) / (self.expert_return - self.random_return)
+
+
+def return_text(value: float) -> str:
+    """Word a return. A small one, such as Push-T's, keeps two decimals."""
+    return f"{value:z,.{0 if abs(value) >= 10 else 2}f}"

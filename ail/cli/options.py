@@ -2,6 +2,7 @@
 
 import argparse
 
+from ail.benchmark.score import return_text
 from ail.errors import InputError
 from ail.tasks import TASKS
 
@@ -39,8 +40,7 @@ def describe(
     at_end: float | None = None,
 ) -> str:
     """Word a score, always with its return beside it."""
-    digits = 0 if abs(mean_return) >= 10 else 2
-    facts = f"return {mean_return:z,.{digits}f}"
+    facts = f"return {return_text(mean_return)}"
     facts += "" if success is None else f", success {success:.0%}"
     facts += "" if at_end is None else f", {at_end:.0%} at the end"
     return facts if score is None else f"score {score:z.2f} ({facts})"

@@ -12,6 +12,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Column, Table
 from rich.text import Text
 
+from ail.benchmark.score import return_text
 from ail.cli.options import describe
 from ail.runs.sweep import SweepDirectory
 from ail.settings.values import word
@@ -119,6 +120,6 @@ def _table(best: list[Standing], among: int) -> Table:
         choices = [f"{key}={word(value)}" for key, value in drawn.items()]
         if len(choices) > _CHANGES:
             choices[_CHANGES:] = [f"and {len(choices) - _CHANGES} more"]
-        returned = "" if mean_return is None else f"{mean_return:z,.0f}"
+        returned = "" if mean_return is None else return_text(mean_return)
         table.add_row(str(number), *scores, returned, runs, Text(" ".join([method, *choices])))
     return table

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ail.benchmark.score import return_text
 from ail.data.episode import Episode
 from ail.demos.checks import check_alike
 from ail.demos.checks.ends import settle
@@ -98,7 +99,9 @@ def check_demos(source: Any, maker: EnvMaker) -> list[Finding]:
             if value is None:
                 findings.append(Finding("score", "note", f"there is none: {remark}"))
             else:
-                text = f"the expert's return is {value:,.1f}" + (remark and f", which {remark}")
+                text = f"the expert's return is {return_text(value)}" + (
+                    remark and f", which {remark}"
+                )
                 findings.append(Finding("score", "ok", text))
         return findings
 

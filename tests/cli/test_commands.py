@@ -7,9 +7,12 @@ import numpy as np
 import pytest
 
 import ail
+from ail.cli import standings
 from ail.cli.main import main
 from ail.envs.bodies import BODIES
 from ail.runs.directory import RunDirectory
+from ail.runs.sweep import Trial
+from ail.sweeps.status import Standing
 from tests.helpers import contents, flat, make_episode, short_command
 
 TINY = ["--set", "eval.episodes=1", "--set", "replay.start=20", "--set", "eval.every=100"]
@@ -146,6 +149,7 @@ def test_runs_on_the_studys_recordings_which_are_too_short_to_score(task, sample
 def test_help_and_reading_weights_start_no_backend(unbroken):
     script = f"""
 import contextlib, sys, ail
+from ail.cli import standings
 from ail.cli.main import main
 with contextlib.suppress(SystemExit):
     main(["--help"])
@@ -161,3 +165,9 @@ def test_eval_can_sample_its_actions_and_then_repeats_from_its_seed(unbroken, ca
         assert main(["eval", str(unbroken), "--episodes", "3", *flags]) == 0
         said.append(capsys.readouterr().out)
     assert said[0] != said[1] == said[2]
+
+
+@pytest.mark.parametrize(("earned", "shown"), [(0.98, "0.98"), (3384.2, "3,384")])
+def test_a_sweeps_ranking_keeps_the_decimals_of_a_small_return(earned, shown):
+    table = standings._table([Standing(0, Trial("fast", {}), 1, 1, 0, 1.0, 1.0, earned)], 1)
+    assert list(table.columns[3].cells) == [shown]
