@@ -99,9 +99,8 @@ def check_demos(source: Any, maker: EnvMaker) -> list[Finding]:
             if value is None:
                 findings.append(Finding("score", "note", f"there is none: {remark}"))
             else:
-                text = f"the expert's return is {return_text(value)}" + (
-                    remark and f", which {remark}"
-                )
+                text = f"the expert's return is {return_text(value)}"
+                text += remark and f", which {remark}"
                 findings.append(Finding("score", "ok", text))
         return findings
 

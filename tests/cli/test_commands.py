@@ -149,7 +149,6 @@ def test_runs_on_the_studys_recordings_which_are_too_short_to_score(task, sample
 def test_help_and_reading_weights_start_no_backend(unbroken):
     script = f"""
 import contextlib, sys, ail
-from ail.cli import standings
 from ail.cli.main import main
 with contextlib.suppress(SystemExit):
     main(["--help"])
