@@ -19,6 +19,11 @@ def _spread_floor(task: Traits, settings: Settings) -> float | None:
     return None if settings["observations.normalisation"] == "fixed" else 0
 
 
+def _clip(task: Traits, settings: Settings) -> float | None:
+    is_raw = settings["observations.normalisation"] == "none"
+    return None if is_raw else settings["observations.clip"]
+
+
 def _absorbing_distance(task: Traits, settings: Settings) -> float:
     if not settings["observations.absorbing"]:
         return settings["observations.absorbing_distance"]
@@ -64,6 +69,7 @@ RULES: dict[str, Callable[[Traits, Settings], Any]] = {
     "policy_lag": lambda task, _: 1 if task.actions > _FEW_ACTIONS else "auto",
     "observations.columns": lambda task, _: task.columns,
     "observations.spread_floor": _spread_floor,
+    "observations.clip": _clip,
     "observations.absorbing_distance": _absorbing_distance,
     "learner.policy_width": _width,
     "learner.critic_width": _width,

@@ -5,6 +5,7 @@ by_rule:  # worked out from the task and its demonstrations, unless you set them
   - policy_lag
   - observations.columns
   - observations.spread_floor
+  - observations.clip
   - observations.absorbing_distance
   - learner.policy_width
   - learner.critic_width

@@ -4,6 +4,7 @@ by_rule:  # worked out from the task and its demonstrations, unless you set them
   - chunk
   - observations.columns
   - observations.spread_floor
+  - observations.clip
   - pretrain.steps
   - replay.start
   - replay.capacity

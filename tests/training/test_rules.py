@@ -54,6 +54,14 @@ def test_the_more_easily_a_task_terminates_the_more_noise_training_has():
     }
 
 
+@pytest.mark.parametrize(("preset", "bound"), [("fast", 5), ("steer", 6)])
+def test_observations_in_their_own_units_are_not_clipped_unless_that_is_asked_for(preset, bound):
+    raw = {"observations.normalisation": "none"}
+    changes = {}, {"observations.normalisation": "online"}, raw, raw | {"observations.clip": bound}
+    clips = [ruled("hopper", change, preset=preset).observations.clip for change in changes]
+    assert clips == [bound, bound, None, bound]
+
+
 @pytest.mark.parametrize(
     "change", [{"learner.policy_width": 64}, {"learner": {"policy_width": 64}}], ids=str
 )
