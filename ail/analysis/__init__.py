@@ -15,9 +15,10 @@ _HOMES = {
     "scores": ["scored"],
     "choices.percentiles": ["choice_table", "quantile_table", "pair_table"],
     "choices.effects": ["importance", "interactions"],
+    "choices.values": ["value_effects"],
     "methods": ["interquartile_means", "performance_profiles", "improvement"],
     "paper": ["paper_table"],
-    "choices.figures": ["plot_choice", "plot_pair", "plot_importance"],
+    "choices.figures": ["plot_choice", "plot_pair", "plot_importance", "plot_effects"],
     "method_figures": [
         "plot_means",
         "plot_profiles",

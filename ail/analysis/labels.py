@@ -34,6 +34,14 @@ def varied(runs: pd.DataFrame) -> pd.DataFrame:
     return runs[varies.columns].where(varies.to_numpy(bool))
 
 
+def chosen(runs: pd.DataFrame) -> pd.DataFrame:
+    """Return `varied`, less any setting of one sweep that only follows from those that it drew."""
+    settings = varied(runs)
+    if not _is_one_sweep(runs):
+        return settings
+    return settings.loc[:, settings.columns.isin(runs["changed"].str.split().explode())]
+
+
 def configurations(runs: pd.DataFrame) -> np.ndarray:
     """Return a number for each run, the same for those that differ only in task and seed."""
     runs = runs.reset_index(drop=True)

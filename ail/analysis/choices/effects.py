@@ -38,7 +38,7 @@ def importance(results: Results, metric: str = "average_score") -> pd.DataFrame:
     highest and the lowest mean score, and `gap` is the difference.
     """
     sample = Sample.of(results, metric)
-    score, codes = _units(sample)
+    score, codes = units(sample)
     effects, clear, _ = _select(score, codes, _main_effect, 0)
     rows = []
     for name, effect in effects.items():
@@ -56,7 +56,7 @@ def importance(results: Results, metric: str = "average_score") -> pd.DataFrame:
 
 def interactions(results: Results, metric: str = "average_score") -> pd.DataFrame:
     """Rank pairs of choices by the `share` of variance that they explain only together."""
-    score, codes = _units(Sample.of(results, metric))
+    score, codes = units(Sample.of(results, metric))
     effects, clear, left = _select(score, codes, _main_effect, 0)
     pairs = {(a, b): (codes[a], codes[b]) for a, b in itertools.combinations(effects, 2)}
     spent = sum(effects[name].degrees for name in clear)
@@ -68,7 +68,7 @@ def interactions(results: Results, metric: str = "average_score") -> pd.DataFram
     return _ranked(rows, ["first", "second", "share", "p", "matters"])
 
 
-def _units(sample: Sample) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+def units(sample: Sample) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """Return each unit's score above its tasks' means, and its value of each choice."""
     runs, numbers = sample.runs, sample.configurations
     if numbers.max() + 1 == math.prod(map(int, sample.choices.nunique())):

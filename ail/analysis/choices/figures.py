@@ -15,6 +15,7 @@ from ail.analysis.cells import counted, metric_name
 from ail.analysis.choices.effects import importance
 from ail.analysis.choices.percentiles import choice_table, pair_table, quantile_name
 from ail.analysis.choices.sample import Results
+from ail.analysis.choices.values import value_effects
 from ail.analysis.style import text
 
 _MOST_BARS = 20
@@ -104,4 +105,42 @@ def plot_importance(results: Results, metric: str = "average_score") -> Figure:
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     style.tidy(axes, "x")
     style.legend(figure, [Patch(color=colour) for colour in kinds.values()], list(kinds))
+    return figure
+
+
+def plot_effects(results: pd.DataFrame, metric: str = "average_score") -> Figure:
+    """Draw `value_effects`, with a panel for each task."""
+    return draw_effects(value_effects(results, metric), metric)
+
+
+def draw_effects(table: pd.DataFrame, metric: str) -> Figure:
+    """Draw a table from `value_effects`."""
+    rows = table[["choice", "value"]].drop_duplicates()
+    rows = rows.assign(group=pd.factorize(rows["choice"])[0]).sort_values("group", kind="stable")
+    rows["place"] = np.arange(len(rows)) + 1.3 * rows["group"]
+    tasks = table["task"].unique()
+    size = max(style.WIDTH, 1.8 + 1.4 * len(tasks)), 1.5 + 0.155 * max([0, *rows["place"]])
+    figure = Figure(figsize=size, layout="constrained")
+    panels = figure.subplots(1, max(1, len(tasks)), sharex=True, sharey=True, squeeze=False)[0]
+    kinds = {"the choice matters beyond chance": style.PALETTE[0], "could be chance": style.GREY}
+    for axes, task in zip(panels, tasks, strict=False):
+        shown = table[table["task"] == task].merge(rows)
+        colours = np.where(shown["matters"], *kinds.values())
+        axes.axvline(0, color="#333333", linewidth=0.8)
+        axes.hlines(shown["place"], shown["low"], shown["high"], colors=list(colours))
+        axes.scatter(shown["effect"], shown["place"], s=14, c=colours, zorder=3)
+        axes.set_title(text(task, 18), fontsize=10)
+        axes.xaxis.set_major_locator(MaxNLocator(4, symmetric=True))
+        style.tidy(axes, "both")
+        axes.tick_params(labelsize=8, left=False)
+    first, heads = panels[0], rows.groupby("choice", sort=False)["place"].min() - 1
+    first.set_yticks(rows["place"], [text(value, 30) for value in rows["value"]])
+    first.set_yticks(heads, [text(choice, 60) for choice in heads.index], minor=True, weight="bold")
+    for axes in panels:
+        axes.tick_params(which="minor", labelsize=8, left=False)
+    first.set_ylim(max([0, *rows["place"]]) + 1, -2)
+    kinds_drawn = [Patch(color=colour) for colour in kinds.values()]
+    title = f"What a value adds to the {metric_name(metric)}, with its 95% interval"
+    figure.suptitle(title, fontsize=11)
+    style.legend(figure, kinds_drawn, list(kinds))
     return figure

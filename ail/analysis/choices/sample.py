@@ -41,7 +41,7 @@ Results: TypeAlias = pd.DataFrame | Sample
 
 def _choices(runs: pd.DataFrame) -> pd.DataFrame:
     columns = {"method": runs["method"]} if runs["method"].nunique() > 1 else {}
-    for name, values in labels.varied(runs).items():
+    for name, values in labels.chosen(runs).items():
         parts = {str(name): values}
         # Where learners draw from different values, a value would stand in for its learner.
         if str(name).startswith("learner.") and name != "learner.name":
