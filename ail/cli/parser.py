@@ -80,7 +80,7 @@ def _training(command: Callable[[str, str, str], argparse.ArgumentParser]) -> No
     _launch_flags(add)
 
     add = command("sweep", "sweep:command", "run the trials that a sweep lacks").add_argument
-    add("sweep", metavar="NAME|FILE", help="quick, compare, ablation, wide, main, tradeoffs")
+    add("sweep", metavar="NAME|FILE", help="quick, study, compare, ablation, wide, main, tradeoffs")
     add("--trials", metavar="N", help="how many; more than before extends the sweep")
     _launch_flags(add)
 

@@ -4,7 +4,7 @@ import concurrent.futures
 import queue
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -35,7 +35,14 @@ class Job(NamedTuple):
     track: Track | None
     """None for a run at its preset's own length."""
     candidate: str = ""
-    """Which of a search's candidates it tries."""
+    """Which of several like it this is, such as a search's candidates."""
+    changes: Mapping[str, Any] = {}
+    start: "Job | None" = None
+    """The run that it starts from."""
+    on: str = ""
+    """The environment, if no track has the task and its name is another."""
+    labels: Mapping[str, Any] = {}
+    """Further columns of its row."""
 
     @property
     def name(self) -> str:
@@ -47,13 +54,14 @@ class Job(NamedTuple):
     @property
     def env(self) -> str:
         """Of its task, whose name may be another."""
-        return self.track.tasks[self.task].env if self.track else self.task
+        return self.track.tasks[self.task].env if self.track else self.on or self.task
 
-    def settings(self) -> dict[str, Any]:
-        """Return what it changes in its preset."""
+    def settings(self, out: Path = Path()) -> dict[str, Any]:
+        """Return what it changes in its preset, where the runs' directories are in `out`."""
         preset = build_config(self.env, self.preset)
         imposed = imposed_on(preset, self.track, self.task) if self.track else {}
-        return {**imposed, "seed": self.seed, "method": self.method}
+        start = {"start_from": str(out / self.start.name)} if self.start else {}
+        return {**imposed, **self.changes, **start, "seed": self.seed, "method": self.method}
 
 
 def lacking(jobs: Sequence[Job]) -> list[Job]:
@@ -65,6 +73,10 @@ def lacking(jobs: Sequence[Job]) -> list[Job]:
 
 def run_all(jobs: Sequence[Job], out: Path, workers: int | None, commit: str) -> int:
     """Run jobs in their order, each on a core of its own. Return how many have failed."""
+    # Only their rows are stored, so they are made again wherever their directories are missing.
+    starts = list({job.start.name: job.start for job in jobs if job.start}.values())
+    if starts and (failed := run_all(starts, out, workers, commit)):
+        return failed
     usable, free = cores(), queue.SimpleQueue[int]()
     for worker in range(workers or len(usable)):
         free.put(usable[worker % len(usable)])
@@ -90,7 +102,7 @@ def run(job: Job, out: Path, core: int, commit: str) -> bool:
     code = commits.checkout(out / "code", commit)
     command = ["env", f"PYTHONPATH={code}", sys.executable, "-P", "-m", "ail", "run"]
     command += [f"--env={job.env}", f"--preset={job.preset}", f"--out={directory}"]
-    command += [f"--set={key}={word(value)}" for key, value in job.settings().items()]
+    command += [f"--set={key}={word(value)}" for key, value in job.settings(out).items()]
     with log.open("a") as file, on_cores(1, core):
         exit_code = subprocess.run(command, stdout=file, stderr=file, check=False).returncode
     result = RunDirectory(directory).read_result()
@@ -118,7 +130,11 @@ def store(job: Job, directory: Path, commit: str) -> None:
     origin["commit"] = commit
     origin["versions"] = " ".join(f"{name}={number}" for name, number in result.versions.items())
     origin["processor"] = processor()
-    runs = runs.drop(columns=["trial", "changed"]).assign(run=job.name, **origin)
+    for key in runs.columns.intersection(["demos.source", "start_from"]):
+        runs[key] = Path(runs[key].item()).name
+    if not job.track:
+        runs["env"] = job.task
+    runs = runs.drop(columns=["trial", "changed"]).assign(run=job.name, **origin, **job.labels)
     stored.add(job.table, runs, curves.assign(run=job.name))
 
 

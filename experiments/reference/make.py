@@ -1,7 +1,7 @@
 """Make the runs that the benchmark's stored tables lack, and add each to its table as it ends.
 
-First come the rows' searches, then the reference runs seed by seed, and last `best` at full
-length. Each run uses the code of a commit. docs/benchmark.md has the method.
+First come the rows' searches, then the reference runs seed by seed, then our study, and last `best`
+at full length. Each run uses the code of a commit. docs/benchmark.md has the method.
 """
 
 import argparse
@@ -12,6 +12,7 @@ from ail.benchmark import sprint
 from ail.errors import InputError, unknown
 from reference import search, stored
 from reference.jobs import Job, lacking, run_all
+from study import design
 
 OUT = Path(__file__).parents[2] / "runs" / "reference"
 BEST_TASKS = "hopper", "halfcheetah", "walker2d", "ant", "humanoid"
@@ -66,7 +67,7 @@ def _options(arguments: list[str]) -> argparse.Namespace:
 
 
 def _facts(job: Job) -> dict[str, object]:
-    track = job.track.name if job.track else "study-1"
+    track = job.track.name if job.track else job.table.name
     return {"methods": job.method, "tracks": track, "tasks": job.task, "seeds": job.seed}
 
 
@@ -75,7 +76,8 @@ def main(arguments: list[str]) -> int:
     options = _options(arguments)
     out = options.out.resolve()
     searches = search.searches()
-    everything = [*(job for each in searches for job in each.jobs(out)), *cells(), *full_length()]
+    later = [*cells(), *design.jobs(), *full_length()]
+    everything = [*(job for each in searches for job in each.jobs(out)), *later]
     only = {key: values for key in _facts(everything[0]) if (values := getattr(options, key))}
     for key, values in only.items():
         known = dict.fromkeys(str(_facts(job)[key]) for job in everything)
@@ -103,7 +105,7 @@ def main(arguments: list[str]) -> int:
         failed += run_all(due(jobs), out, options.workers, options.commit)
         search.write_presets()
     waiting = unsettled(due(cells()))
-    jobs = [job for job in due([*cells(), *full_length()]) if job not in waiting]
+    jobs = [job for job in due(later) if job not in waiting]
     failed += run_all(jobs, out, options.workers, options.commit)
     for method in sorted({job.method for job in waiting}):
         print(f"{method} awaits its search: give `--methods {method}` alone.", file=sys.stderr)

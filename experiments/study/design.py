@@ -1,0 +1,67 @@
+"""The runs of our study: the draws of the sweep `study`, on locomotion and on Push-T."""
+
+import functools
+from pathlib import Path
+from typing import Any
+
+from ail.sweeps.file import Sweep, read_sweep
+from ail.sweeps.space import draw
+from reference import stored
+from reference.jobs import Job
+from study.demonstrator import RECORDING
+
+TABLE = stored.FOLDER / "study"
+DEMONSTRATORS = {"pusht-people": "bundled", "pusht-policy": str(RECORDING)}
+SELECTIONS = 4
+"""How many sets of 20 episodes the draws take turns with. Each set has its clones."""
+
+Settings = dict[str, Any]
+
+
+@functools.cache
+def sweep() -> Sweep:
+    """Return the sweep whose draws every task has."""
+    return read_sweep("study", {})
+
+
+def tasks() -> list[str]:
+    """Return what the tables call the tasks."""
+    return [*sweep().tasks, *DEMONSTRATORS]
+
+
+def drawn(number: int) -> Settings:
+    """Return a configuration. Its number is also its seed."""
+    return draw(sweep().space, sweep().options.seed, number)
+
+
+def job(table: Path, task: str, number: int, choices: Settings, candidate: str = "") -> Job:
+    """Return the run of some choices on a task."""
+    if task in DEMONSTRATORS:
+        start = clone(task, choices["observations.normalisation"], number % SELECTIONS)
+        # Push-T never terminates, and `start_from` brings the normalisation.
+        own = {key: value for key, value in choices.items() if key.startswith("reward.")}
+        changes = {**start.changes, **own, "eval.interim_episodes": 30}
+        made = Job(table, "steer", "steer", task, number, None, candidate, changes, start, "pusht")
+    else:
+        made = Job(table, "fast", "fast", task, number, None, candidate, sweep().settings | choices)
+    return made._replace(labels={"method": "shared", "trial": number, "changed": " ".join(choices)})
+
+
+def clone(task: str, normalisation: str, seed: int) -> Job:
+    """Return the cloning that some runs on Push-T share."""
+    changes = {
+        "demos.source": DEMONSTRATORS[task],
+        "demos.trajectories": 20,
+        "demos.seed": seed,
+        "observations.normalisation": normalisation,
+        "pretrain.steps": 10_000,
+        "pretrain.evaluations": 0,
+    }
+    table = stored.FOLDER / "clones"
+    return Job(table, "flow", "flow", task, seed, None, normalisation, changes, None, "pusht")
+
+
+def jobs() -> list[Job]:
+    """Return every run of the study, draw by draw."""
+    numbers = range(sweep().options.trials or 0)
+    return [job(TABLE, task, number, drawn(number)) for number in numbers for task in tasks()]

@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+
+import ail
+from ail.config.checks import check
+from ail.config.presets import build_config
+from ail.data.episode import Episode
+from ail.envs.pusht import PushT, observe
+from ail.envs.pusht_geometry import GOAL
+from ail.settings.tree import dump
+from reference import jobs
+from study import demonstrator, design
+from tests.training.test_rules import PREPARER
+
+
+def test_every_configuration_can_run():
+    for job in design.jobs():
+        if job.task == "hopper":
+            check(PREPARER.ruled(build_config(job.env, job.preset, [job.settings()]), unread=True))
+    assert len({job.name for job in design.jobs()}) == 400
+
+
+def test_the_two_tasks_on_push_t_differ_only_in_who_demonstrates():
+    def settings(job):
+        config = dump(build_config(job.env, job.preset, [job.settings()]))
+        return config.pop("start_from"), config["demos"].pop("source"), config
+
+    for number in range(8):
+        both = [
+            design.job(design.TABLE, t, number, design.drawn(number)) for t in design.DEMONSTRATORS
+        ]
+        for people, policy in (both, [job.start for job in both]):
+            assert settings(people)[1] != settings(policy)[1]
+            assert settings(people)[2] == settings(policy)[2]
+
+
+def test_each_clone_is_made_once_and_before_the_runs_that_share_it(tmp_path, monkeypatch):
+    made = []
+    monkeypatch.setattr(jobs, "run", lambda job, *_: made.append(job.method) or True)
+    assert jobs.run_all([job for job in design.jobs() if job.start], tmp_path, 1, "HEAD") == 0
+    assert made == ["flow"] * 24 + ["steer"] * 200
+
+
+def test_the_policys_recording_stops_short_of_the_goal_as_peoples_does():
+    episodes = ail.load_demos(demonstrator.RECORDING, "pusht")
+    assert len(episodes) == demonstrator.EPISODES
+    for episode in episodes[:10]:
+        task = PushT("pusht")
+        task.set_stored_state(episode.start)
+        played = [task.step(action)[0] for action in [*episode.actions, episode.last_action]]
+        *before, last = map(demonstrator.covered, played)
+        assert max(before) < demonstrator.ENOUGH + 0.01
+        assert last > demonstrator.ENOUGH - 0.01
+
+
+def test_an_episode_is_cut_at_the_goal_or_left_out():
+    def episode(*misses):
+        states = [[50, 50, GOAL.real + miss, GOAL.imag, np.pi / 4] for miss in misses]
+        steps = np.arange(len(misses) - 1.0)
+        return Episode(observe(states), np.c_[steps, steps], steps)
+
+    cut = demonstrator.as_recorded(episode(90, 60, 30, 0, 0))
+    assert (len(cut), list(cut.last_action)) == (2, [2, 2])
+    assert demonstrator.as_recorded(episode(90, 60, 30, 20)) is None
+
+
+def test_in_practice_the_goal_is_seen_from_the_block_and_the_coverage_is_paid():
+    at_goal = observe([50, 50, GOAL.real, GOAL.imag, np.pi / 4])
+    assert demonstrator.seen(at_goal)[2:9] == pytest.approx([0, 0, 1, 0, 0, 0, 0], abs=1e-9)
+    env = demonstrator.Practice()
+    rewards = [(env.reset(seed=seed), env.step(np.zeros(2))[1])[1] for seed in range(40)]
+    assert min(rewards) == pytest.approx(0, abs=1e-9)
+    assert 0.5 < max(rewards) <= 1
