@@ -1,7 +1,6 @@
 """The runs of our study: the draws of the sweep `study`, on locomotion and on Push-T."""
 
 import functools
-from pathlib import Path
 from typing import Any
 
 from ail.sweeps.file import Sweep, read_sweep
@@ -34,16 +33,17 @@ def drawn(number: int) -> Settings:
     return draw(sweep().space, sweep().options.seed, number)
 
 
-def job(table: Path, task: str, number: int, choices: Settings, candidate: str = "") -> Job:
-    """Return the run of some choices on a task."""
+def job(task: str, number: int) -> Job:
+    """Return the run of a configuration on a task."""
+    choices = drawn(number)
     if task in DEMONSTRATORS:
         start = clone(task, choices["observations.normalisation"], number % SELECTIONS)
         # Push-T never terminates, and `start_from` brings the normalisation.
         own = {key: value for key, value in choices.items() if key.startswith("reward.")}
         changes = {**start.changes, **own, "eval.interim_episodes": 30}
-        made = Job(table, "steer", "steer", task, number, None, candidate, changes, start, "pusht")
+        made = Job(TABLE, "steer", "steer", task, number, None, "", changes, start, "pusht")
     else:
-        made = Job(table, "fast", "fast", task, number, None, candidate, sweep().settings | choices)
+        made = Job(TABLE, "fast", "fast", task, number, None, "", sweep().settings | choices)
     return made._replace(labels={"method": "shared", "trial": number, "changed": " ".join(choices)})
 
 
@@ -64,4 +64,4 @@ def clone(task: str, normalisation: str, seed: int) -> Job:
 def jobs() -> list[Job]:
     """Return every run of the study, draw by draw."""
     numbers = range(sweep().options.trials or 0)
-    return [job(TABLE, task, number, drawn(number)) for number in numbers for task in tasks()]
+    return [job(task, number) for number in numbers for task in tasks()]

@@ -26,9 +26,7 @@ def test_the_two_tasks_on_push_t_differ_only_in_who_demonstrates():
         return config.pop("start_from"), config["demos"].pop("source"), config
 
     for number in range(8):
-        both = [
-            design.job(design.TABLE, t, number, design.drawn(number)) for t in design.DEMONSTRATORS
-        ]
+        both = [design.job(t, number) for t in design.DEMONSTRATORS]
         for people, policy in (both, [job.start for job in both]):
             assert settings(people)[1] != settings(policy)[1]
             assert settings(people)[2] == settings(policy)[2]

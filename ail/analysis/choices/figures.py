@@ -110,16 +110,13 @@ def plot_importance(results: Results, metric: str = "average_score") -> Figure:
 
 def plot_effects(results: pd.DataFrame, metric: str = "average_score") -> Figure:
     """Draw `value_effects`, with a panel for each task."""
-    return draw_effects(value_effects(results, metric), metric)
-
-
-def draw_effects(table: pd.DataFrame, metric: str) -> Figure:
-    """Draw a table from `value_effects`."""
+    table = value_effects(results, metric)
     rows = table[["choice", "value"]].drop_duplicates()
     rows = rows.assign(group=pd.factorize(rows["choice"])[0]).sort_values("group", kind="stable")
     rows["place"] = np.arange(len(rows)) + 1.3 * rows["group"]
     tasks = table["task"].unique()
-    size = max(style.WIDTH, 1.8 + 1.4 * len(tasks)), 1.5 + 0.155 * max([0, *rows["place"]])
+    last = max([0, *rows["place"]])
+    size = max(style.WIDTH, 1.8 + 1.4 * len(tasks)), 1.5 + 0.155 * last
     figure = Figure(figsize=size, layout="constrained")
     panels = figure.subplots(1, max(1, len(tasks)), sharex=True, sharey=True, squeeze=False)[0]
     kinds = {"the choice matters beyond chance": style.PALETTE[0], "could be chance": style.GREY}
@@ -138,7 +135,7 @@ def draw_effects(table: pd.DataFrame, metric: str) -> Figure:
     first.set_yticks(heads, [text(choice, 60) for choice in heads.index], minor=True, weight="bold")
     for axes in panels:
         axes.tick_params(which="minor", labelsize=8, left=False)
-    first.set_ylim(max([0, *rows["place"]]) + 1, -2)
+    first.set_ylim(last + 1, -2)
     kinds_drawn = [Patch(color=colour) for colour in kinds.values()]
     title = f"What a value adds to the {metric_name(metric)}, with its 95% interval"
     figure.suptitle(title, fontsize=11)
