@@ -49,11 +49,11 @@ def plot_leaderboard(board: Leaderboard) -> Figure:
 
 def plot_tracks(boards: Sequence[Leaderboard]) -> Figure:
     """Draw a panel for each track, with the interquartile mean over its tasks."""
-    figure, grid = style.panel_grid([board.track.name for board in boards], height=3.2)
+    figure, grid = style.panel_grid([board.track.name for board in boards], height=3.9)
     for axes, board in zip(grid, boards, strict=True):
         draw_overall(axes, board)
         axes.sharey(grid[0])
-        axes.legend(loc="lower right", frameon=False, fontsize=8)
+        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.18), frameon=False, fontsize=8)
     grid[0].set_ylim(min(0, grid[0].get_ylim()[0]), 1.05 * max(a.dataLim.ymax for a in grid))
     grid[0].set_ylabel("score, interquartile mean")
     return figure
