@@ -37,28 +37,31 @@ def job(task: str, number: int) -> Job:
     """Return the run of a configuration on a task."""
     choices = drawn(number)
     if task in DEMONSTRATORS:
-        start = clone(task, choices["observations.normalisation"], number % SELECTIONS)
-        # Push-T never terminates, and `start_from` brings the normalisation.
-        own = {key: value for key, value in choices.items() if key.startswith("reward.")}
-        changes = {**start.changes, **own, "eval.interim_episodes": 30}
+        start = clone(task, choices, number % SELECTIONS)
+        changes = {**start.changes, **choices, "eval.interim_episodes": 30}
         made = Job(TABLE, "steer", "steer", task, number, None, "", changes, start, "pusht")
     else:
         made = Job(TABLE, "fast", "fast", task, number, None, "", sweep().settings | choices)
     return made._replace(labels={"method": "shared", "trial": number, "changed": " ".join(choices)})
 
 
-def clone(task: str, normalisation: str, seed: int) -> Job:
-    """Return the cloning that some runs on Push-T share."""
+def clone(task: str, choices: Settings, seed: int) -> Job:
+    """Return the cloning that runs on Push-T share if their networks see the same observations."""
+    normalisation, absorbing = (
+        choices[f"observations.{k}"] for k in ("normalisation", "absorbing")
+    )
     changes = {
         "demos.source": DEMONSTRATORS[task],
         "demos.trajectories": 20,
         "demos.seed": seed,
         "observations.normalisation": normalisation,
+        "observations.absorbing": absorbing,
         "pretrain.steps": 10_000,
         "pretrain.evaluations": 0,
     }
+    name = "-".join(filter(None, [normalisation, not absorbing and "no_absorbing"]))
     table = stored.FOLDER / "clones"
-    return Job(table, "flow", "flow", task, seed, None, normalisation, changes, None, "pusht")
+    return Job(table, "flow", "flow", task, seed, None, name, changes, None, "pusht")
 
 
 def jobs() -> list[Job]:

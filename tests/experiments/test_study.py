@@ -32,11 +32,16 @@ def test_the_two_tasks_on_push_t_differ_only_in_who_demonstrates():
             assert settings(people)[2] == settings(policy)[2]
 
 
+def test_a_configuration_is_the_same_on_every_task():
+    for job in design.jobs():
+        assert job.settings().items() >= design.drawn(job.seed).items()
+
+
 def test_each_clone_is_made_once_and_before_the_runs_that_share_it(tmp_path, monkeypatch):
     made = []
     monkeypatch.setattr(jobs, "run", lambda job, *_: made.append(job.method) or True)
     assert jobs.run_all([job for job in design.jobs() if job.start], tmp_path, 1, "HEAD") == 0
-    assert made == ["flow"] * 24 + ["steer"] * 200
+    assert made == ["flow"] * 46 + ["steer"] * 200
 
 
 def test_the_policys_recording_stops_short_of_the_goal_as_peoples_does():
