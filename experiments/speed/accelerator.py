@@ -1,8 +1,5 @@
-"""All that we want to know of a device, in under eight minutes. It runs on a CPU too."""
+"""Whole runs and growing populations on a device. It runs on a CPU too."""
 
-import os
-import signal
-import subprocess
 import sys
 import tempfile
 import time
@@ -14,36 +11,33 @@ import jax
 import numpy as np
 import pandas as pd
 
-import ail
 from ail.agent.device import find_device
 from ail.agent.step import Due
-from ail.runs.directory import RunDirectory
+from ail.analysis import load_results
 from ail.training.trainer import Trainer
+from speed.commands import finish, one_run, seeds_together
 from speed.ours import make_trainer
 
 _GROWTH = 4  # from one population to the next
 _POPULATION_SECONDS = {"best": 120, "steer": 60}  # for all sizes, compiling included
-_SHORT = "--steps=6000", "--set=eval.every=6000", "--set=eval.episodes=1"
-# Hopper needs no download, which the device's machine may not be able to make.
-_STEER = "pretrain.steps=500", "replay.start=1000", "log.every=1000", "demos.stride=1"
-_RESUMED = {"fast": _SHORT, "steer": (*_SHORT, *(f"--set={each}" for each in _STEER))}
+_SEEDS = 16
 
 
 def measure(device: str, seconds: float) -> pd.DataFrame:
-    """Return a row for each resume, for a whole run of `fast` and for each population."""
+    """Return a row for each whole run of `fast` and for each population."""
     rows = []
     for row in _rows(device, seconds):
         print(row, file=sys.stderr)
         rows.append(row)
-    return pd.DataFrame(rows).assign(device=find_device(device).device_kind)
+    return pd.DataFrame(rows).assign(device=find_device(device).device_kind, jax=jax.__version__)
 
 
 def _rows(device: str, seconds: float) -> Iterator[dict[str, Any]]:
     # Other processes come first, since a TPU serves only one at a time.
     with tempfile.TemporaryDirectory() as folder:
-        for preset in _RESUMED:
-            yield _resume(Path(folder, preset), device, preset)
-        yield _whole_run(Path(folder), device)
+        settings = {"device": device}
+        for command in one_run("fast", settings), seeds_together(Path(folder), _SEEDS, settings):
+            yield from _whole(command, Path(folder, command[0]))
     for preset in _POPULATION_SECONDS:
         yield from _populations(preset, device, seconds)
 
@@ -51,56 +45,26 @@ def _rows(device: str, seconds: float) -> Iterator[dict[str, Any]]:
 def table(rows: pd.DataFrame) -> pd.DataFrame:
     """Return the rows in words."""
     lines = []
-    for row in rows.to_dict("records"):
-        if row["contest"] == "population":
-            what = f"{row['members']:.0f} of {row['preset']}, steps a second in all"
+    for (contest, preset, members), group in rows.groupby(["contest", "preset", "members"]):
+        row = group.iloc[0]
+        if contest == "population":
+            what = f"{members} of {preset}, steps a second in all"
             found = f"{row['rate']:,.0f}; the device waits {row['waiting']:.0%} of the time"
-        elif row["contest"] == "resume":
-            what = f"the weights of {row['preset']} after a resume"
-            found = "the same" if row["exact"] else "DIFFERENT"
         else:
-            what, found = (
-                "a whole run of fast",
-                f"score {row['score']:.2f} in {row['seconds']:.0f} s",
-            )
+            what = f"{members} of {preset}, from the command to the end"
+            scores = ", ".join(map("{:z.2f}".format, group["score"]))
+            found = f"{row['seconds']:.0f} s; scores {scores}"
         lines.append({"On Hopper": what, "Measured": found})
     return pd.DataFrame(lines)
 
 
-def _start(out: Path, device: str, *flags: str) -> "subprocess.Popen[bytes]":
-    # Each process compiles for itself, as one on another node would.
-    variables = {**os.environ, "JAX_ENABLE_COMPILATION_CACHE": "false"}
-    command = [sys.executable, "-m", "ail", "run", "--env=hopper", f"--out={out}"]
-    return subprocess.Popen([*command, f"--set=device={device}", *flags], env=variables, stdout=2)
-
-
-def _finish(out: Path, device: str, *flags: str) -> None:
-    if code := _start(out, device, *flags).wait():
-        raise ail.InputError(f"a run on the device ended with code {code}. Its message is above.")
-
-
-def _resume(folder: Path, device: str, preset: str) -> dict[str, Any]:
-    flags = f"--preset={preset}", *_RESUMED[preset]
-    unbroken, stopped = RunDirectory(folder / "unbroken"), RunDirectory(folder / "stopped")
-    _finish(unbroken.path, device, *flags)
-    with _start(stopped.path, device, *flags) as process:
-        while process.poll() is None and len(stopped.read_log("metrics")) < 2:
-            time.sleep(0.01)
-        process.terminate()
-    if process.returncode != 128 + signal.SIGTERM:
-        raise ail.InputError("the run could not be stopped midway, so its resume is unmeasured.")
-    _finish(stopped.path, device, *flags)
-    wanted, found = unbroken.read_weights(), stopped.read_weights()
-    exact = all(np.array_equal(found[name], wanted[name]) for name in wanted)
-    return {"contest": "resume", "preset": preset, "exact": exact}
-
-
-def _whole_run(folder: Path, device: str) -> dict[str, Any]:
+def _whole(command: list[str], out: Path) -> Iterator[dict[str, Any]]:
     started = time.perf_counter()
-    _finish(folder / "whole", device, "--seed=101")
-    seconds, result = time.perf_counter() - started, RunDirectory(folder / "whole").read_result()
-    assert result is not None
-    return {"contest": "fast", "score": result.final_score, "seconds": seconds}
+    finish(command, out)
+    seconds, runs = time.perf_counter() - started, load_results(out).sort_values("seed")
+    facts = {"contest": "whole", "preset": "fast", "members": len(runs), "seconds": seconds}
+    for seed, score in zip(runs["seed"], runs["final_score"], strict=True):
+        yield facts | {"seed": seed, "score": score}
 
 
 def _populations(preset: str, device: str, seconds: float) -> Iterator[dict[str, Any]]:

@@ -1,7 +1,7 @@
 """Measure speed: beside other libraries, by cores and learner, in populations and on a device.
 
-Run it on an idle machine. `replay`, `populations`, `learners` and `accelerator` use any device that
-JAX finds, and the other parts always use the CPU. docs/speed.md describes each part.
+Run it on an idle machine. `replay`, `populations`, `learners`, `accelerator` and `resumes` use any
+device that JAX finds, and the other parts always use the CPU. docs/speed.md describes each part.
 """
 
 import argparse

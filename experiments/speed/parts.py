@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from speed import accelerator, cores, peers, waiting
+from speed import accelerator, cores, peers, resumes, waiting
 from speed.contest import Entry, command, contest, rates_of, spread
 
 TASKS = ("hopper", "halfcheetah", "walker2d", "ant", "humanoid")
@@ -170,4 +170,5 @@ PARTS = {
     "learners": Part(_in_turn(_learners), _learners_table),
     "host": Part(_in_turn(_host, 2), _host_table),
     "accelerator": Part(lambda o: accelerator.measure(o.device, o.seconds), accelerator.table),
+    "resumes": Part(lambda o: resumes.measure(o.device), resumes.table),
 }

@@ -59,7 +59,7 @@ def clone(task: str, choices: Settings, seed: int) -> Job:
         "pretrain.steps": 10_000,
         "pretrain.evaluations": 0,
     }
-    name = "-".join(filter(None, [normalisation, not absorbing and "no_absorbing"]))
+    name = "-".join(filter(None, [normalisation, "" if absorbing else "no_absorbing"]))
     table = stored.FOLDER / "clones"
     return Job(table, "flow", "flow", task, seed, None, name, changes, None, "pusht")
 

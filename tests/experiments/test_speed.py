@@ -10,6 +10,7 @@ from ail.config.presets import build_config
 from ail.errors import InputError
 from ail.training.setup import Preparer, trainer_of
 from speed import benchmark, cores, peers
+from speed.commands import device_kind
 from speed.contest import Entry, contest
 from speed.ours import fill_replay, flops_per_step
 from speed.parts import PARTS
@@ -123,3 +124,24 @@ def test_a_part_runs_and_stores_its_laps(tmp_path, capsys):
     benchmark.main(["populations", "--members=2", "--rounds=2", "--seconds=1", f"--out={tmp_path}"])
     assert "Members of fast" in capsys.readouterr().out
     assert pd.read_csv(tmp_path / "populations.csv")["contestant"].tolist() == [1, 2, 1, 2]
+
+
+def test_every_seed_of_a_whole_population_is_shown():
+    whole = {"contest": "whole", "preset": "fast", "members": 2, "seconds": 31}
+    grown = {"contest": "population", "preset": "best", "members": 4, "rate": 1200, "waiting": 0.25}
+    rows = pd.DataFrame([whole | {"score": 0.97}, whole | {"score": 0.4}, grown])
+    assert list(PARTS["accelerator"].table(rows)["Measured"]) == [
+        "1,200; the device waits 25% of the time",
+        "31 s; scores 0.97, 0.40",
+    ]
+
+
+def test_a_resume_that_differs_is_named_first():
+    rows = pd.DataFrame({"case": ["fast", "steer", "dac"], "exact": [True, False, True]})
+    table = PARTS["resumes"].table(rows)
+    assert table.to_numpy().tolist() == [["DIFFERENT", "steer"], ["the same", "fast; dac"]]
+
+
+def test_a_missing_device_is_refused_before_any_resume():
+    with pytest.raises(InputError, match=r"^device is tpu, but JAX finds none"):
+        device_kind("tpu")
