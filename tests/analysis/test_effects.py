@@ -76,3 +76,9 @@ def test_the_figure_has_a_point_for_each_effect(results):
         x for axes in figure.axes for dots in axes.collections[1:] for x, _ in dots.get_offsets()
     ]
     assert points == pytest.approx(list(analysis.value_effects(results)["effect"]))
+
+
+def test_the_figure_leaves_out_a_point_that_would_pass_for_an_exact_one():
+    score = np.random.default_rng(0).random(12)
+    results = table({"final_score": score, "a.b": [0] * 11 + [1]})
+    assert not len(analysis.plot_effects(results).axes[0].collections[1].get_offsets())

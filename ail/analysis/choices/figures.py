@@ -109,7 +109,7 @@ def plot_importance(results: Results, metric: str = "average_score") -> Figure:
 
 
 def plot_effects(results: pd.DataFrame, metric: str = "average_score") -> Figure:
-    """Draw `value_effects`, with a panel for each task."""
+    """Draw `value_effects`, with a panel for each task. A point without an interval is left out."""
     table = value_effects(results, metric)
     rows = table[["choice", "value"]].drop_duplicates()
     rows = rows.assign(group=pd.factorize(rows["choice"])[0]).sort_values("group", kind="stable")
@@ -121,7 +121,7 @@ def plot_effects(results: pd.DataFrame, metric: str = "average_score") -> Figure
     panels = figure.subplots(1, max(1, len(tasks)), sharex=True, sharey=True, squeeze=False)[0]
     kinds = {"the choice matters beyond chance": style.PALETTE[0], "could be chance": style.GREY}
     for axes, task in zip(panels, tasks, strict=False):
-        shown = table[table["task"] == task].merge(rows)
+        shown = table[table["task"] == task].dropna().merge(rows)
         colours = np.where(shown["matters"], *kinds.values())
         axes.axvline(0, color="#333333", linewidth=0.8)
         axes.hlines(shown["place"], shown["low"], shown["high"], colors=list(colours))
