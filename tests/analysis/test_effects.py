@@ -14,7 +14,7 @@ def test_a_planted_effect_is_measured_on_each_task():
     assert list(function["value"]) == ["airl", "fairl", "gail", "log_d"] * 2
     assert list(function["effect"]) == pytest.approx([0.15, -0.05, -0.05, -0.05] * 2, abs=0.025)
     assert function["configurations"].sum() == 1200
-    assert set(found[found["matters"]]["choice"]) == {"reward.function"}
+    assert set(found[found["clear"]]["choice"]) == {"reward.function"}
 
 
 def test_two_groups_have_welchs_error_and_the_smaller_ones_degrees_of_freedom():
@@ -58,6 +58,14 @@ def test_an_interval_holds_where_a_rare_value_spreads_most():
     )
     found = analysis.value_effects(results.reset_index(drop=True)).query("choice == 'a.b'")
     assert 0.92 <= ((found["low"] < 0) & (found["high"] > 0)).mean() <= 0.99
+    assert found.groupby("task")["clear"].any().mean() <= 0.05
+
+
+def test_small_effects_do_not_hide_one_another():
+    generator = np.random.default_rng(0)
+    choices = {f"a.{name}": generator.integers(2, size=40) for name in "bcdefghijk"}
+    score = 0.1 * sum(choices.values()) + generator.normal(0, 0.01, 40)
+    assert analysis.value_effects(table({"final_score": score, **choices}))["clear"].all()
 
 
 def test_a_setting_that_follows_from_a_drawn_one_is_no_choice(tmp_path):

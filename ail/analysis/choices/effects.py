@@ -18,7 +18,7 @@ from ail.analysis.choices.sample import Results, Sample
 
 K = TypeVar("K", bound=Hashable)
 
-_LEVEL = 0.05
+LEVEL = 0.05
 _MOST_REFITS = 12  # the effects left after so many are too small to hide one another
 _LEAST_SPARE = 3  # degrees of freedom left to estimate the noise from
 
@@ -100,10 +100,10 @@ def _select(
         )
         effects |= (tested := {key: effect for key, effect in tests if effect})
         best = min(tested, key=lambda key: (tested[key].p, -tested[key].squares), default=None)
-        if best is None or tested[best].p > _LEVEL / len(tested):
+        if best is None or tested[best].p > LEVEL / len(tested):
             break
         if len(clear) == _MOST_REFITS:
-            clear += [key for key, effect in tested.items() if effect.p <= _LEVEL / len(tested)]
+            clear += [key for key, effect in tested.items() if effect.p <= LEVEL / len(tested)]
             break
         clear.append(best)
         score, spent = score - tested[best].fitted, spent + tested[best].degrees

@@ -119,10 +119,11 @@ def plot_effects(results: pd.DataFrame, metric: str = "average_score") -> Figure
     size = max(style.WIDTH, 1.8 + 1.4 * len(tasks)), 1.5 + 0.155 * last
     figure = Figure(figsize=size, layout="constrained")
     panels = figure.subplots(1, max(1, len(tasks)), sharex=True, sharey=True, squeeze=False)[0]
-    kinds = {"the choice matters beyond chance": style.PALETTE[0], "could be chance": style.GREY}
+    strong, weak, idle = style.PALETTE[0], style.PALETTE[1], style.GREY
+    kinds = {"beyond chance": strong, "beyond chance if taken alone": weak, "could be chance": idle}
     for axes, task in zip(panels, tasks, strict=False):
         shown = table[table["task"] == task].dropna().merge(rows)
-        colours = np.where(shown["matters"], *kinds.values())
+        colours = np.select([shown["clear"], shown["low"] * shown["high"] > 0], [strong, weak], idle)
         axes.axvline(0, color="#333333", linewidth=0.8)
         axes.hlines(shown["place"], shown["low"], shown["high"], colors=list(colours))
         axes.scatter(shown["effect"], shown["place"], s=14, c=colours, zorder=3)
@@ -136,8 +137,7 @@ def plot_effects(results: pd.DataFrame, metric: str = "average_score") -> Figure
     for axes in panels:
         axes.tick_params(which="minor", labelsize=8, left=False)
     first.set_ylim(last + 1, -2)
-    kinds_drawn = [Patch(color=colour) for colour in kinds.values()]
     title = f"What a value adds to the {metric_name(metric)}, with its 95% interval"
     figure.suptitle(title, fontsize=11)
-    style.legend(figure, kinds_drawn, list(kinds))
+    style.legend(figure, [Patch(color=colour) for colour in kinds.values()], list(kinds))
     return figure

@@ -5,10 +5,10 @@ import pandas as pd
 from scipy import linalg, stats
 
 from ail.analysis import scores
-from ail.analysis.choices.effects import importance, units
+from ail.analysis.choices.effects import LEVEL, units
 from ail.analysis.choices.sample import Sample
 
-_COLUMNS = ["task", "choice", "value", "configurations", "effect", "low", "high", "matters"]
+_COLUMNS = ["task", "choice", "value", "configurations", "effect", "low", "high", "clear"]
 
 
 def value_effects(results: pd.DataFrame, metric: str = "average_score") -> pd.DataFrame:
@@ -16,7 +16,8 @@ def value_effects(results: pd.DataFrame, metric: str = "average_score") -> pd.Da
 
     `effect` is what the value adds to the score, beside the mean of that choice's values. `low`
     and `high` are its 95% interval. All three are missing where the runs cannot tell the value
-    from other choices. `matters` is what `importance` says of the choice on that task.
+    from other choices. `clear` is true where the effect is beyond chance, under Holm's rule for
+    all the values on that task.
     """
     tasks = scores.scored(results, metric).groupby("env")
     tables = [_of_one_task(Sample.of(runs, metric)).assign(task=task) for task, runs in tasks]
@@ -37,9 +38,14 @@ def _of_one_task(sample: Sample) -> pd.DataFrame:
     effect, error = _fitted(np.hstack(terms), score, linalg.block_diag(*bases))
     # The rarest value may hold nearly all of the noise, and then has these degrees of freedom.
     degrees = table.groupby("choice")["configurations"].transform("min").to_numpy(float) - 1
-    reach, ranking = stats.t.ppf(0.975, degrees) * error, importance(sample)
-    matters = table["choice"].isin(ranking["choice"][ranking["matters"]])
-    return table.assign(effect=effect, low=effect - reach, high=effect + reach, matters=matters)
+    reach = stats.t.isf(LEVEL / 2, degrees) * error
+    p = 2 * stats.t.sf(np.abs(effect) / np.maximum(error, 1e-9), degrees)
+    return table.assign(effect=effect, low=effect - reach, high=effect + reach, clear=_holm(p))
+
+
+def _holm(p: np.ndarray) -> pd.Series:
+    ordered = pd.Series(p).sort_values()
+    return (ordered * (ordered.count() - np.arange(len(p))) <= LEVEL).cummin()
 
 
 def _fitted(terms: np.ndarray, score: np.ndarray, sums: np.ndarray) -> tuple[np.ndarray, ...]:
