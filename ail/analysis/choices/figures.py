@@ -123,7 +123,8 @@ def plot_effects(results: pd.DataFrame, metric: str = "average_score") -> Figure
     kinds = {"beyond chance": strong, "beyond chance if taken alone": weak, "could be chance": idle}
     for axes, task in zip(panels, tasks, strict=False):
         shown = table[table["task"] == task].dropna().merge(rows)
-        colours = np.select([shown["clear"], shown["low"] * shown["high"] > 0], [strong, weak], idle)
+        is_off_zero = shown["low"] * shown["high"] > 0
+        colours = np.select([shown["clear"], is_off_zero], [strong, weak], idle)
         axes.axvline(0, color="#333333", linewidth=0.8)
         axes.hlines(shown["place"], shown["low"], shown["high"], colors=list(colours))
         axes.scatter(shown["effect"], shown["place"], s=14, c=colours, zorder=3)
