@@ -123,6 +123,8 @@ def plot_curves(
         raise InputError(f"these curves have no {height}. Choose another metric.")
 
     def draw(axes: Axes, runs: pd.DataFrame, look: Look, quantiles: list[float]) -> None:
+        if height != "return":  # or a wobble of a hundredth would fill the panel
+            axes.update_datalim([(0, 0), (0, 1)], updatex=False)
         rows = curves[curves["run"].isin(runs["run"])]
         wide = _by_step(rows, height).reindex(columns=runs["run"])
         diverged = runs[runs["status"] == "diverged"].set_index("run")["score"]
@@ -185,7 +187,9 @@ def _over_training(
         ticks = MaxNLocator(3 if in_rows else 4, steps=[1, 2, 5, 10], integer=True)
         axes.xaxis.set(major_formatter=EngFormatter(sep=""), major_locator=ticks)
         axes.set(xlim=(0, max(1, 1.04 * axes.dataLim.x1)), xlabel=along)
-    figure.supylabel(f"{text(height)}, median{' and quartiles' * (len(quantiles) > 1)}", size=10)
+    summary = ", median" + " and quartiles" * (len(quantiles) > 1)
+    is_summary = runs.duplicated(["label", "env", "name"]).any()
+    figure.supylabel(text(height) + summary * bool(is_summary), size=10)
     return figure
 
 

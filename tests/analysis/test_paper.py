@@ -184,6 +184,15 @@ def test_behaviour_cloning_is_a_horizontal_line():
         assert axes.lines[0].get_ydata() == pytest.approx([0.12, 0.12])
 
 
+@pytest.mark.parametrize(("seeds", "label"), [(1, "score"), (2, "score, median and quartiles")])
+def test_curves_span_from_random_to_expert_and_say_what_they_summarise(seeds, label):
+    results = comparison(["fast"], tasks=["hopper"], seeds=seeds)
+    figure = analysis.plot_curves(results, curves_of(results).assign(score=0.5))
+    low, high = figure.axes[0].get_ylim()
+    assert low <= 0 < 1 <= high
+    assert figure.get_supylabel() == label
+
+
 def test_training_metrics_load_and_plot_across_seeds(tmp_path):
     rows = {"final_score": 0.5, "status": ["finished", "finished", "unfinished"]}
     for seed, run in enumerate(write_runs(table(rows), tmp_path)):
