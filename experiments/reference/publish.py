@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from ail import analysis
 from ail.analysis.leaderboard import rank, ranked_tracks
 from ail.analysis.leaderboard_figures import plot_tracks
 from ail.errors import InputError
@@ -74,7 +75,7 @@ def refreshed(page: str) -> str:
 
 
 def main(arguments: list[str]) -> None:
-    """Store any new runs, then rewrite the pages and draw the leaderboard's curves."""
+    """Store any new runs, then rewrite the pages and draw their figures."""
     parser = argparse.ArgumentParser("make docs", description=__doc__)
     parser.add_argument(
         "--store",
@@ -90,6 +91,8 @@ def main(arguments: list[str]) -> None:
         path.write_text(refreshed(path.read_text(encoding="utf-8")), encoding="utf-8")
     boards = [rank(track) for track in ranked_tracks() if track in ("sparse", "human")]
     plot_tracks(boards).savefig(DOCS / "leaderboard.png", dpi=120)
+    curves = analysis.load_curves(stored.FOLDER / "best")
+    analysis.plot_curves(stored.runs_of("best"), curves).savefig(DOCS / "methods/best.png", dpi=120)
 
 
 if __name__ == "__main__":
