@@ -1,11 +1,10 @@
-# What `make sweep` runs: three of the choices that matter most, in about ten minutes on two cores.
+# What `make sweep` runs: the three choices that matter most in `study`, in ten minutes on two cores.
 methods: [fast]
 tasks: [hopper]
 seeds: [0, 1, 2]
 settings:
-  steps: 25000
-  eval: {every: 5000, episodes: 10}
+  eval.interim_episodes: 10
 space:
   reward.function: [airl, gail]
   observations.absorbing: [on, off]
-  reward.regularisers: [spectral_norm, none]
+  observations.normalisation: [fixed, none]

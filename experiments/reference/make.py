@@ -12,7 +12,7 @@ from ail.benchmark import sprint
 from ail.errors import InputError, unknown
 from reference import search, stored
 from reference.jobs import Job, lacking, run_all
-from study import design
+from study import confirmation, design
 
 OUT = Path(__file__).parents[2] / "runs" / "reference"
 BEST_TASKS = "hopper", "halfcheetah", "walker2d", "ant", "humanoid"
@@ -76,7 +76,7 @@ def main(arguments: list[str]) -> int:
     options = _options(arguments)
     out = options.out.resolve()
     searches = search.searches()
-    later = [*cells(), *design.jobs(), *full_length()]
+    later = [*cells(), *design.jobs(), *confirmation.jobs(), *full_length()]
     everything = [*(job for each in searches for job in each.jobs(out)), *later]
     only = {key: values for key in _facts(everything[0]) if (values := getattr(options, key))}
     for key, values in only.items():

@@ -29,7 +29,7 @@ from reference.tables import (
 )
 from speed.cores import scaling
 from speed.parts import PARTS
-from study.tables import study_ranking, study_values
+from study.tables import panels, study_confirmation, study_ranking, study_tasks
 
 RESULTS = Path(__file__).parents[1] / "results"
 DOCS = Path(__file__).parents[2] / "docs"
@@ -55,7 +55,7 @@ TABLES: dict[str, Callable[..., pd.DataFrame]] = {
     table.__name__: table
     for tables in (
         (leaderboard, every_seed, full_length, scores, handling, minutes, likeness),
-        (searched, beside_sbx, study_ranking, study_values, speed, prediction),
+        (searched, beside_sbx, study_ranking, study_tasks, study_confirmation, speed, prediction),
     )
     for table in tables
 }
@@ -93,6 +93,7 @@ def main(arguments: list[str]) -> None:
     plot_tracks(boards).savefig(DOCS / "leaderboard.png", dpi=120)
     curves = analysis.load_curves(stored.FOLDER / "best")
     analysis.plot_curves(stored.runs_of("best"), curves).savefig(DOCS / "methods/best.png", dpi=120)
+    analysis.plot_effects(panels()).savefig(DOCS / "study.png", dpi=120)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from ail import analysis
 from ail.analysis.scores import figures
 from ail.benchmark.sprint import Track, tracks
 from ail.files import write_text
+from reference import stored
 from reference.jobs import Job, lacking
 
 DEFINITION = Path(__file__).with_name("search.yaml")
@@ -109,5 +110,5 @@ def _shortened(track: Track, steps: dict[str, int]) -> Track:
 
 
 def _write(path: Path, settings: Settings, heading: str = "") -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_text(path, heading + yaml.safe_dump(settings, sort_keys=False))
+    with stored.turn_in(path.parent):
+        write_text(path, heading + yaml.safe_dump(settings, sort_keys=False))

@@ -1,7 +1,9 @@
 """Each sweep's runs and curves, kept as two tables in a folder of its name."""
 
+import contextlib
 import fcntl
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -46,15 +48,22 @@ def store(name: str, directory: str | Path) -> None:
 
 def add(folder: Path, runs: pd.DataFrame, curves: pd.DataFrame) -> None:
     """Add runs to the tables in a folder, in place of any of their names."""
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = os.open(folder, os.O_RDONLY)  # a file of its own would end up in the wheel
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with turn_in(folder):
         # The curves come first, so that a kill leaves no run without its own.
         for path, new in ((folder / CURVES_FILE, curves), (folder / RUNS_FILE, runs)):
             old = read_csv(path) if path.exists() else new
             table = pd.concat([new, old[~old["run"].isin(runs["run"])]])
             write_csv(table.sort_values("run", kind="stable"), path)
+
+
+@contextlib.contextmanager
+def turn_in(folder: Path) -> Iterator[None]:
+    """Create a folder, and wait until no other process is writing there."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = os.open(folder, os.O_RDONLY)  # a file of its own would end up in the wheel
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
     finally:
         os.close(lock)
 

@@ -9,7 +9,7 @@ from reference import stored
 from reference.jobs import Job
 from study.demonstrator import RECORDING
 
-TABLE = stored.FOLDER / "study"
+TABLE = stored.FOLDER.with_name("study")
 DEMONSTRATORS = {"pusht-people": "bundled", "pusht-policy": str(RECORDING)}
 SELECTIONS = 4
 """How many sets of 20 episodes the draws take turns with. Each set has its clones."""
@@ -33,11 +33,10 @@ def drawn(number: int) -> Settings:
     return draw(sweep().space, sweep().options.seed, number)
 
 
-def job(task: str, number: int) -> Job:
-    """Return the run of a configuration on a task."""
-    choices = drawn(number)
+def job(task: str, choices: Settings, number: int, selection: int) -> Job:
+    """Return a configuration's run on a task. On Push-T, `selection` seeds the demonstrations."""
     if task in DEMONSTRATORS:
-        start = clone(task, choices, number % SELECTIONS)
+        start = clone(task, choices, selection)
         changes = {**start.changes, **choices, "eval.interim_episodes": 30}
         made = Job(TABLE, "steer", "steer", task, number, None, "", changes, start, "pusht")
     else:
@@ -67,4 +66,4 @@ def clone(task: str, choices: Settings, seed: int) -> Job:
 def jobs() -> list[Job]:
     """Return every run of the study, draw by draw."""
     numbers = range(sweep().options.trials or 0)
-    return [job(task, number) for number in numbers for task in tasks()]
+    return [job(task, drawn(n), n, n % SELECTIONS) for n in numbers for task in tasks()]

@@ -8,8 +8,10 @@ from ail.data.episode import Episode
 from ail.envs.pusht import PushT, observe
 from ail.envs.pusht_geometry import GOAL
 from ail.settings.tree import dump
+from ail.sweeps.file import read_sweep
+from ail.sweeps.space import draw
 from reference import jobs
-from study import demonstrator, design
+from study import confirmation, demonstrator, design
 from tests.training.test_rules import PREPARER
 
 
@@ -26,7 +28,7 @@ def test_the_two_tasks_on_push_t_differ_only_in_who_demonstrates():
         return config.pop("start_from"), config["demos"].pop("source"), config
 
     for number in range(8):
-        both = [design.job(t, number) for t in design.DEMONSTRATORS]
+        both = [design.job(t, design.drawn(number), number, 0) for t in design.DEMONSTRATORS]
         for people, policy in (both, [job.start for job in both]):
             assert settings(people)[1] != settings(policy)[1]
             assert settings(people)[2] == settings(policy)[2]
@@ -74,3 +76,28 @@ def test_in_practice_the_goal_is_seen_from_the_block_and_the_coverage_is_paid():
     rewards = [(env.reset(seed=seed), env.step(np.zeros(2))[1])[1] for seed in range(40)]
     assert min(rewards) == pytest.approx(0, abs=1e-9)
     assert 0.5 < max(rewards) <= 1
+
+
+def test_a_contrasts_pairs_are_new_and_differ_in_its_choice_alone():
+    for each in confirmation.CONTRASTS:
+        for first, second in zip(*map(each.jobs, each.values), strict=True):
+            assert first.seed == second.seed >= design.sweep().options.trials
+            differences = first.changes.items() ^ second.changes.items()
+            assert differences == {(each.choice, value) for value in each.values}
+            if first.start:
+                assert first.start.seed == second.start.seed == first.seed
+
+
+def test_a_name_in_the_confirmation_stands_for_one_run():
+    named = {job.name: job for job in confirmation.jobs()}
+    for each in confirmation.CONTRASTS:
+        for value in each.values:
+            assert all(named[job.name] == job for job in each.jobs(value))
+
+
+def test_make_sweep_is_a_piece_of_the_study():
+    quick, whole = read_sweep("quick", {}), design.sweep()
+    assert (list(quick.methods), quick.settings) == (list(whole.methods), whole.settings)
+    assert set(quick.tasks) <= set(whole.tasks)
+    studied = {pair for job in design.jobs() for pair in job.changes.items()}
+    assert all(draw(quick.space, 0, number).items() <= studied for number in range(20))
