@@ -17,7 +17,7 @@ POWER = 0.8
 
 @functools.cache
 def panels() -> pd.DataFrame:
-    """Return the runs, and as one more task each draw's score from people less that from the policy."""
+    """Return the runs, and as one more task the people's score less the policy's, by draw."""
     runs = analysis.load_results(design.TABLE)
     people, policy = (runs[runs["env"] == task].set_index("trial") for task in design.DEMONSTRATORS)
     gaps = {key: figures(people, key) - figures(policy, key) for key in (METRIC, "final_score")}
