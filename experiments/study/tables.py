@@ -57,7 +57,9 @@ def study_tasks() -> pd.DataFrame:
         "Of a function": typical["reward.function"],
         "Of a regulariser": typical["reward.regularisers"],
     }
-    return pd.DataFrame(columns).map("{:z.2f}".format).reset_index(names="Task")
+    table = pd.DataFrame(columns).map("{:z.2f}".format)
+    table.insert(0, "Runs", panels().groupby("env").size())
+    return table.reset_index(names="Task")
 
 
 def study_confirmation() -> pd.DataFrame:
