@@ -1,6 +1,7 @@
 """The manual's tables of our study."""
 
 import functools
+from pathlib import Path
 
 import pandas as pd
 from scipy import stats
@@ -65,7 +66,7 @@ def study_tasks() -> pd.DataFrame:
 def study_confirmation() -> pd.DataFrame:
     """Return each contrast's mean scores on the new draws, and the interval of their difference."""
     runs = analysis.load_results(confirmation.TABLE)
-    score = figures(runs, METRIC).set_axis(runs["run"])
+    score = figures(runs, METRIC).set_axis([Path(run).name for run in runs["run"]])
     rows = []
     for each in confirmation.CONTRASTS:
         first, second = (score[[job.name for job in each.jobs(value)]] for value in each.values)

@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 import ail
+from ail import analysis
+from ail.analysis.export import write_csv
 from ail.config.checks import check
 from ail.config.presets import build_config
 from ail.data.episode import Episode
@@ -11,7 +13,7 @@ from ail.settings.tree import dump
 from ail.sweeps.file import read_sweep
 from ail.sweeps.space import draw
 from reference import jobs
-from study import confirmation, demonstrator, design
+from study import confirmation, demonstrator, design, tables
 from tests.training.test_rules import PREPARER
 
 
@@ -101,3 +103,20 @@ def test_make_sweep_is_a_piece_of_the_study():
     assert set(quick.tasks) <= set(whole.tasks)
     studied = {pair for job in design.jobs() for pair in job.changes.items()}
     assert all(draw(quick.space, 0, number).items() <= studied for number in range(20))
+
+
+def test_a_contrasts_interval_is_of_the_differences_within_pairs(tmp_path, monkeypatch):
+    contrast = confirmation.Contrast("hopper", "reward.depth", (1, 2), {"reward.width": 16})
+    shallow, deep = (contrast.jobs(depth) for depth in (1, 2))
+    base = np.arange(10) / 10
+    gain = np.tile([0.1, 0.3], 5)
+    runs = analysis.load_results(confirmation.TABLE).iloc[[0] * 20]
+    runs = runs.assign(
+        run=[job.name for job in shallow + deep], average_score=[*base + gain, *base]
+    )
+    write_csv(runs.sample(frac=1, random_state=0), tmp_path / "runs.csv")
+    monkeypatch.setattr(confirmation, "TABLE", tmp_path)
+    monkeypatch.setattr(confirmation, "CONTRASTS", [contrast])
+    assert tables.study_confirmation().to_numpy().tolist() == [
+        ["`reward.depth`", "hopper, `reward.width=16`", "`1` 0.65, `2` 0.45", "0.20 [0.12, 0.28]"]
+    ]  # 2.262 standard errors of 1/30
