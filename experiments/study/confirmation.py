@@ -13,6 +13,7 @@ DRAWS = range(1000, 1010)
 """Each has new values of the other choices, a new seed, and on Push-T its own 20 episodes."""
 
 ABSORBING, FUNCTION = "observations.absorbing", "reward.function"
+NORMALISATION = "observations.normalisation"
 
 
 class Contrast(NamedTuple):
@@ -32,9 +33,12 @@ class Contrast(NamedTuple):
 
 
 CONTRASTS = [
-    *(
-        Contrast(task, "observations.normalisation", ("fixed", "none"))
-        for task in (*design.DEMONSTRATORS, "halfcheetah")
+    *(Contrast(task, NORMALISATION, ("fixed", "none")) for task in design.DEMONSTRATORS),
+    Contrast(
+        "pusht-policy",
+        "reward.regularisers",
+        ("spectral_norm", "pugail"),
+        {NORMALISATION: "fixed", "reward.objective": "cross_entropy"},
     ),
     *(Contrast("hopper", FUNCTION, ("gail", "airl"), {ABSORBING: on}) for on in (False, True)),
     *(Contrast("hopper", ABSORBING, (True, False), {FUNCTION: name}) for name in ("airl", "gail")),

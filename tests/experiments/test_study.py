@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import ail
@@ -120,3 +121,11 @@ def test_a_contrasts_interval_is_of_the_differences_within_pairs(tmp_path, monke
     assert tables.study_confirmation().to_numpy().tolist() == [
         ["`reward.depth`", "hopper, `reward.width=16`", "`1` 0.65, `2` 0.45", "0.20 [0.12, 0.28]"]
     ]  # 2.262 standard errors of 1/30
+
+
+def test_the_three_largest_effects_are_tried_again_where_they_are_largest():
+    by_task = analysis.load_results(design.TABLE).groupby("env")
+    shares = pd.concat(analysis.importance(runs).assign(task=task) for task, runs in by_task)
+    largest = shares.sort_values("share", ascending=False).drop_duplicates("choice").head(3)
+    tried = {(each.choice, each.task) for each in confirmation.CONTRASTS}
+    assert set(zip(largest["choice"], largest["task"], strict=True)) <= tried
