@@ -19,7 +19,6 @@ from reference import stored
 from reference.tables import (
     beside_sbx,
     every_seed,
-    full_length,
     handling,
     leaderboard,
     likeness,
@@ -54,7 +53,7 @@ def _laps(part: str) -> pd.DataFrame:
 TABLES: dict[str, Callable[..., pd.DataFrame]] = {
     table.__name__: table
     for tables in (
-        (leaderboard, every_seed, full_length, scores, handling, minutes, likeness),
+        (leaderboard, every_seed, scores, handling, minutes, likeness),
         (searched, beside_sbx, study_ranking, study_tasks, study_confirmation, speed, prediction),
     )
     for table in tables

@@ -9,8 +9,7 @@ from ail.analysis.leaderboard import ranked_tracks
 from ail.analysis.scores import figures
 from ail.benchmark.likeness import ENOUGH
 from ail.benchmark.sprint import find_track, tracks
-from reference import make, search
-from reference.jobs import lacking
+from reference import search
 from reference.stored import FOLDER, runs_of
 
 
@@ -64,14 +63,6 @@ def every_seed(method: str) -> pd.DataFrame:
     table = cells.groupby([runs["track"], runs["env"]]).agg(", ".join).unstack()
     table = table.reindex(index=[name for name in tracks() if name in table.index], columns=tasks)
     return table.fillna("").rename("`{}`".format).rename_axis("Track").reset_index()
-
-
-def full_length() -> pd.DataFrame:
-    """Return the scores of `best` at full length, and a last row for the tasks that it lacks."""
-    left = [job.task for job in lacking(make.full_length())]
-    done = scores("best") if len(left) < len(make.BEST_TASKS) else None
-    waiting = {"Task": ", ".join(f"`{task}`" for task in left), "Final scores": "not run yet"}
-    return pd.concat([done, pd.DataFrame([waiting] if left else [])]).fillna("")
 
 
 def scores(*names: str) -> pd.DataFrame:

@@ -98,22 +98,13 @@ def test_the_tables_show_every_seed_and_count_a_diverged_one_as_0(tmp_path):
     ]
 
 
-def test_the_table_of_best_shows_the_runs_stored_and_names_the_tasks_lacking(tmp_path):
-    def store(job):
+def test_the_table_of_best_shows_the_run_of_each_task(tmp_path):
+    for job in make.full_length():
         write_run(tmp_path / job.task, "best", job.seed, [0.5, 0.75], job.task)
         jobs.store(job, tmp_path / job.task / f"best-{job.task}-{job.seed}-2", "1234567")
-
-    first, *rest = make.full_length()
-    others = "`halfcheetah`, `walker2d`, `ant`, `humanoid`"
-    assert tables.full_length().to_numpy().tolist() == [[f"`hopper`, {others}", "not run yet"]]
-    store(first)
-    assert tables.full_length().to_numpy().tolist() == [
-        ["`hopper`", "0.75", "750"],
-        [others, "not run yet", ""],
+    assert tables.scores("best").to_numpy().tolist() == [
+        [f"`{task}`", "0.75", "750"] for task in sorted(make.BEST_TASKS)
     ]
-    for job in rest:
-        store(job)
-    assert list(tables.full_length()["Final scores"]) == ["0.75"] * 5
 
 
 @pytest.mark.parametrize("path", sorted(stored.SWEEPS.glob("*.yaml")), ids=lambda path: path.stem)
