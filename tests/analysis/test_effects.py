@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -90,3 +92,14 @@ def test_the_figure_leaves_out_a_point_that_would_pass_for_an_exact_one():
     score = np.random.default_rng(0).random(12)
     results = table({"final_score": score, "a.b": [0] * 11 + [1]})
     assert not len(analysis.plot_effects(results).axes[0].collections[1].get_offsets())
+
+
+@pytest.mark.parametrize("count", [2, 4])
+def test_the_names_of_a_choices_tasks_are_turned_or_apart_and_stay_in_the_figure(count):
+    tasks = ("hopper", "halfcheetah", "pusht-people", "pusht-policy")[:count]
+    figure = analysis.plot_choice(sweep(40, tasks=tasks), "reward.function")
+    figure.draw_without_rendering()
+    labels = figure.axes[1].get_xticklabels()
+    boxes = [label.get_window_extent() for label in labels]
+    assert labels[0].get_rotation() or not any(a.overlaps(b) for a, b in itertools.pairwise(boxes))
+    assert min(box.y0 for box in boxes) >= 0

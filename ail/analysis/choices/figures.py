@@ -19,6 +19,7 @@ from ail.analysis.choices.values import value_effects
 from ail.analysis.style import text
 
 _MOST_BARS = 20
+_LETTERS_ACROSS = 60
 
 
 def plot_choice(results: Results, choice: str, metric: str = "average_score") -> Figure:
@@ -37,7 +38,7 @@ def draw_choice(table: pd.DataFrame, metric: str) -> Figure:
         colours = list(colormaps["viridis"](np.linspace(0, 0.92, len(values))))
     # Margins are fixed, since working them out would take most of a large report's time.
     figure = Figure(figsize=(style.WIDTH, 4.2))
-    margins = {"left": 0.11, "right": 0.76, "top": 0.91, "bottom": 0.13, "hspace": 0.12}
+    margins = {"left": 0.11, "right": 0.76, "top": 0.91, "bottom": 0.17, "hspace": 0.12}
     upper, lower = figure.subplots(2, gridspec_kw=margins)
     width = 0.8 / len(values)
     places = np.arange(len(panels))[:, None] - 0.4 + width * (np.arange(len(values)) + 0.5)
@@ -50,7 +51,8 @@ def draw_choice(table: pd.DataFrame, metric: str) -> Figure:
         style.tidy(axes)
     lower.set_ylim(bottom=0)
     lower.axhline(1, color="#333333", linestyle="--", linewidth=0.8)
-    turned = {"rotation": 25, "ha": "right"} if len(panels) > 6 else {}
+    is_crowded = len(panels) * min(16, max(map(len, panels))) > _LETTERS_ACROSS
+    turned = {"rotation": 25, "ha": "right"} if is_crowded else {}
     lower.set_xticks(range(len(panels)), [text(panel, 16) for panel in panels], **turned)
     upper.set_ylabel(f"{metric_name(metric)},\n{quantile_name(quantile)}", fontsize=9)
     lower.set_ylabel(f"frequency in the\ntop {1 - quantile:.0%}, relative", fontsize=9)
@@ -78,10 +80,10 @@ def plot_pair(results: Results, pair: Sequence[str], metric: str = "average_scor
             axes.text(
                 column + 0.5, row + 0.5, label, ha="center", va="center", color=colour, size=8
             )
-    room = max(8, 60 // len(level.columns))
+    room = max(8, _LETTERS_ACROSS // len(level.columns))
     axes.set_xticks(
         np.arange(level.shape[1]) + 0.5,
-        [text(str(v).replace("_", "_ ") if len(v) > room else v, room) for v in level.columns],
+        [text(str(v).replace("_", " ") if len(v) > room else v, room) for v in level.columns],
         size=9,
     )
     axes.set_yticks(np.arange(level.shape[0]) + 0.5, [text(v, 20) for v in level.index], size=9)
