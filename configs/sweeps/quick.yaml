@@ -1,4 +1,4 @@
-# What `make sweep` runs: three choices that matter in `study`, in ten minutes on two cores.
+# What `make sweep` runs: three choices that matter in `study`, in under ten minutes on two cores.
 methods: [fast]
 tasks: [hopper]
 seeds: [0, 1, 2]
